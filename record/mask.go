@@ -1,0 +1,128 @@
+package record
+
+import (
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+const (
+	shownLength = 80 // characters of a value that a message quotes
+
+	minCardDigits = 13
+	maxCardDigits = 19
+)
+
+// Show makes a value's text fit to be quoted in a message: masked if it is
+// sensitive, Safe, and cut if it is long. It borrows nothing.
+func Show(text string, sensitive bool) string {
+	if sensitive {
+		text = Hide(text)
+	}
+	text = MaskCards(text)
+	if utf8.RuneCountInString(text) > shownLength {
+		text = string([]rune(text)[:shownLength]) + "…"
+	}
+	return strings.Clone(Printable(text))
+}
+
+// Hide masks a sensitive value for display. Only a value long enough to stay
+// secret without them keeps its last four characters.
+func Hide(text string) string {
+	characters := []rune(text)
+	kept := 0
+	if len(characters) >= 12 {
+		kept = 4
+	}
+	hidden := len(characters) - kept
+	return strings.Repeat("*", hidden) + string(characters[hidden:])
+}
+
+// Safe makes text from outside fit for one line of a log or a terminal.
+func Safe(text string) string { return Printable(MaskCards(text)) }
+
+// Printable spells out what a terminal would obey or hide: control characters,
+// direction overrides and bytes that are not UTF-8.
+func Printable(text string) string {
+	if utf8.ValidString(text) && !strings.ContainsFunc(text, isHidden) {
+		return text
+	}
+	var out strings.Builder
+	for len(text) > 0 {
+		r, size := utf8.DecodeRuneInString(text)
+		if isHidden(r) || r == utf8.RuneError && size == 1 {
+			out.WriteString(strings.Trim(strconv.QuoteToASCII(text[:size]), `"`))
+		} else {
+			out.WriteString(text[:size])
+		}
+		text = text[size:]
+	}
+	return out.String()
+}
+
+func isHidden(r rune) bool { return !unicode.IsGraphic(r) }
+
+// MaskCards stars all but the last four digits of whatever passes for a card
+// number: 13 to 19 digits, whole or in groups, that begin as payment cards do
+// and pass the Luhn check.
+func MaskCards(text string) string {
+	var masked []byte
+	for start := 0; start < len(text); start++ {
+		if text[start] < '2' || text[start] > '6' || start > 0 && isDigit(text[start-1]) {
+			continue
+		}
+		digits := cardAt(text, start)
+		if digits == nil {
+			continue
+		}
+		if masked == nil {
+			masked = []byte(text)
+		}
+		for _, at := range digits[:len(digits)-4] {
+			masked[at] = '*'
+		}
+		start = digits[len(digits)-1]
+	}
+	if masked == nil {
+		return text
+	}
+	return string(masked)
+}
+
+// cardAt returns the positions of the digits of the longest card number that
+// begins at start and ends with a group, or nil.
+func cardAt(text string, start int) (card []int) {
+	var buffer [maxCardDigits]int
+	digits, group := buffer[:0], 0
+	for at := start; at < len(text) && len(digits) < maxCardDigits; at++ {
+		if !isDigit(text[at]) {
+			// Cards are grouped by four or more, which dates and times are not.
+			if group < 4 || text[at] != ' ' && text[at] != '-' {
+				break
+			}
+			group = 0
+			continue
+		}
+		digits, group = append(digits, at), group+1
+		endsGroup := at+1 == len(text) || !isDigit(text[at+1])
+		if endsGroup && len(digits) >= minCardDigits && passesLuhn(text, digits) {
+			card = append(card[:0], digits...)
+		}
+	}
+	return card
+}
+
+func isDigit(c byte) bool { return c-'0' <= 9 }
+
+func passesLuhn(text string, digits []int) bool {
+	sum := 0
+	for i, at := range digits {
+		digit := int(text[at] - '0')
+		if (len(digits)-i)%2 == 0 {
+			digit = digit*2%10 + digit*2/10
+		}
+		sum += digit
+	}
+	return sum%10 == 0
+}

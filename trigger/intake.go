@@ -1,0 +1,55 @@
+package trigger
+
+import (
+	"context"
+	"io"
+
+	runctx "github.com/chute/chute/context"
+)
+
+// Intake is where one trigger hands over its files and keeps its memory: the
+// archive and the ledger. It waits out a database outage by itself.
+type Intake interface {
+	// Recall returns what the trigger remembered, and whether any Commit, even
+	// an empty one, was ever made.
+	Recall(ctx context.Context) (known []Known, listedBefore bool, err error)
+	// NewPack begins a group of files that share one sync.
+	NewPack() (Pack, error)
+	// Commit records the change in one transaction. The arrivals become runs,
+	// in order. It fails only when ctx ends, and may then have been recorded.
+	Commit(ctx context.Context, change Change) error
+}
+
+// Pack is files on their way into the archive. It ends with Seal or Discard.
+type Pack interface {
+	// Add copies exactly file.Size bytes, and returns where they will be and
+	// their SHA-256 in hex. After an error the pack is as it was before.
+	Add(file runctx.File, content io.Reader) (location, sha256 string, err error)
+	// Seal makes the files durable.
+	Seal() error
+	Discard()
+}
+
+// Change is what one step of a trigger has to record.
+type Change struct {
+	Arrivals []Arrival
+	Remember []Known  // replaces what is known of each path
+	Forget   []string // paths
+}
+
+// Arrival is a file that is safe in the archive.
+type Arrival struct {
+	File     runctx.File
+	Partner  string // from the trigger's `partner`; empty without that setting
+	Location string
+	SHA256   string
+	// Again is true if these bytes were taken from this path before, and have
+	// been listed there ever since. However long ago, they count as received.
+	Again bool
+}
+
+// Known is what a trigger remembers of a file that is still in its folder.
+type Known struct {
+	Path  string // below the trigger's folder; any bytes
+	State string // the trigger's own versioned text, in UTF-8
+}
