@@ -1,0 +1,146 @@
+package formula
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/expr-lang/expr/ast"
+	"github.com/expr-lang/expr/file"
+	"github.com/expr-lang/expr/parser"
+	"github.com/expr-lang/expr/parser/utils"
+
+	"github.com/chute/chute/record"
+)
+
+const maxSource = 64 << 10
+
+func (c *compiler) parse() ast.Node {
+	switch nowhere := new(site); {
+	case strings.TrimSpace(c.source) == "":
+		nowhere.refuse(`the formula is empty; write a field's name or a value, such as "" for empty text or nil for none`)
+	case len(c.source) > maxSource:
+		nowhere.refuse("the formula is longer than %d KiB; split it over several steps", maxSource>>10)
+	case !utf8.ValidString(c.source):
+		nowhere.refuse("the formula is not UTF-8; save its file as UTF-8")
+	}
+	tree, err := parser.Parse(c.source)
+	if syntax, ok := errors.AsType[*file.Error](err); ok {
+		c.refuseSyntax(syntax)
+	}
+	return tree.Node
+}
+
+var unexpectedToken = regexp.MustCompile(`^unexpected token \w+\((".*")\)$`)
+
+// refuseSyntax puts the parser's complaint in the words of a formula's author.
+func (c *compiler) refuseSyntax(err *file.Error) {
+	at, problem := &site{source: c.source, caret: err.From}, err.Message
+	remedy := "look for a missing operator, comma, quote or bracket"
+	has := func(part string) bool { return strings.Contains(problem, part) }
+	switch token := unexpectedToken.FindStringSubmatch(problem); {
+	case token != nil:
+		word, _ := strconv.Unquote(token[1])
+		problem = "unexpected " + token[1]
+		if advice, ok := foreignWords[word]; ok {
+			remedy = advice
+		}
+	case has("token EOF"), has("unexpected end"):
+		at.caret, problem = len(c.characters), "the formula ends too soon"
+		remedy = "look for a missing value, closing bracket, `: otherwise` or `else`"
+	case has("escape"):
+		remedy = "double the backslash, or put the text between backticks"
+	case has("literal not terminated"):
+		problem, remedy = "the text has no closing quote", "add one"
+	case has("integer literal") && has("range"):
+		at.caret = c.numberBefore(err.From)
+		problem, remedy = "the number is too large for an int", "end it with .0 to make it a decimal"
+	case has("exceeds maximum"):
+		problem, remedy = "the formula is too large", "split it over several steps"
+	case has("expected at least"):
+		problem, remedy = "the function needs a list and a predicate", "write them as in filter(list, # > 0)"
+	case has("cannot be mixed"):
+		problem, remedy = "?? is mixed with another operator", "put brackets around one of them, as in (a ?? 0) + b"
+	}
+	at.refuse("%s; %s%s", problem, remedy, c.oddNameAdvice())
+}
+
+// numberBefore finds the start of a number, of which the parser blames the next token.
+func (c *compiler) numberBefore(next int) int {
+	before := strings.TrimRight(string(c.characters[:min(next, len(c.characters))]), " \t\r\n")
+	return utf8.RuneCountInString(strings.TrimRight(before, "0123456789_"))
+}
+
+// foreignWords are from other languages, or operators that look like functions.
+var foreignWords = map[string]string{
+	"=":          "compare with ==",
+	"&":          "join conditions with && and text with +",
+	"AND":        "write and",
+	"OR":         "write or",
+	"NOT":        "write not",
+	"IN":         "write in",
+	"is":         "write == nil or != nil",
+	"like":       "use contains, startsWith, endsWith or matches",
+	"then":       "write test ? a : b, or if test { a } else { b }",
+	"null":       "write nil",
+	"NULL":       "write nil",
+	"None":       "write nil",
+	"True":       "write true",
+	"TRUE":       "write true",
+	"False":      "write false",
+	"FALSE":      "write false",
+	"#":          "# stands for an item only inside a predicate, as in filter(list, # > 0)",
+	"contains":   `it goes between two values, as in name contains "x"`,
+	"startsWith": `it goes between two values, as in name startsWith "x"`,
+	"endsWith":   `it goes between two values, as in name endsWith "x"`,
+	"matches":    `it goes between two values, as in name matches "^x"`,
+}
+
+// oddNameAdvice says how to write a field that the formula seems to mention,
+// if its name is not an identifier.
+func (c *compiler) oddNameAdvice() string {
+	for _, name := range c.scope.Fields.Names() {
+		if name != "" && !utils.IsValidIdentifier(name) && strings.Contains(c.source, name) && !strings.Contains(c.source, strconv.Quote(name)) {
+			return fmt.Sprintf("; the field %s is written $env[%q]", name, name)
+		}
+	}
+	return ""
+}
+
+// decimalLiteral reads a number again from the source, as the tree has only a float.
+func (c *compiler) decimalLiteral(node *ast.FloatNode) term {
+	written := string(c.characters[node.Location().From:node.Location().To])
+	v, err := parseNumber(strings.ReplaceAll(written, "_", ""))
+	if err != nil {
+		c.here.refuse("%v; write it with fewer", err)
+	}
+	return constant(v)
+}
+
+// parseNumber reads a decimal that may have an exponent, as 1.5e3 has.
+func parseNumber(text string) (record.Value, error) {
+	at := strings.IndexAny(text, "eE")
+	if at < 0 {
+		return record.ParseDecimal(text)
+	}
+	v, err := record.ParseDecimal(text[:at])
+	if err != nil {
+		return null, err
+	}
+	exponent, err := strconv.ParseInt(text[at+1:], 10, 32)
+	if err != nil {
+		return null, record.ErrNotNumber
+	}
+	scale := v.Scale() - int(exponent)
+	switch {
+	case scale > record.MaxDigits:
+		return null, record.ErrOverflow
+	case scale >= 0:
+		return v.WithScale(scale), nil
+	}
+	v, err = v.WithScale(0).Rescale(-scale)
+	return v.WithScale(0), err
+}
