@@ -70,7 +70,9 @@ func (c *call) returning(t record.Type) *call {
 
 // failing returns what reports the call's faults. It does not keep the compiler alive.
 func (c *call) failing() func(*Env, *fault) record.Value {
-	at, sensitive := c.here, c.holdsSensitive()
+	// A fault never quotes a group, so a sensitive field that the call leaves alone need not hide it.
+	at := c.here
+	sensitive := c.result.Sensitive || slices.ContainsFunc(c.args, func(t term) bool { return innermost(t.typ).Sensitive })
 	return func(e *Env, f *fault) record.Value { return e.fail(f, at, sensitive) }
 }
 

@@ -57,6 +57,7 @@ type compiler struct {
 	source     string
 	characters []rune
 	scope      Scope
+	functions  map[string]*callable
 
 	here      *site // the node being compiled
 	dependsOn int   // the outermost thing that it has read so far
@@ -72,7 +73,7 @@ type compiler struct {
 
 func newCompiler(source string, scope Scope) *compiler {
 	return &compiler{
-		source: source, characters: []rune(source), scope: scope,
+		source: source, characters: []rune(source), scope: scope, functions: callables(),
 		here: new(site), folding: Env{Arena: new(record.Arena)},
 		fieldsRead: map[int]bool{}, contextRead: map[string]bool{},
 	}
@@ -111,7 +112,8 @@ func (c *compiler) fold(t term) term {
 	c.folding.reserve(c.mostVariables)
 	folded := constantOf(t.typ, t.run(&c.folding))
 	if c.folding.spent > budget {
-		c.folding.takeFailure(t.at).refuse()
+		failure := c.folding.takeFailure(t.at)
+		failure.at.refuse("%v", failure.report())
 	}
 	folded.at = t.at
 	return folded
@@ -136,6 +138,7 @@ func (c *compiler) translate(node ast.Node) term {
 	case *ast.IdentifierNode:
 		return c.name(node.Value)
 	case *ast.PointerNode:
+		c.here.to += len(node.Name)
 		return c.pointer("#" + node.Name)
 	case *ast.VariableDeclaratorNode:
 		return c.let(node)

@@ -3,6 +3,7 @@ package formula
 import (
 	"errors"
 	"strings"
+	"time"
 
 	"github.com/chute/chute/record"
 	"github.com/chute/chute/record/strftime"
@@ -20,10 +21,10 @@ func (c *compiler) matchMoments(x, y *term) {
 }
 
 func comparableWith(moment record.Kind) kinds {
-	if moment == record.Time {
-		return 1 << record.Time
+	if moment == record.Date {
+		return days
 	}
-	return days
+	return 1 << moment
 }
 
 // asMoment reads a term that is constant text as one of the given kinds.
@@ -53,6 +54,9 @@ func (c *compiler) asMoments(list term, kind record.Kind) term {
 }
 
 func literalMoment(text record.Value, among kinds, at *site) record.Value {
+	if among.has(record.Timestamp) && len(text.Text()) > len(time.DateOnly) {
+		among &^= 1 << record.Date // midnight would pass for one
+	}
 	var first *fault
 	for _, kind := range []record.Kind{record.Date, record.Time, record.Timestamp} {
 		if !among.has(kind) {

@@ -1,6 +1,10 @@
 package formula
 
-import "github.com/chute/chute/record"
+import (
+	"math/bits"
+
+	"github.com/chute/chute/record"
+)
 
 // Scope is the names that a formula can use.
 type Scope struct {
@@ -42,6 +46,9 @@ func (e *Env) spend(cost int) bool {
 func (e *Env) spendTimes(count int64, cost int) bool {
 	return e.spend(int(min(min(count, budget+1)*int64(cost), budget+1)))
 }
+
+// spendSorting spends what it costs to sort n items.
+func (e *Env) spendSorting(n int) bool { return e.spendTimes(int64(n), stepCost*bits.Len(uint(n))) }
 
 // weigh spends what it costs to read all of v.
 func (e *Env) weigh(v record.Value) bool {

@@ -28,6 +28,8 @@ func (s *site) text() string {
 			to = tokens[i+1].To // a call with nothing in its brackets
 		}
 		switch {
+		case token.Is(lexer.Operator, "let") && tokens[i+1].From == from:
+			from = token.From
 		case token.Is(lexer.Bracket, "(", "[", "{"):
 			open = append(open, token.From)
 		case token.Is(lexer.Bracket):
@@ -127,5 +129,9 @@ func (f *failure) report() *record.Error {
 	return &record.Error{Value: record.Show(text, f.sensitive), Problem: problem + ", in " + f.at.text(), Remedy: f.remedy}
 }
 
-// refuse reports at load a failure that every record would have.
-func (f *failure) refuse() { f.at.refuse("%v", f.report()) }
+// refuseIf ends the compilation if a constant argument has a fault.
+func (c *compiler) refuseIf(f *fault, arg term) {
+	if f != nil {
+		arg.at.refuse("%v", (&failure{fault: f, at: c.here}).report())
+	}
+}

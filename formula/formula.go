@@ -36,6 +36,7 @@ func Compile(source string, scope Scope) (*Formula, error) {
 // the formula is null, the condition is false.
 func CompileCondition(source string, scope Scope) (*Formula, error) {
 	return compile(source, scope, func(c *compiler, root term) term {
+		c.here = root.at
 		test := c.narrow(root, wantBool, "a condition")
 		root.typ, root.field = record.Type{Kind: record.Bool, Sensitive: root.typ.Sensitive}, 0
 		root.run = func(e *Env) record.Value { return record.NewBool(test.eval(e).Bool()) }

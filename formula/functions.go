@@ -41,7 +41,12 @@ func sections() []section {
 		{"Text", textFunctions},
 		{"Patterns", patternFunctions},
 		{"Numbers", numberFunctions},
+		{"Bits", bitFunctions},
 		{"Dates and times", dateFunctions},
+		{"Lists", listFunctions},
+		{"Lists, with predicates", predicateFunctions},
+		{"Groups", groupFunctions},
+		{"Conversions", conversionFunctions},
 	}
 }
 
@@ -111,19 +116,19 @@ func (c *compiler) callee(node *ast.CallNode) string {
 		return name.Value
 	}
 	method := strings.ToLower(string(c.characters[c.here.from:c.here.to]))
-	if callables()[method] == nil {
+	if c.functions[method] == nil {
 		method = "upper"
 	}
 	panic(&mistake{"values have no methods; call a function, as in " + method + "(x) or x | " + method + "()", c.here})
 }
 
 func (c *compiler) function(name string, args []ast.Node) term {
-	f := callables()[name]
+	f := c.functions[name]
 	switch {
 	case f == nil && alternatives[name] != "":
 		c.here.refuse("formulas have no %s(); %s", name, alternatives[name])
 	case f == nil:
-		c.here.refuse("%v", definition.Unknown("function", name, slices.Sorted(maps.Keys(callables()))))
+		c.here.refuse("%v", definition.Unknown("function", name, slices.Sorted(maps.Keys(c.functions))))
 	case len(args) < f.required:
 		c.here.refuse("too few arguments; it is %s, as in %s", f.signature, f.example)
 	case len(args) > len(f.parameters) && !f.repeats:

@@ -1,7 +1,9 @@
 package formula
 
 import (
+	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/expr-lang/expr/ast"
@@ -102,17 +104,18 @@ func (c *compiler) refuseName(name string) {
 		}
 	}
 	remedy := definition.Hint(name, known)
-	switch odd := slices.IndexFunc(known, func(n string) bool { return !utils.IsValidIdentifier(n) && strings.Contains(remedy, n) }); {
+	odd := slices.IndexFunc(known, func(n string) bool { return !utils.IsValidIdentifier(n) && strings.Contains(remedy, strconv.Quote(n)) })
+	switch {
 	case name == "$env":
 		c.here.refuse(`$env cannot be used whole; name one field, as in $env["Order ID"]`)
 	case foreignWords[name] != "":
 		remedy = foreignWords[name]
 	case c.oddNameAdvice() != "":
 		remedy = strings.TrimPrefix(c.oddNameAdvice(), "; ")
-	case odd >= 0:
-		remedy += ` (a name such as this is written $env["` + known[odd] + `"])`
 	case !strings.HasSuffix(remedy, "?"):
 		remedy += "; if it is text, put it in quotes"
+	case odd >= 0:
+		remedy += fmt.Sprintf(" It is written $env[%q]", known[odd])
 	}
 	c.here.refuse("unknown name %q; %s", name, remedy)
 }

@@ -53,10 +53,3 @@ func prepared[T any](c *call, arg term, compile func(string) (T, *fault), size f
 		return compiled, nil
 	}
 }
-
-// refuseIf ends the compilation if a constant argument has a fault.
-func (c *call) refuseIf(f *fault, arg term) {
-	if f != nil {
-		arg.at.refuse("%v", (&failure{fault: f, at: c.here}).report())
-	}
-}

@@ -257,7 +257,6 @@ func mask(e *Env, v record.Value) (record.Value, *fault) {
 }
 
 func hash(e *Env, v record.Value) (record.Value, *fault) {
-	e.scratch = append(e.scratch[:0], v.Text()...)
-	sum := sha256.Sum256(e.scratch)
+	sum := sha256.Sum256([]byte(v.Text()))
 	return e.keep(hex.AppendEncode(e.scratch[:0], sum[:])), nil
 }

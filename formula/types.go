@@ -69,21 +69,21 @@ func (c *compiler) narrow(t term, w want, user string) term {
 	default:
 		t.at.refuse("%s needs %s, but %s is %s; %s", user, w.phrase, t.at.text(), describe(t.typ), w.remedy)
 	}
-	at, sensitive := c.here, t.typ.HoldsSensitive()
-	if at.source == "" {
-		at = t.at
+	if t.isConstant {
+		v, f := w.check(t.value)
+		c.refuseIf(f, t)
+		checked := constantOf(typ, v)
+		checked.at = t.at
+		return checked
 	}
-	checked := term{typ: typ, at: t.at, run: func(e *Env) record.Value {
+	at := c.here
+	return term{typ: typ, at: t.at, run: func(e *Env) record.Value {
 		v, f := w.check(t.eval(e))
 		if f != nil {
-			return e.fail(f, at, sensitive)
+			return e.fail(f, at, t.typ.Sensitive)
 		}
 		return v
 	}}
-	if t.isConstant {
-		return c.fold(checked)
-	}
-	return checked
 }
 
 // check returns v, as an Int if that is wanted, or says why it will not do.

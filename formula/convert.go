@@ -1,0 +1,177 @@
+package formula
+
+import (
+	"bytes"
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/chute/chute/record"
+)
+
+var conversionFunctions = []function{
+	{
+		signature: "string(value scalar) string", about: "As text: a number with all its places, a date in ISO 8601.",
+		example: `string(12.50)`, result: `"12.50"`, build: unary(toString),
+	}, {
+		signature: "int(value scalar) int", about: "Text or a number as an int; 1 or 0 for a bool. A fraction is an error, so round it first.",
+		example: `int("0042")`, result: `42`, build: toNumber(toInt),
+	}, {
+		signature: "decimal(value scalar) decimal", about: "Text or a number as a decimal. Text has a point, and no separators of thousands.",
+		example: `decimal("-12.50")`, result: `-12.50`,
+		build: toNumber(func(v record.Value) (record.Value, *fault) { return v.Decimal(), nil }),
+	}, {
+		signature: "bool(value scalar) bool", about: "From true, t, yes, y or 1, and false, f, no, n or 0, in any case. Anything else is an error.",
+		example: `bool("Y")`, result: `true`, build: func(c *call) term { return c.need(convertible).unary(toBool) },
+	}, {
+		signature: "type(value any) string", about: "The name of the value's type, as a schema spells it, or `\"nil\"`.",
+		example: `type(1.5)`, result: `"decimal"`, build: buildType, shallow: true,
+	}, {
+		signature: "toJSON(value any) string", about: "As JSON, on one line.",
+		example: `toJSON({a: [1.50, nil]})`, result: `"{\"a\":[1.50,null]}"`, build: buildToJSON,
+	}, {
+		signature: "toBase64(text string) string", about: "Its UTF-8 in Base64.",
+		example: `toBase64("chute")`, result: `"Y2h1dGU="`, build: unary(toBase64),
+	}, {
+		signature: "fromBase64(text string) string", about: "The reverse. What it holds must be UTF-8.",
+		example: `fromBase64("Y2h1dGU=")`, result: `"chute"`, build: unary(fromBase64),
+	},
+}
+
+var convertible = want{1<<record.String | numbers | 1<<record.Bool, record.Any, "text, a number or a bool", "for a date, use year(), daysBetween() or formatDate()"}
+
+func toString(e *Env, v record.Value) (record.Value, *fault) {
+	if v.Kind() == record.String {
+		return v, nil
+	}
+	return e.keep(v.Append(e.scratch[:0])), nil
+}
+
+// toNumber reads text as a number, and then finishes it. Blank text is null, as an empty cell is.
+func toNumber(finish func(record.Value) (record.Value, *fault)) builder {
+	convert := func(_ *Env, v record.Value) (record.Value, *fault) {
+		if v.Kind() == record.Bool {
+			v = record.NewInt(v.Int())
+		}
+		if v.Kind() != record.String {
+			return finish(v)
+		}
+		text := strings.TrimSpace(v.Text())
+		number, err := parseNumber(text)
+		switch {
+		case text == "":
+			return null, nil
+		case errors.Is(err, record.ErrOverflow):
+			return null, &fault{value: v, problem: "has more than 38 digits", remedy: "keep it as text"}
+		case err != nil:
+			return null, &fault{value: v, problem: "is not a number", remedy: "correct it, or remove separators and symbols with replace() first"}
+		}
+		return finish(number)
+	}
+	return func(c *call) term { return c.need(convertible).unary(convert) }
+}
+
+var truths = map[string]bool{"true": true, "t": true, "yes": true, "y": true, "1": true, "false": false, "f": false, "no": false, "n": false, "0": false}
+
+func toBool(e *Env, v record.Value) (record.Value, *fault) {
+	plain := v
+	if v.Kind().IsNumber() {
+		plain = v.Trimmed(0)
+	}
+	plain, _ = toString(e, plain)
+	plain, _ = lower(e, record.NewString(strings.TrimSpace(plain.Text())))
+	truth, ok := truths[plain.Text()]
+	switch {
+	case plain.Text() == "":
+		return null, nil
+	case !ok:
+		return null, &fault{value: v, problem: "is neither true nor false", remedy: `correct it, or compare it with what means true, as in x == "J"`}
+	}
+	return record.NewBool(truth), nil
+}
+
+func buildType(c *call) term {
+	x := c.args[0]
+	return c.term(func(e *Env) record.Value {
+		switch v := x.eval(e); {
+		case v.IsNull():
+			return record.NewString("nil")
+		case x.typ.Kind == record.Any:
+			return record.NewString(v.Kind().String())
+		}
+		return record.NewString(x.typ.Kind.String())
+	})
+}
+
+func buildToJSON(c *call) term {
+	typ := c.args[0].typ
+	return c.unary(func(e *Env, v record.Value) (record.Value, *fault) {
+		w := jsonWriter{env: e, out: bytes.NewBuffer(e.scratch[:0])}
+		w.encoder = json.NewEncoder(w.out)
+		w.encoder.SetEscapeHTML(false)
+		w.value(v, typ)
+		return e.keep(w.out.Bytes()), w.fault
+	})
+}
+
+type jsonWriter struct {
+	env     *Env
+	out     *bytes.Buffer
+	encoder *json.Encoder
+	fault   *fault
+}
+
+func (w *jsonWriter) value(v record.Value, typ record.Type) {
+	switch v.Kind() {
+	case record.Null:
+		w.out.WriteString("null")
+	case record.Int, record.Decimal, record.Bool:
+		w.out.Write(v.Append(w.out.AvailableBuffer()))
+	case record.List:
+		if typ.Kind == record.List {
+			typ = *typ.Item
+		}
+		w.each('[', ']', len(v.Items()), func(i int) { w.value(v.Items()[i], typ) })
+	case record.Group:
+		if typ.Kind != record.Group {
+			w.fault = &fault{problem: "a group's fields have no names", remedy: wantGroup.remedy}
+		}
+		w.each('{', '}', len(typ.Fields), func(i int) {
+			w.text(typ.Fields[i].Name)
+			w.out.WriteByte(':')
+			w.value(itemAt(v, i), typ.Fields[i].Type)
+		})
+	default:
+		w.text(v.String())
+	}
+}
+
+func (w *jsonWriter) each(opening, closing byte, count int, write func(i int)) {
+	w.out.WriteByte(opening)
+	for i := 0; i < count && w.env.spent+w.out.Len() <= budget; i++ {
+		if i > 0 {
+			w.out.WriteByte(',')
+		}
+		write(i)
+	}
+	w.out.WriteByte(closing)
+}
+
+func (w *jsonWriter) text(s string) {
+	_ = w.encoder.Encode(s)         // a string always encodes
+	w.out.Truncate(w.out.Len() - 1) // the encoder's line end
+}
+
+func toBase64(e *Env, v record.Value) (record.Value, *fault) {
+	return e.keep(base64.StdEncoding.AppendEncode(e.scratch[:0], []byte(v.Text()))), nil
+}
+
+func fromBase64(e *Env, v record.Value) (record.Value, *fault) {
+	plain, err := base64.StdEncoding.AppendDecode(e.scratch[:0], []byte(v.Text()))
+	if err != nil || !utf8.Valid(plain) {
+		return null, &fault{value: v, problem: "is not text in Base64", remedy: "correct it, or pass it on as it is"}
+	}
+	return e.keep(plain), nil
+}
