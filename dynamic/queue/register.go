@@ -1,0 +1,144 @@
+package queue
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+
+	"github.com/nats-io/nats-server/v2/server"
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+// sizeKey marks a stream as made by chute, and holds the max_bytes that chute
+// last gave it. A limit that someone edited so stays until the setting changes.
+const sizeKey = "chute.max_bytes"
+
+var errUnsettled = errors.New("someone else keeps changing the subjects of NATS streams; chute will add its own again")
+
+// register creates or extends chute's stream until every name is in some
+// stream. Two updaters overwrite each other, so it reads back what it wrote.
+func (c *Client) register(ctx context.Context, l *link, names []Name) error {
+	if err := c.registering.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	defer c.registering.Release(1)
+	const tries = 10
+	for range tries {
+		own, err := c.own.read(ctx, l)
+		if err != nil {
+			return err
+		}
+		subjects, err := c.missingSubjects(ctx, l, names)
+		switch {
+		case err != nil:
+			return err
+		case len(subjects) == 0 && !c.needsResizing(own):
+			return nil
+		case !own.exists():
+			err = c.create(ctx, l, subjects)
+		case own.refusal() != nil:
+			return own.refusal()
+		default:
+			err = c.update(ctx, l, own, subjects)
+		}
+		if err != nil && !hasCode(err, jetstream.JSErrCodeStreamNameInUse, jetstream.JSErrCodeStreamNotFound, codeSubjectsTaken) {
+			return c.explainConfig(err)
+		}
+	}
+	return errUnsettled
+}
+
+// missingSubjects lists what chute's stream must gain to hold the names that no stream has.
+func (c *Client) missingSubjects(ctx context.Context, l *link, names []Name) ([]string, error) {
+	var missing []string
+	var added subjectSet
+	taken := map[string]bool{}
+	for _, name := range names {
+		if added.covers(name.Subject) || c.knownHome(name.Subject) != nil {
+			continue
+		}
+		claim := name.Subject
+		if checkPattern(name.Pattern) == nil && server.SubjectMatchesFilter(name.Subject, name.Pattern) {
+			claim = name.Pattern
+		}
+		if !taken[claim] {
+			holders, err := c.streamsWith(ctx, l, claim)
+			if err != nil {
+				return nil, err
+			}
+			taken[claim] = len(holders) > 0 || claim != name.Subject && overlapsAny(claim, missing)
+		}
+		if taken[claim] {
+			if claim = name.Subject; c.knownHome(claim) != nil {
+				continue
+			}
+		}
+		added.add(claim)
+		missing = append(missing, claim)
+	}
+	return missing, nil
+}
+
+func (c *Client) create(ctx context.Context, l *link, subjects []string) error {
+	return l.ask(ctx, "STREAM.CREATE."+c.own.name, jetstream.StreamConfig{
+		Name:              c.own.name,
+		Description:       "The queues that chute delivers to",
+		Subjects:          subjects,
+		Storage:           jetstream.FileStorage,
+		Retention:         jetstream.LimitsPolicy,
+		Discard:           jetstream.DiscardNew,
+		MaxBytes:          c.maxBytes(),
+		AllowBatchPublish: true,
+		Metadata:          map[string]string{sizeKey: strconv.FormatInt(c.maxBytes(), 10)},
+	}, &struct{}{})
+}
+
+// update replaces the whole configuration, so it starts from the server's own words.
+func (c *Client) update(ctx context.Context, l *link, own *snapshot, subjects []string) error {
+	config := map[string]any{}
+	for key, value := range own.rawConfig {
+		config[key] = value
+	}
+	config["subjects"] = slices.Concat(own.Config.Subjects, subjects)
+	if c.needsResizing(own) {
+		metadata := maps.Clone(own.Config.Metadata)
+		metadata[sizeKey] = strconv.FormatInt(c.maxBytes(), 10)
+		config["max_bytes"], config["metadata"] = c.maxBytes(), metadata
+	}
+	return l.ask(ctx, "STREAM.UPDATE."+c.own.name, config, &struct{}{})
+}
+
+func (c *Client) maxBytes() int64 { return cmp.Or(int64(c.settings.MaxBytes), -1) }
+
+func (s *snapshot) madeByChute() bool { return s.Config.Metadata[sizeKey] != "" }
+
+// sizeChanged reports whether max_bytes is not what chute last gave its stream.
+func (c *Client) sizeChanged(s *snapshot) bool {
+	return s.stream == c.own && s.madeByChute() && s.Config.Metadata[sizeKey] != strconv.FormatInt(c.maxBytes(), 10)
+}
+
+// needsResizing holds back a lower limit unless the stream is well under it,
+// since the server would delete messages to meet it.
+func (c *Client) needsResizing(s *snapshot) bool {
+	limit, before := c.maxBytes(), s.Config.MaxBytes
+	return c.sizeChanged(s) && (limit < 0 || before > 0 && limit >= before || !nearlyFull(s.State.Bytes, limit))
+}
+
+// explainConfig sorts the server's objection to chute's stream into a refusal or an outage.
+func (c *Client) explainConfig(err error) error {
+	objection, ok := errors.AsType[*jetstream.APIError](err)
+	switch {
+	case !ok:
+		return err
+	case hasCode(err, codeNoStorage):
+		return refuse("NATS has no room for the stream %s; lower nats.max_bytes, or give the server or account more storage", c.own.name)
+	case objection.Code == 400:
+		return refuse("NATS refused to set up the stream %s: %s; change that limit of the account, or set nats.max_bytes if it asks for one",
+			c.own.name, objection.Description)
+	}
+	return fmt.Errorf("NATS could not set up the stream %s: %s; look in the server's log", c.own.name, objection.Description)
+}

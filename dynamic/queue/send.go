@@ -1,0 +1,281 @@
+package queue
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/chute/chute/dynamic/queue/fastingest"
+)
+
+// A server drops what arrives while a stream has 100,000 messages or 128 MiB
+// waiting. These keep all the batches of one client well below that.
+const (
+	maxOpenBatches = 16
+	windowBursts   = 3 // in flight for one batch
+	windowBytes    = 2 << 20
+	// batchBursts ends a long delivery's batch, so that waiting queues get their turn.
+	batchBursts = 64
+	// slowOpen is how long opening a delivery may keep other queues from a slot.
+	slowOpen = 20 * time.Millisecond
+)
+
+// sender sends parcels from a known position, batch after batch. A batch is
+// either one burst, or part of one parcel, which keeps finding the sequences cheap.
+type sender struct {
+	*Queue
+	link    *link
+	stream  *stream
+	feed    feed
+	stamper *stamper
+	burst   *burst // with a slot of the stream; nil without
+}
+
+// send leaves q.end nil unless it knows where the queue now ends.
+func (q *Queue) send(ctx context.Context, l *link, parcels []parcel) error {
+	s := sender{Queue: q, link: l, stream: q.end.home.stream, feed: feed{parcels: parcels}, stamper: newStamper()}
+	for !s.feed.done() {
+		if s.feed.messages == nil {
+			s.feed.open(ctx)
+			continue
+		}
+		if err := s.sendBatch(ctx); err != nil {
+			q.end = nil
+			return err
+		}
+	}
+	return s.feed.err
+}
+
+func (s *sender) sendBatch(ctx context.Context) error {
+	if err := s.stream.slots.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	s.burst = bursts.Get().(*burst)
+	defer func() {
+		s.burst.reset()
+		bursts.Put(s.burst)
+	}()
+	limit := burstMessages
+	if s.end.unsealed != "" {
+		limit = 1
+	}
+	for s.feed.fill(s.burst, limit) && !s.feed.done() {
+		if err := s.openNext(ctx); err != nil {
+			return err
+		}
+		if s.feed.done() {
+			break
+		}
+	}
+	defer s.stream.slots.Release(1)
+	switch {
+	case len(s.burst.items) == 0:
+		return nil
+	case s.end.unsealed != "":
+		return s.seal(ctx)
+	}
+	return s.publish(ctx, newBatchID(s.link.life), true)
+}
+
+// openNext opens a parcel, and gives up the slot meanwhile if that is slow.
+// After an error the slot is no longer held.
+func (s *sender) openNext(ctx context.Context) error {
+	yield := time.AfterFunc(slowOpen, func() { s.stream.slots.Release(1) })
+	if s.feed.open(ctx); yield.Stop() {
+		return nil
+	}
+	return s.stream.slots.Acquire(ctx, 1)
+}
+
+// seal sends the next message as a batch of one, under the id of the batch
+// before. If that is still open, as its writer may be alive or delayed, the
+// server sees a gap and ends it. So once the message is stored, no more of the old batch can be.
+func (s *sender) seal(ctx context.Context) error {
+	id := s.end.unsealed
+	err := s.publish(ctx, id, false)
+	if errors.Is(err, fastingest.ErrEnded) {
+		err = s.publish(ctx, id, false)
+	}
+	if errors.Is(err, fastingest.ErrSilent) && s.end.home.Config.Replicas <= 1 {
+		// A lone server ignores the id for ever if the batch's last write failed
+		// while it was ending. It has seen our seal before whatever we send next.
+		s.mute = id
+	}
+	return err
+}
+
+// flight is a burst that the server has not yet acknowledged.
+type flight struct {
+	through uint64 // its last message's position in the batch
+	bytes   int
+}
+
+// publish sends the burst as a batch, and commits it. If it may go on, it
+// carries on with the parcel that the burst is in the middle of.
+func (s *sender) publish(ctx context.Context, id string, mayGoOn bool) (err error) {
+	flow := max(len(s.burst.items)/2, 1)
+	batch := s.link.publisher.Open(s.subject, id, flow)
+	defer batch.Close()
+	defer s.link.interruptible(ctx)()
+	s.stamper.begin(id, s.end.after)
+	start, reached := s.burst.first(), s.end.home.newest().reached.Load()
+	var begun []beginning
+	defer func() { s.takeBack(begun, err) }()
+
+	var flights []flight
+	for count := 1; ; count++ {
+		begun = s.noteBeginnings(begun, batch.Sent())
+		// A burst shorter than the flow would leave the ones before it unacknowledged.
+		more := mayGoOn && count < batchBursts && len(s.burst.items) >= flow &&
+			!s.feed.done() && s.feed.messages != nil && s.burst.last().parcel == start.parcel
+		if err := s.write(ctx, batch, !more); err != nil {
+			return err
+		}
+		if !more {
+			break
+		}
+		flights = append(flights, flight{batch.Sent(), len(s.burst.data)})
+		sent := s.burst.last()
+		s.burst.reset()
+		if s.feed.fill(s.burst, burstMessages); len(s.burst.items) == 0 {
+			s.burst.items = append(s.burst.items, sent)
+			if err := batch.End(); err != nil {
+				return err
+			}
+			break
+		}
+		if flights, err = land(ctx, batch, flights); err != nil {
+			return err
+		}
+	}
+	last, err := batch.Committed(ctx)
+	if err != nil {
+		return err
+	}
+	return s.record(ctx, committed{start: start, count: batch.Sent(), above: reached, last: last})
+}
+
+// land waits until there is room in the window for another burst.
+func land(ctx context.Context, batch *fastingest.Batch, flights []flight) ([]flight, error) {
+	var bytes int
+	for _, f := range flights {
+		bytes += f.bytes
+	}
+	var through uint64
+	for len(flights) >= windowBursts || len(flights) > 1 && bytes > windowBytes {
+		through, bytes, flights = flights[0].through, bytes-flights[0].bytes, flights[1:]
+	}
+	return flights, batch.Await(ctx, through)
+}
+
+func (s *sender) write(ctx context.Context, batch *fastingest.Batch, commit bool) error {
+	if err := s.stream.turn.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	defer s.stream.turn.Release(1)
+	from := 0
+	for i, it := range s.burst.items {
+		add := batch.Add
+		if commit && i == len(s.burst.items)-1 {
+			add = batch.AddLast
+		}
+		if err := add(s.stamper.stamp(&it.parcel.Delivery, it.n), s.burst.data[from:it.end]); err != nil {
+			return err
+		}
+		if from = it.end; batch.Sent() == 1 {
+			s.stamper.begun()
+		}
+	}
+	return nil
+}
+
+// beginning is where in a batch a parcel stopped being unsent.
+type beginning struct {
+	parcel   *parcel
+	position uint64
+}
+
+func (s *sender) noteBeginnings(begun []beginning, sent uint64) []beginning {
+	for i, it := range s.burst.items {
+		if it.parcel.unsent {
+			it.parcel.unsent = false
+			begun = append(begun, beginning{it.parcel, sent + uint64(i) + 1})
+		}
+	}
+	return begun
+}
+
+// takeBack learns what it can from a rejection: the parcels after it are still unsent.
+func (s *sender) takeBack(begun []beginning, err error) {
+	rejection, ok := errors.AsType[*fastingest.RejectedError](err)
+	if !ok {
+		return
+	}
+	for _, b := range begun {
+		b.parcel.unsent = b.position >= rejection.Position
+	}
+	if !rejection.Final && rejection.Position > 1 {
+		s.suspect = true
+	}
+}
+
+// committed is a batch that is stored whole, somewhere above one sequence and up to last.
+type committed struct {
+	start       item
+	count       uint64
+	above, last uint64
+}
+
+// record moves the queue's end past a batch, and finds the sequences that
+// receipts need. The server tells only the last. If the batch fills the span
+// that it must be in, or the span from its first message, the rest follow by counting.
+func (s *sender) record(ctx context.Context, c committed) error {
+	home, items := s.end.home, s.burst.items
+	home.newest().reach(c.last)
+	h := history{link: s.link, home: home, subject: s.subject}
+	first, oneParcel := c.last-c.count+1, c.start.parcel == s.burst.last().parcel
+	together := c.count == 1 || first == c.above+1
+	if !together && (c.start.n == 1 || !oneParcel) {
+		found, err := h.next(ctx, s.end.after+1, c.last)
+		if err != nil {
+			return err
+		}
+		if found.delivery == c.start.parcel.ID && found.n == c.start.n {
+			together = found.sequence == first
+			c.start.parcel.locate(stretch{first: found})
+		}
+	}
+	switch {
+	case together:
+		c.start.mark(first)
+		for i, it := range items {
+			it.mark(c.last - uint64(len(items)-1-i))
+		}
+	case !oneParcel:
+		byID := map[string]*parcel{}
+		for _, it := range items {
+			byID[it.parcel.ID] = it.parcel
+		}
+		err := h.walk(ctx, s.end.after+1, c.last, func(found stretch) bool {
+			if p := byID[found.first.delivery]; p != nil {
+				p.locate(found)
+			}
+			return true
+		})
+		if err != nil {
+			return err
+		}
+	}
+	s.burst.last().mark(c.last)
+	for _, it := range items {
+		it.parcel.stored = it.n
+	}
+	s.end.after, s.end.unsealed = c.last, ""
+	return nil
+}
+
+func (it item) mark(sequence uint64) {
+	e := entry{sequence: sequence, n: it.n}
+	it.parcel.locate(stretch{e, e})
+}

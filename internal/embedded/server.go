@@ -1,0 +1,165 @@
+// Package embedded runs a NATS server with JetStream inside chute.
+package embedded
+
+import (
+	"cmp"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/nats-io/jwt/v2"
+	"github.com/nats-io/nats-server/v2/server"
+
+	"github.com/chute/chute/dynamic/queue"
+)
+
+// Server is a running server.
+type Server struct {
+	nats *server.Server
+	*store
+}
+
+var _ queue.Local = (*Server)(nil)
+
+// Start returns once the server takes connections. The settings must be resolved.
+func Start(settings queue.Settings, storeDir string, log *slog.Logger) (*Server, error) {
+	options, err := optionsFor(settings)
+	if err != nil {
+		return nil, err
+	}
+	if options.StoreDir, err = filepath.Abs(storeDir); err != nil {
+		return nil, err
+	}
+	if err := os.MkdirAll(options.StoreDir, 0o700); err != nil {
+		return nil, fmt.Errorf("the embedded NATS server has no folder for its store: %w", err)
+	}
+	nats, err := server.NewServer(options)
+	if err != nil {
+		return nil, fmt.Errorf("the embedded NATS server can't start: %w", err)
+	}
+	s := &Server{nats: nats, store: newStore(options.StoreDir)}
+	logs := &logger{log: cmp.Or(log, slog.New(slog.DiscardHandler)), fatal: make(chan error, 1)}
+	nats.SetLogger(logs, false, false)
+	nats.Start()
+	// Given longer, ReadyForConnections sleeps 25 ms at a time, and outwaits a failure.
+	for len(logs.fatal) > 0 || !nats.ReadyForConnections(100*time.Microsecond) {
+		select {
+		case err := <-logs.fatal:
+			s.Close()
+			if failure, ok := errors.AsType[*net.OpError](err); ok {
+				return nil, fmt.Errorf("the embedded NATS server can't listen on %s (%w); set nats.listen or CHUTE_NATS_LISTEN "+
+					"to a free address, or nats.url to use a server that is already there", settings.Listen, failure.Err)
+			}
+			return nil, fmt.Errorf("the embedded NATS server can't start in %s: %w", storeDir, err)
+		case <-time.After(200 * time.Microsecond):
+		}
+	}
+	return s, nil
+}
+
+func optionsFor(settings queue.Settings) (*server.Options, error) {
+	options := &server.Options{
+		ServerName:             "chute",
+		JetStream:              true,
+		DisableJetStreamBanner: true,
+		NoSigs:                 true,
+		DontListen:             settings.Listen == queue.ListenOff,
+		Authorization:          settings.Token,
+		Username:               settings.User,
+		Password:               settings.Password,
+	}
+	var err error
+	if !options.DontListen {
+		if options.Host, options.Port, err = settings.ListenAddress(); err != nil {
+			return nil, fmt.Errorf("nats.listen: %w", err)
+		}
+		options.Port = cmp.Or(options.Port, server.RANDOM_PORT)
+	}
+	if options.TLSConfig, err = settings.TLS.Config(); err != nil {
+		return nil, fmt.Errorf("nats.tls: %w", err)
+	}
+	if settings.Creds != "" {
+		options.AlwaysEnableNonce = true
+		if options.CustomClientAuthentication, err = holderOf(settings.Creds); err != nil {
+			return nil, fmt.Errorf("nats.creds: %w", err)
+		}
+	}
+	return options, nil
+}
+
+// keyHolder admits the clients that can sign with one user's key. The server's
+// own check of a .creds file needs an operator and accounts.
+type keyHolder struct {
+	verify func(nonce, signature []byte) error
+}
+
+func holderOf(credsFile string) (server.Authentication, error) {
+	content, err := os.ReadFile(credsFile)
+	if err != nil {
+		return nil, err
+	}
+	key, err := jwt.ParseDecoratedUserNKey(content)
+	if err != nil {
+		return nil, err
+	}
+	return keyHolder{key.Verify}, nil
+}
+
+func (h keyHolder) Check(client server.ClientAuthentication) bool {
+	signature, err := base64.RawURLEncoding.DecodeString(client.GetOpts().Sig)
+	return err == nil && len(client.GetNonce()) > 0 && h.verify(client.GetNonce(), signature) == nil
+}
+
+// URL is where other processes connect, without credentials. It is empty if the server does not listen.
+func (s *Server) URL() string {
+	if s.nats.Addr() == nil {
+		return ""
+	}
+	return s.nats.ClientURL()
+}
+
+// InProcessConn connects without the network.
+func (s *Server) InProcessConn() (net.Conn, error) { return s.nats.InProcessConn() }
+
+// Close stops the server, and waits until its store is closed.
+func (s *Server) Close() {
+	s.nats.Shutdown()
+	s.nats.WaitForShutdown()
+}
+
+// logger passes on the server's warnings and errors.
+type logger struct {
+	log   *slog.Logger
+	fatal chan error
+}
+
+func (l *logger) Noticef(string, ...any) {}
+func (l *logger) Debugf(string, ...any)  {}
+func (l *logger) Tracef(string, ...any)  {}
+
+func (l *logger) Warnf(format string, args ...any) {
+	l.log.Warn("embedded NATS server", "says", fmt.Sprintf(format, args...))
+}
+
+func (l *logger) Errorf(format string, args ...any) {
+	l.log.Error("embedded NATS server", "says", fmt.Sprintf(format, args...))
+}
+
+// Fatalf is how the server says that it can't start.
+func (l *logger) Fatalf(format string, args ...any) {
+	err := fmt.Errorf(format, args...)
+	for _, arg := range args {
+		if cause, ok := arg.(*net.OpError); ok {
+			err = cause
+		}
+	}
+	select {
+	case l.fatal <- err:
+	default:
+	}
+}
