@@ -29,6 +29,9 @@ const maxBlock = 1 << 18
 
 func lend[T any](block *[]T, n int) []T {
 	if cap(*block)-len(*block) < n {
+		if n > maxBlock {
+			return make([]T, n)
+		}
 		*block = make([]T, 0, max(n, min(2*cap(*block)+64, maxBlock)))
 	}
 	start := len(*block)

@@ -52,18 +52,24 @@ func compareMagnitudes(a, b Value) int {
 }
 
 func compareNumbers(a, b Value) int {
-	x, y, ok := align(a, b)
-	switch {
-	case !ok:
-		wideX, wideY, _ := alignWide(a, b)
-		return wideX.Cmp(wideY)
-	case x.negative() != y.negative():
-		return cmp.Compare(x.Sign(), y.Sign())
-	case x.negative():
-		return compareMagnitudes(y, x)
-	default:
-		return compareMagnitudes(x, y)
+	a, b = a.Decimal(), b.Decimal()
+	if a.negative() != b.negative() {
+		return cmp.Compare(a.Sign(), b.Sign())
 	}
+	direction := 1
+	if a.negative() {
+		direction = -1
+	}
+	if a.Scale() > b.Scale() {
+		a, b, direction = b, a, -direction
+	}
+	for gap := b.Scale() - a.Scale(); gap > 0; gap -= len(pow10) - 1 {
+		var ok bool
+		if a.hi, a.lo, ok = mulAdd(a.hi, a.lo, pow10[min(gap, len(pow10)-1)], 0); !ok {
+			return direction // b fits with these places, so a is further from zero
+		}
+	}
+	return direction * compareMagnitudes(a, b)
 }
 
 // Add returns a + b, with the places of whichever has more.
@@ -145,7 +151,7 @@ func divideRounded(x, y *big.Int) *big.Int {
 func (v Value) Trimmed(keep int) Value {
 	v = v.Decimal()
 	for _, step := range [...]int{16, 16, 8, 4, 2, 1} {
-		if v.Scale()-step < keep {
+		if v.Scale()-step < max(keep, 0) {
 			continue
 		}
 		if hi, lo, rest := divMod(v.hi, v.lo, pow10[step]); rest == 0 {

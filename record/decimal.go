@@ -131,8 +131,11 @@ func divMod(hi, lo, divisor uint64) (quoHi, quoLo, rest uint64) {
 func (v Value) Rescale(scale int) (Value, error) {
 	v = v.Decimal()
 	hi, lo, have := v.hi, v.lo, v.Scale()
-	if scale > MaxDigits {
+	switch {
+	case scale > MaxDigits:
 		return Value{}, ErrOverflow
+	case scale < 0:
+		return Value{}, ErrPlaces
 	}
 	for have < scale {
 		step, ok := min(scale-have, len(pow10)-1), false

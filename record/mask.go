@@ -68,8 +68,9 @@ func isHidden(r rune) bool { return !unicode.IsGraphic(r) }
 // and pass the Luhn check.
 func MaskCards(text string) string {
 	var masked []byte
-	for start := 0; start < len(text); start++ {
-		if text[start] < '2' || text[start] > '6' || start > 0 && isDigit(text[start-1]) {
+	// A match is not skipped: it may be chance, with the real number starting inside it.
+	for start := range len(text) {
+		if !beginsCard(text[start:]) || start > 0 && isDigit(text[start-1]) {
 			continue
 		}
 		digits := cardAt(text, start)
@@ -82,12 +83,17 @@ func MaskCards(text string) string {
 		for _, at := range digits[:len(digits)-4] {
 			masked[at] = '*'
 		}
-		start = digits[len(digits)-1]
 	}
 	if masked == nil {
 		return text
 	}
 	return string(masked)
+}
+
+// beginsCard reports whether text starts with 22 to 27, or with 3 to 6. That
+// spares a timestamp such as 20260314093000 in a file's name.
+func beginsCard(text string) bool {
+	return len(text) >= minCardDigits && (text[0] >= '3' && text[0] <= '6' || text[0] == '2' && text[1] >= '2' && text[1] <= '7')
 }
 
 // cardAt returns the positions of the digits of the longest card number that

@@ -3,6 +3,7 @@ package record
 import (
 	"bytes"
 	"strconv"
+	"time"
 )
 
 // String is the plain text of v, as Append gives it. It borrows nothing.
@@ -77,6 +78,9 @@ func appendTwo(dst []byte, n int) []byte { return append(dst, '0'+byte(n/10), '0
 
 func (v Value) appendDate(dst []byte) []byte {
 	year, month, day := v.Wall().Date()
+	if year < 0 || year > 9999 { // a file's time can be anything
+		return v.Wall().AppendFormat(dst, time.DateOnly)
+	}
 	dst = append(appendTwo(appendTwo(dst, year/100), year%100), '-')
 	return appendTwo(append(appendTwo(dst, int(month)), '-'), day)
 }
