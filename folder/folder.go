@@ -1,0 +1,96 @@
+// Package folder is the contract between chute and a place that holds files.
+// It requires only what a disk, SFTP, FTP and SMB can all do; Notifier, Syncer
+// and WriterChecker are extras. Package foldertest checks an implementation.
+package folder
+
+import (
+	"context"
+	"errors"
+	"io"
+	"time"
+)
+
+// ErrChanged says that a file is no longer what its Entry describes.
+var ErrChanged = errors.New("the file is still being written")
+
+// Folder is a folder and all below it. One goroutine uses it at a time.
+//
+// A path is relative to the folder, with slashes, and may hold any other bytes;
+// "." is the folder itself. Links and special files are treated as absent. What
+// is absent gives fs.ErrNotExist. A call that can hang ends with its context.
+type Folder interface {
+	// Make creates the folder itself if it is missing. No other call does.
+	Make(ctx context.Context) error
+	// List returns the files and subfolders in dir, hidden ones too, in any
+	// order. A listing is whole or an error.
+	List(ctx context.Context, dir string) ([]Entry, error)
+	// Stat returns what List would for one path.
+	Stat(ctx context.Context, path string) (Entry, error)
+	// Open reads the file that entry describes. The reader gives io.EOF only
+	// after all of that file. If the file has changed, or does so meanwhile,
+	// Open or Read gives ErrChanged. The caller closes the reader.
+	Open(ctx context.Context, entry Entry) (io.ReadCloser, error)
+	// Rename gives a file another name in the same subfolder, and keeps its
+	// size, time and ID. It gives fs.ErrExist rather than overwrite.
+	Rename(ctx context.Context, from, to string) error
+	// Move is Rename to a path below another folder of the same machine or
+	// server, which it creates as needed. The file appears there only when
+	// whole. A Move that was interrupted can be repeated.
+	Move(ctx context.Context, from, otherFolder, to string) error
+	// Remove deletes a file.
+	Remove(ctx context.Context, path string) error
+}
+
+// Entry is a file or subfolder at one moment.
+type Entry struct {
+	Path     string
+	IsDir    bool
+	Size     int64
+	Modified time.Time
+
+	// These hint at changes that size and time miss. Zero is unknown.
+	ID      uint64 // such as an inode number, which another file may reuse
+	Changed int64  // when the file was last written, renamed or given other rights, in Unix nanoseconds
+}
+
+// Stamp is an Entry's version, comparable with ==. Equal stamps make equal
+// content likely; only the bytes prove it.
+type Stamp struct {
+	Size, Modified, Changed int64
+	ID                      uint64
+}
+
+// Stamp returns the entry's version.
+func (e Entry) Stamp() Stamp {
+	return Stamp{Size: e.Size, Modified: e.Modified.UnixNano(), Changed: e.Changed, ID: e.ID}
+}
+
+// WriterChecker is a reader from Open that can look for writers.
+type WriterChecker interface {
+	// HasWriter is true if the file is known to be open for writing.
+	HasWriter() bool
+}
+
+// Syncer is a Folder whose removals a power cut can undo.
+type Syncer interface {
+	// Sync makes the renames and removals in dir durable.
+	Sync(ctx context.Context, dir string) error
+}
+
+// Notifier is a Folder that tells of changes, though it may miss any.
+type Notifier interface {
+	// Watch starts a Watcher of no subfolders. The caller closes it.
+	Watch() (Watcher, error)
+}
+
+// Watcher gathers changed paths until they are asked for.
+type Watcher interface {
+	// Add watches what is directly in dir. It may be called again for one dir.
+	Add(dir string) error
+	// Wake has a value when Changes may have news.
+	Wake() <-chan struct{}
+	// Changes returns each path that changed since the last call. Once lost is
+	// true, changes were missed: list again, with a new Watcher.
+	Changes() (paths []string, lost bool)
+	Close() error
+}

@@ -1,0 +1,230 @@
+package archive
+
+import (
+	"archive/tar"
+	"bytes"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"hash"
+	"io"
+	"os"
+	"path"
+	"path/filepath"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"github.com/oklog/ulid/v2"
+
+	runctx "github.com/chute/chute/context"
+	"github.com/chute/chute/folder/local"
+)
+
+const (
+	tarBlock = 512
+
+	chunkSize      = 256 << 10 // small enough to stay in the processor's cache
+	chunksInFlight = 8
+	writeBackEvery = 2 << 20
+)
+
+// ErrFull is the cause when a file would eat into the reserve of free space.
+var ErrFull = errors.New("the archive's disk is too full")
+
+var (
+	zeros  [2 * tarBlock]byte
+	chunks = sync.Pool{New: func() any { return new([chunkSize]byte) }}
+)
+
+// Pack is a tar file being written, by one goroutine. It implements trigger.Pack.
+type Pack struct {
+	archive *Archive
+	name    string // below the archive, once sealed
+	file    *os.File
+	written int64        // bytes in file that count
+	pending bytes.Buffer // what follows them, so that small files share a write
+	free    uint64       // on the disk, as last measured, less what was added since
+}
+
+// NewPack begins a pack. It ends with Seal or Discard.
+func (a *Archive) NewPack() (*Pack, error) {
+	free, _, err := a.Free()
+	if err != nil {
+		return nil, err
+	}
+	name := ulid.Make().String() + ".tar"
+	file, err := os.OpenFile(filepath.Join(a.dir, unsealed, name), os.O_WRONLY|os.O_CREATE|os.O_EXCL, fileMode)
+	if err != nil {
+		return nil, fmt.Errorf("write to the archive: %w", err)
+	}
+	name = path.Join(version, time.Now().UTC().Format("2006/01/02"), name)
+	return &Pack{archive: a, name: name, file: file, free: free}, nil
+}
+
+// Add copies content, which must end after file.Size bytes, and returns where
+// it will be and its SHA-256 in hex. After an error the pack is as it was before.
+func (p *Pack) Add(file runctx.File, content io.Reader) (location, sum string, err error) {
+	if err := p.claim(file.Size); err != nil {
+		return "", "", err
+	}
+	if int64(p.pending.Len())+file.Size > chunkSize {
+		if err := p.flush(); err != nil {
+			return "", "", err
+		}
+	}
+	written, pending := p.written, p.pending.Len()
+	digest := sha256.New()
+	offset, err := p.append(file, content, digest)
+	if err != nil {
+		p.written = written
+		p.pending.Truncate(pending)
+		return "", "", errors.Join(err, p.file.Truncate(written))
+	}
+	return p.name + "@" + strconv.FormatInt(offset, 10), hex.EncodeToString(digest.Sum(nil)), nil
+}
+
+// claim counts a file against the disk's free space.
+func (p *Pack) claim(size int64) error {
+	need := uint64(size) + 4*tarBlock
+	if p.free < need+p.archive.reserve || size > chunkSize {
+		free, _, err := p.archive.Free()
+		if err != nil {
+			return err
+		}
+		p.free = free - min(free, uint64(p.pending.Len()))
+	}
+	if p.free < need+p.archive.reserve {
+		return fmt.Errorf("%w: %s has %s free, the file needs %s, and %s must stay free; make room there",
+			ErrFull, p.archive.dir, humanize.IBytes(p.free), humanize.IBytes(need), humanize.IBytes(p.archive.reserve))
+	}
+	p.free -= need
+	return nil
+}
+
+func (p *Pack) append(file runctx.File, content io.Reader, digest hash.Hash) (offset int64, err error) {
+	// The GNU format takes any size, date and name, even one that is not UTF-8.
+	header := tar.Header{Name: file.Path(), Size: file.Size, Mode: fileMode, ModTime: file.Modified, Format: tar.FormatGNU}
+	if err := tar.NewWriter(&p.pending).WriteHeader(&header); err != nil {
+		return 0, err
+	}
+	offset = p.written + int64(p.pending.Len())
+	if file.Size <= chunkSize {
+		p.pending.Grow(int(file.Size))
+		body := p.pending.AvailableBuffer()[:file.Size]
+		_, err = io.ReadFull(content, body)
+		digest.Write(body)
+		p.pending.Write(body)
+	} else if err = p.flush(); err == nil {
+		err = p.stream(content, file.Size, digest)
+	}
+	if err == nil {
+		err = expectEnd(content)
+	} else if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		err = fmt.Errorf("the file is shorter than its listed size: %w", io.ErrUnexpectedEOF)
+	}
+	p.pending.Write(zeros[:-file.Size&(tarBlock-1)])
+	return offset, err
+}
+
+// stream copies a large file while another goroutine hashes it and the disk
+// stores it, so that the three take as long as the slowest.
+func (p *Pack) stream(content io.Reader, size int64, digest hash.Hash) error {
+	idle, filled := make(chan []byte, chunksInFlight), make(chan []byte, chunksInFlight)
+	for range chunksInFlight {
+		chunk := chunks.Get().(*[chunkSize]byte)
+		defer chunks.Put(chunk)
+		idle <- chunk[:]
+	}
+	var hashing sync.WaitGroup
+	hashing.Go(func() {
+		for chunk := range filled {
+			digest.Write(chunk)
+			idle <- chunk
+		}
+	})
+	defer hashing.Wait()
+	defer close(filled)
+
+	for stored, end := p.written, p.written+size; p.written < end; {
+		chunk := (<-idle)[:min(chunkSize, end-p.written)]
+		if _, err := io.ReadFull(content, chunk); err != nil {
+			return err
+		}
+		filled <- chunk
+		if err := p.write(chunk); err != nil {
+			return err
+		}
+		if whole := p.written - p.written%writeBackEvery; whole > stored {
+			startWriteBack(p.file, stored, whole-stored)
+			stored = whole
+		}
+	}
+	return nil
+}
+
+// expectEnd gives a source the chance to say that its last bytes were not to be trusted.
+func expectEnd(content io.Reader) error {
+	switch _, err := io.ReadFull(content, make([]byte, 1)); {
+	case err == nil:
+		return errors.New("the file is longer than its listed size")
+	case errors.Is(err, io.EOF):
+		return nil
+	default:
+		return err
+	}
+}
+
+func (p *Pack) write(data []byte) error {
+	if _, err := p.file.WriteAt(data, p.written); err != nil {
+		return errors.Join(fmt.Errorf("write to the archive: %w", err), p.file.Truncate(p.written))
+	}
+	p.written += int64(len(data))
+	return nil
+}
+
+func (p *Pack) flush() error {
+	err := p.write(p.pending.Bytes())
+	if err == nil {
+		p.pending.Reset()
+	}
+	return err
+}
+
+// Seal makes the pack durable under its final name. After an error it is discarded.
+func (p *Pack) Seal() error {
+	if err := p.seal(); err != nil {
+		p.Discard()
+		return fmt.Errorf("seal a pack of the archive: %w", err)
+	}
+	return nil
+}
+
+func (p *Pack) seal() error {
+	final := filepath.Join(p.archive.dir, p.name)
+	p.pending.Write(zeros[:])
+	if err := p.flush(); err != nil {
+		return err
+	}
+	if err := p.archive.makeDay(filepath.Dir(final)); err != nil {
+		return err
+	}
+	if err := errors.Join(p.file.Sync(), p.file.Close()); err != nil {
+		return err
+	}
+	if err := os.Rename(p.file.Name(), final); err != nil {
+		return err
+	}
+	if err := local.SyncDir(filepath.Dir(final)); err != nil {
+		return errors.Join(err, os.Remove(final))
+	}
+	return nil
+}
+
+// Discard drops a pack, unless it is sealed. What it fails to remove, Sweep will.
+func (p *Pack) Discard() {
+	_ = p.file.Close()
+	_ = os.Remove(p.file.Name())
+}

@@ -1,0 +1,235 @@
+package trigger
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/chute/chute/folder"
+)
+
+// Two versions of a file can have one stamp if both were written within a tick
+// of the file system's clock. So a small file that did not have to hold still
+// for coarsestTick is compared by its bytes before it goes.
+const (
+	coarsestTick = 2 * time.Second
+	smallFile    = 1 << 20
+)
+
+// addChore has a taken file cleaned up, unless that is being tried already.
+func (s *session) addChore(path string) {
+	if s.chores[path] == nil {
+		s.chores[path], s.choresAt = &trouble{}, time.Now()
+	}
+}
+
+func (s *session) doChores(ctx context.Context) {
+	s.choresAt = time.Time{}
+	now := time.Now()
+	for path, chore := range s.chores {
+		if chore.retryAt.After(now) {
+			s.choresAt = earliest(s.choresAt, chore.retryAt)
+		} else {
+			s.doChore(ctx, path)
+		}
+	}
+}
+
+// doChore cleans up a taken file and its marker, or has that tried again.
+func (s *session) doChore(ctx context.Context, path string) {
+	if ctx.Err() != nil {
+		return
+	}
+	chore := s.chores[path]
+	if chore == nil {
+		chore = &trouble{}
+		s.chores[path] = chore
+	}
+	if err := s.cleanUp(ctx, path); err == nil {
+		if chore.reported {
+			chore.end(s.log, "a taken file has been cleaned up", fileAttr(path))
+		}
+		delete(s.chores, path)
+	} else if ctx.Err() == nil {
+		chore.report(err, s.log, "a taken file can't be cleaned up; trying until it can, without taking it again", fileAttr(path))
+		s.choresAt = earliest(s.choresAt, chore.retryAt)
+	}
+}
+
+func (s *session) cleanUp(ctx context.Context, path string) error {
+	wasAside := s.aside[path]
+	disposed, err := s.clearOriginal(ctx, path)
+	if errors.Is(err, fs.ErrNotExist) {
+		// It stays remembered, as its folder may only be away.
+		delete(s.aside, path)
+	} else if err != nil {
+		return err
+	}
+	hasMarker := s.settings.marker.isSet() && s.settings.After != Keep
+	if !disposed || wasAside || hasMarker {
+		if disposed {
+			s.memory.missed(path)
+		}
+		if err := s.look(ctx, path); err != nil {
+			return err
+		}
+	}
+	if hasMarker {
+		if err := s.clearMarker(ctx, path); err != nil {
+			return err
+		}
+	}
+	if disposed {
+		s.memory.forget(path)
+	}
+	return nil
+}
+
+// clearOriginal removes or moves the file at path if it is the one that was
+// taken. Checking it under its own name would lose a file that replaced it just
+// after, so it is checked under a hidden one.
+func (s *session) clearOriginal(ctx context.Context, path string) (disposed bool, err error) {
+	known, hidden := s.memory.files[path], asideName(path)
+	byBytes := s.aside[path] || known.stamp.Size <= smallFile && s.queue.settle < coarsestTick
+	if !s.aside[path] {
+		entry, err := s.source.Stat(ctx, path)
+		if err != nil || entry.Stamp() != known.stamp || known.doubted || !known.isTaken() || !s.settings.Matches(path) {
+			return false, err
+		}
+		if err = s.source.Rename(ctx, path, hidden); errors.Is(err, fs.ErrExist) {
+			byBytes = true
+		} else if err != nil {
+			return false, err
+		}
+		s.aside[path] = true
+	}
+	entry, err := s.source.Stat(ctx, hidden)
+	if err != nil {
+		return false, err
+	}
+	same, err := s.isTakenFile(ctx, entry, known, byBytes)
+	if err != nil {
+		return false, errors.Join(err, s.restore(ctx, path, false))
+	}
+	if !same {
+		return false, s.reject(ctx, path, entry)
+	}
+	if s.settings.After == Keep { // the setting was changed after a crash
+		if err := s.restore(ctx, path, true); err != nil || !s.aside[path] {
+			return false, err
+		}
+	}
+	if err := s.dispose(ctx, entry, path); err != nil {
+		return false, errors.Join(err, s.restore(ctx, path, true))
+	}
+	delete(s.aside, path)
+	return true, nil
+}
+
+func (s *session) isTakenFile(ctx context.Context, entry folder.Entry, known memo, byBytes bool) (same bool, err error) {
+	if !known.resembles(entry) {
+		return false, nil
+	}
+	if byBytes || entry.ID != known.stamp.ID {
+		var sum string
+		sum, err = s.digest(ctx, entry)
+		same = sum == known.sha256
+	} else {
+		var opened *content
+		if opened, err = s.open(ctx, entry); err == nil {
+			same, err = true, opened.Close()
+		}
+	}
+	if errors.Is(err, folder.ErrChanged) {
+		return false, nil
+	}
+	return same, err
+}
+
+// restore gives a file its name back, unless another has it by now. A verified
+// file keeps its memo, although the renames have changed its stamp.
+func (s *session) restore(ctx context.Context, path string, verified bool) error {
+	if err := s.source.Rename(ctx, asideName(path), path); errors.Is(err, fs.ErrExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	delete(s.aside, path)
+	known := s.memory.files[path]
+	entry, err := s.source.Stat(ctx, path)
+	if err == nil && verified && known.resembles(entry) && entry.ID == known.stamp.ID {
+		known.stamp, known.gone = entry.Stamp(), 0
+	} else {
+		known.doubted, known.gone = true, 0
+	}
+	s.memory.set(path, known)
+	return err
+}
+
+// reject returns to the queue a file that was set aside but is not the one that
+// was taken. If its name is in use again, it is taken from where it is.
+func (s *session) reject(ctx context.Context, path string, entry folder.Entry) error {
+	err := s.restore(ctx, path, false)
+	if err == nil && s.aside[path] {
+		s.queue.put(path, entry, time.Now())
+	}
+	return err
+}
+
+// dispose removes a file, or moves it to the given path below move_to. Where
+// that is in use, the name gets the file's time, and then a number.
+func (s *session) dispose(ctx context.Context, entry folder.Entry, to string) error {
+	if s.settings.After != Move {
+		return s.source.Remove(ctx, entry.Path)
+	}
+	err := s.source.Move(ctx, entry.Path, s.settings.moveDir, to)
+	for attempt := 1; errors.Is(err, fs.ErrExist) && ctx.Err() == nil; attempt++ {
+		err = s.source.Move(ctx, entry.Path, s.settings.moveDir, otherName(to, entry.Modified, attempt))
+	}
+	if errors.Is(err, fs.ErrNotExist) {
+		return errors.New(err.Error()) // it may be move_to that is missing, which is no reason to give up
+	}
+	return err
+}
+
+func otherName(file string, modified time.Time, attempt int) string {
+	const longestName, longestEnding = 255, 32
+	tag := modified.UTC().Format(".20060102T150405Z")
+	if attempt > 1 {
+		tag += fmt.Sprint("-", attempt)
+	}
+	dir, stem := path.Split(file)
+	if ending := path.Ext(stem); len(ending) <= longestEnding {
+		stem, tag = strings.TrimSuffix(stem, ending), tag+ending
+	}
+	if len(stem)+len(tag) > longestName {
+		stem = strings.ToValidUTF8(stem[:longestName-len(tag)], "")
+	}
+	return dir + stem + tag
+}
+
+// clearMarker disposes of a taken file's marker, unless it releases another
+// file: one with the same stem, or a newer one of the same name.
+func (s *session) clearMarker(ctx context.Context, path string) error {
+	key := s.settings.marker.of(path)
+	marker, ok := s.queue.markers[key]
+	if !ok {
+		return nil
+	}
+	if err := s.look(ctx, marker.Path); err != nil {
+		return err
+	}
+	if marker, ok = s.queue.markers[key]; !ok || slices.ContainsFunc(s.queue.awaiting[key], s.queue.isReleased) {
+		return nil
+	}
+	if err := s.dispose(ctx, marker, marker.Path); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	s.queue.dropMarker(key, marker.Path)
+	return nil
+}

@@ -1,0 +1,90 @@
+package trigger
+
+import (
+	"fmt"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// Conflict says why two resolved triggers can't both run, or returns nil.
+// Triggers count as one flow's unless their Flow differs.
+func Conflict(a, b Settings) error {
+	both := fmt.Sprintf("the triggers on %q and %q", a.From, b.From)
+	switch shared := a.touches().overlaps(b.touches()); {
+	case shared && (a.After != Keep || b.After != Keep):
+		return fmt.Errorf("%s could race for a file or marker that one of them removes or moves; give them folders or `match` patterns that do not overlap", both)
+	case a.fills().overlaps(b.takes()) && b.fills().overlaps(a.takes()):
+		return fmt.Errorf("%s would move files to each other for ever; change a `move_to`", both)
+	case a.Flow != b.Flow:
+		return nil
+	case a.takes().overlaps(b.takes()), a.fills().overlaps(b.takes()), b.fills().overlaps(a.takes()):
+		return fmt.Errorf("%s could give their flow one file twice; keep each one's `from` and `match` from reaching the other's files", both)
+	case a.key == b.key:
+		return fmt.Errorf("%s would share one memory of taken files; make them one with a list in `match`, or give the newer one a `name`", both)
+	}
+	return nil
+}
+
+// region is the paths below a folder that some patterns match.
+type region struct {
+	dir   string
+	globs []glob
+}
+
+func (s Settings) takes() region { return region{s.dir, s.globs} }
+
+// touches is the trigger's files and their markers.
+func (s Settings) touches() region {
+	touched := region{s.dir, slices.Clone(s.globs)}
+	for _, g := range s.globs {
+		if !s.marker.isSet() {
+			break
+		}
+		name := g.name()
+		if s.marker.slot == "stem" {
+			name = stemPattern(name)
+		}
+		touched.globs = append(touched.globs, g.named(literal(s.marker.prefix)+name+literal(s.marker.suffix)))
+	}
+	return touched
+}
+
+// stemPattern matches at least the stems of the names that pattern matches.
+func stemPattern(pattern string) string {
+	if ending := path.Ext(pattern); ending != "" && !globMeta.MatchString(ending) {
+		return strings.TrimSuffix(strings.TrimSuffix(pattern, ending), `\`)
+	}
+	return "*"
+}
+
+// fills is where the trigger moves files to. Their names may change on the way.
+func (s Settings) fills() region {
+	filled := region{dir: s.moveDir}
+	for _, g := range s.globs {
+		if s.After == Move {
+			filled.globs = append(filled.globs, g.named("*"))
+		}
+	}
+	return filled
+}
+
+func (r region) overlaps(other region) bool {
+	if len(r.dir) > len(other.dir) {
+		r, other = other, r
+	}
+	between, nested := below(r.dir, other.dir)
+	if !nested || between != "." && isHidden(strings.ToLower(between)) {
+		return false
+	}
+	return slices.ContainsFunc(other.globs, func(g glob) bool {
+		return slices.ContainsFunc(r.globs, g.under(between).overlaps)
+	})
+}
+
+// below returns inner's path from outer, with slashes, if it is outer or inside it.
+func below(outer, inner string) (string, bool) {
+	between, err := filepath.Rel(outer, inner)
+	return filepath.ToSlash(between), err == nil && filepath.IsLocal(between)
+}

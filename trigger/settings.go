@@ -1,0 +1,219 @@
+package trigger
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	runctx "github.com/chute/chute/context"
+	"github.com/chute/chute/definition"
+)
+
+// The values of `after` and `existing`.
+const (
+	Remove = "remove"
+	Keep   = "keep"
+	Move   = "move"
+
+	Take   = "take"
+	Ignore = "ignore"
+)
+
+const (
+	defaultSettle = definition.Duration(5 * time.Second)
+	defaultEvery  = definition.Duration(30 * time.Second)
+)
+
+// Settings is one trigger of chute.yaml. Call Resolve before anything else.
+type Settings struct {
+	From     string               `yaml:"from"`
+	Match    []string             `yaml:"match"`
+	Settle   *definition.Duration `yaml:"settle"`
+	Marker   string               `yaml:"marker"`
+	Every    *definition.Duration `yaml:"every"`
+	After    string               `yaml:"after"`
+	MoveTo   string               `yaml:"move_to"`
+	Existing string               `yaml:"existing"`
+	Partner  string               `yaml:"partner"`
+	// Name tells apart the triggers that one flow has on one folder.
+	Name string `yaml:"name"`
+
+	// Flow is the name of the trigger's flow, which only Conflict needs.
+	Flow string `yaml:"-"`
+
+	dir, moveDir, key string
+	globs             []glob
+	marker            markerName
+	partner           runctx.Template
+}
+
+// SetShort lets a folder alone stand for its trigger.
+func (s *Settings) SetShort(text string) error {
+	s.From = text
+	return nil
+}
+
+// Resolve fills in the defaults and checks the settings, without touching the disk.
+func (s *Settings) Resolve(projectDir string) error {
+	project, err := filepath.Abs(projectDir)
+	if err != nil {
+		return err
+	}
+	s.Settle, s.Every = cmp.Or(s.Settle, new(defaultSettle)), cmp.Or(s.Every, new(defaultEvery))
+	s.After, s.Existing = cmp.Or(s.After, Remove), cmp.Or(s.Existing, Take)
+	if s.Match == nil {
+		s.Match = []string{"*"}
+	}
+	errs := []error{
+		definition.At(s.resolveFrom(project), "from"),
+		definition.At(s.resolveMarker(), "marker"),
+		definition.At(s.resolveMatch(), "match"),
+		definition.At(oneOf(s.After, Remove, Keep, Move), "after"),
+		definition.At(s.resolveMoveTo(project), "move_to"),
+		definition.At(oneOf(s.Existing, Take, Ignore), "existing"),
+		definition.At(s.resolvePartner(), "partner"),
+	}
+	if *s.Every <= 0 {
+		errs = append(errs, definition.At(errors.New("must be more than 0s"), "every"))
+	}
+	if err := errors.Join(errs...); err != nil {
+		return err
+	}
+	if s.takes().overlaps(region{project, []glob{anything}}) {
+		return definition.At(errors.New("would take the project's own files; give the trigger a folder of its own, such as inbox"), "from")
+	}
+	if s.takes().overlaps(s.fills()) {
+		return definition.At(errors.New("moved files would be taken again; choose a folder that `from` and `match` do not reach"), "move_to")
+	}
+	return nil
+}
+
+func oneOf(value string, known ...string) error {
+	if slices.Contains(known, value) {
+		return nil
+	}
+	return definition.Unknown("value", value, known)
+}
+
+func localDir(project, dir string) (string, error) {
+	// The rest of a URL may hold a password.
+	if scheme, _, isURL := strings.Cut(dir, "://"); isURL {
+		return "", fmt.Errorf("%s:// folders are not supported; give the path of a local or mounted folder", scheme)
+	}
+	if filepath.IsAbs(dir) {
+		return filepath.Clean(dir), nil
+	}
+	return filepath.Join(project, dir), nil
+}
+
+func (s *Settings) resolveFrom(project string) (err error) {
+	if strings.TrimSpace(s.From) == "" {
+		return errors.New("is missing; name the folder that files arrive in, such as inbox")
+	}
+	if strings.Contains(s.From, "*") {
+		return errors.New("names a folder, not files; put the pattern in `match`")
+	}
+	if s.dir, err = localDir(project, s.From); err != nil {
+		return err
+	}
+	s.key = filepath.Clean(s.From)
+	if inside, ok := below(project, s.dir); ok {
+		s.key = inside
+	}
+	if s.key = filepath.ToSlash(s.key); s.Name != "" {
+		s.key += "//" + s.Name // no clean path has two slashes
+	}
+	return nil
+}
+
+func (s *Settings) resolveMoveTo(project string) (err error) {
+	switch {
+	case s.After == Move && s.MoveTo == "":
+		return errors.New("is missing; `after: move` needs a folder to move files to")
+	case s.After != Move && s.MoveTo != "":
+		return errors.New("is used only with `after: move`; add that, or remove this")
+	case s.After == Move:
+		s.moveDir, err = localDir(project, s.MoveTo)
+	}
+	return err
+}
+
+func (s *Settings) resolveMatch() error {
+	if len(s.Match) == 0 {
+		return errors.New("is empty; remove it to take every file")
+	}
+	var errs []error
+	s.globs = nil
+	for i, pattern := range s.Match {
+		globs, err := parseGlobs(pattern)
+		if slices.ContainsFunc(globs, func(g glob) bool { return s.marker.matches(g.name()) }) {
+			err = fmt.Errorf("%q matches only marker files, which are never taken; match the files that they stand for", pattern)
+		}
+		s.globs, errs = append(s.globs, globs...), append(errs, definition.At(err, i))
+	}
+	return errors.Join(errs...)
+}
+
+func (s *Settings) resolveMarker() (err error) {
+	if s.Marker != "" {
+		s.marker, err = parseMarkerName(s.Marker)
+	}
+	return err
+}
+
+func (s *Settings) resolvePartner() (err error) {
+	if s.partner, err = runctx.ParseTemplate(s.Partner); err != nil {
+		return err
+	}
+	known := []string{"folder", "name", "stem"}
+	for _, slot := range s.partner.Names() {
+		if !slices.Contains(known, slot) {
+			return definition.Unknown("placeholder", slot, known)
+		}
+	}
+	if strings.TrimSpace(s.Partner) == "{folder}" && s.globs != nil && !slices.ContainsFunc(s.globs, glob.isDeep) {
+		return errors.New(`{folder} is a subfolder of ` + "`from`, and `match`" + ` looks in none; use a pattern like "*/*.csv"`)
+	}
+	return nil
+}
+
+// Dir is the absolute path of the folder.
+func (s Settings) Dir() string { return s.dir }
+
+// Key identifies the trigger within its flow. It depends on `from` and `name`
+// alone, so that no other edit makes the trigger forget what it has taken.
+func (s Settings) Key() string { return s.key }
+
+// PartnerOf fills in `partner`, without surrounding spaces. It is empty without that setting.
+func (s Settings) PartnerOf(file runctx.File) string {
+	partner := s.partner.Fill(func(slot string) string {
+		switch slot {
+		case "folder":
+			return file.Folder
+		case "name":
+			return file.Name
+		default:
+			return file.Stem()
+		}
+	})
+	return strings.TrimSpace(strings.ToValidUTF8(partner, "\uFFFD"))
+}
+
+// Matches tells whether the trigger takes a file with this path below its folder.
+func (s Settings) Matches(path string) bool {
+	path = strings.ToLower(path)
+	if isPassedOver(path) || s.marker.matches(path[strings.LastIndexByte(path, '/')+1:]) {
+		return false
+	}
+	return slices.ContainsFunc(s.globs, func(g glob) bool { return g.matches(path) })
+}
+
+// enters tells whether a subfolder can hold files that match.
+func (s Settings) enters(dir string) bool {
+	dir = strings.ToLower(dir)
+	return dir == "." || !isHidden(dir) && slices.ContainsFunc(s.globs, anything.under(dir).overlaps)
+}
