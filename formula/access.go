@@ -10,8 +10,13 @@ import (
 	"github.com/chute/chute/record"
 )
 
-// maxFields bounds the type of a group, which each let can double.
-const maxFields = 5000
+// limitFields bounds the type of a group, which each let can double.
+func (c *compiler) limitFields(count int) {
+	const maxFields = 5000
+	if count > maxFields {
+		c.here.refuse("the group has more than %d fields; make it smaller", maxFields)
+	}
+}
 
 func (c *compiler) listLiteral(node *ast.ArrayNode) term {
 	items, types := make([]term, len(node.Nodes)), make([]record.Type, len(node.Nodes))
@@ -30,13 +35,13 @@ func (c *compiler) groupLiteral(node *ast.MapNode) term {
 		pair := pair.(*ast.PairNode)
 		key, value := c.compile(pair.Key), c.metered(c.compile(pair.Value))
 		name, ok := key.constantText()
-		switch count += 1 + countFields(value.typ); {
+		count += 1 + countFields(value.typ)
+		c.limitFields(count)
+		switch {
 		case !ok:
 			key.at.refuse("a group's fields must be known when it is loaded; write a name, or text in quotes")
 		case fields.Index(name) >= 0:
 			key.at.refuse("the field %q is given twice; remove one", name)
-		case count > maxFields:
-			key.at.refuse("the group has more than %d fields; make it smaller", maxFields)
 		}
 		fields, values = append(fields, record.Field{Name: name, Type: value.typ}), append(values, value)
 	}

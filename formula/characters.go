@@ -2,7 +2,7 @@ package formula
 
 import "unicode/utf8"
 
-// isASCII looks at eight bytes at a time, as most text is.
+// isASCII lets most text skip the decoding of UTF-8.
 func isASCII(text string) bool {
 	var seen byte
 	for ; len(text) >= 8; text = text[8:] {

@@ -19,7 +19,7 @@ var conversionFunctions = []function{
 		signature: "int(value scalar) int", about: "Text or a number as an int; 1 or 0 for a bool. A fraction is an error, so round it first.",
 		example: `int("0042")`, result: `42`, build: toNumber(toInt),
 	}, {
-		signature: "decimal(value scalar) decimal", about: "Text or a number as a decimal. Text has a point, and no separators of thousands.",
+		signature: "decimal(value scalar) decimal", about: "Text or a number as a decimal. Text has a point, and no exponent or separators of thousands.",
 		example: `decimal("-12.50")`, result: `-12.50`,
 		build: toNumber(func(v record.Value) (record.Value, *fault) { return v.Decimal(), nil }),
 	}, {
@@ -59,7 +59,7 @@ func toNumber(finish func(record.Value) (record.Value, *fault)) builder {
 			return finish(v)
 		}
 		text := strings.TrimSpace(v.Text())
-		number, err := parseNumber(text)
+		number, err := record.ParseDecimal(text)
 		switch {
 		case text == "":
 			return null, nil

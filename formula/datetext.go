@@ -79,6 +79,9 @@ func unreadable(text record.Value, kind record.Kind, err error) *fault {
 		return &fault{value: text, problem: "is not " + describeKind(kind) + " in the format expected",
 			remedy: "correct it, or give its format, as in " + kind.String() + `(x, "` + formatExamples[kind] + `")`}
 	}
+	if errors.Is(err, strftime.ErrNotDate) {
+		return &fault{value: text, problem: err.Error(), remedy: "to drop that, write date(timestamp(x))"}
+	}
 	return &fault{value: text, problem: err.Error(), remedy: "correct it"}
 }
 

@@ -18,7 +18,7 @@ const mistakeCases = `
 	$env[‸"Order Id"] → did you mean "Order ID"?
 	$env[‸currency] → needs a name in quotes
 	‸$env → cannot be used whole
-	file.‸nmae → has no field "nmae"; did you mean "name"?
+	file.‸nane → has no field "nane"; did you mean "name"?
 	vars.‸limit → declare it, with its type, under the mapping
 	vars.‸fee_rat → did you mean "fee_rate"?
 	lines.‸sku → map(list, .name)
@@ -69,6 +69,9 @@ const mistakeCases = `
 	‸int(3.7) → "3.7" is not a whole number
 	round(amount, ‸1.5) → "1.5" is not a whole number
 	mcc ‸= 1 → compare with ==
+	not ‸mcc == 1 → not (x == 1)
+	mcc in (1‸, 2) → a list is written [a, b]
+	name matches ‸repeat("e{999}", 21) → is too large a regular expression
 	yes ‸AND yes → write and
 	name == ‸null → write nil
 	‸contains(name, "a") → it goes between two values
@@ -147,10 +150,15 @@ const failureCases = `
 	int(heldAsInt + 1) → is too large for an int
 	1 + (name | int()) → "Bäckerei Müller" is not a number, in 'name | int()'
 	decimal("1,234" + empty) → "1,234" is not a number
+	int("4.11111E+15" + empty) → is not a number
+	date(string(local)) → date(timestamp(x))
 	bool(mcc) → "5812" is neither true nor false
 	round(amount, mcc) → is not a count of places
 	lines[3].sku → "3" is an index beyond the end, in 'lines[3]'
 	name[-16] → beyond the end
+	take(lines, zero - 1) → "-1" is below zero
+	name matches repeat(name, 300) → is longer than 4096 bytes
+	replaceRegex(name, pattern, "$2") → names a group
 	repeat(name, zero - 1) → is below zero
 	padLeft(name, 20, empty) → empty text is not one character
 	fromBase64(name) → is not text in Base64

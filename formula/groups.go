@@ -64,6 +64,7 @@ func buildMerge(c *call) term {
 			}
 		}
 	}
+	c.limitFields(countFields(record.GroupOf(fields)))
 	return c.reading().returning(record.GroupOf(fields)).variadic(func(e *Env, groups []record.Value) (record.Value, *fault) {
 		values, ok := e.items(len(origins))
 		if !ok {

@@ -13,7 +13,9 @@ func (c *compiler) prefix(node *ast.UnaryNode) term {
 	if node.Operator == "-" || node.Operator == "+" {
 		return c.arithmetic(node.Operator, constant(record.NewInt(0)), x)
 	}
-	x = c.narrow(x, wantBool, node.Operator)
+	w := wantBool
+	w.remedy = "put a comparison after it in brackets, as in not (x == 1)"
+	x = c.narrow(x, w, node.Operator)
 	return c.operation(node.Operator, record.Bool, x).term(func(e *Env) record.Value { return record.NewBool(!x.eval(e).Bool()) })
 }
 

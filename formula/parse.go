@@ -50,7 +50,9 @@ func (c *compiler) refuseSyntax(err *file.Error) {
 		}
 	case has("token EOF"), has("unexpected end"):
 		at.caret, problem = len(c.characters), "the formula ends too soon"
-		remedy = "look for a missing value, closing bracket, `: otherwise` or `else`"
+		remedy = "look for a missing value, bracket, `: otherwise` or `else`"
+	case has("unrecognized character"):
+		remedy = `text goes between straight quotes, as in "a"`
 	case has("escape"):
 		remedy = "double the backslash, or put the text between backticks"
 	case has("literal not terminated"):
@@ -78,6 +80,8 @@ func (c *compiler) numberBefore(next int) int {
 var foreignWords = map[string]string{
 	"=":          "compare with ==",
 	"&":          "join conditions with && and text with +",
+	",":          "a list is written [a, b], and a number 1000.50",
+	">":          "the comparisons are ==, !=, <, <=, > and >=",
 	"AND":        "write and",
 	"OR":         "write or",
 	"NOT":        "write not",
@@ -115,7 +119,7 @@ func (c *compiler) decimalLiteral(node *ast.FloatNode) term {
 	written := string(c.characters[node.Location().From:node.Location().To])
 	v, err := parseNumber(strings.ReplaceAll(written, "_", ""))
 	if err != nil {
-		c.here.refuse("%v; write it with fewer", err)
+		c.here.refuse("%v; write a decimal of up to 38 digits", err)
 	}
 	return constant(v)
 }

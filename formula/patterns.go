@@ -27,7 +27,8 @@ const maxPattern = 4096
 
 type pattern struct {
 	*regexp.Regexp
-	size int // instructions, each of which may run for each byte of text
+	size   int // instructions, each of which may run for each byte of text
+	ranges int // of characters, which are costly only to compile
 }
 
 func compilePattern(text string) (*pattern, *fault) {
@@ -38,7 +39,7 @@ func compilePattern(text string) (*pattern, *fault) {
 		bad.detail = reason.Code.String()
 		return nil, bad
 	}
-	size := sizeOf(tree)
+	size, ranges := measure(tree)
 	if size > maxSize {
 		return nil, &fault{problem: "is too large a regular expression", remedy: "use smaller counts in {}"}
 	}
@@ -46,25 +47,24 @@ func compilePattern(text string) (*pattern, *fault) {
 	if err != nil {
 		return nil, bad
 	}
-	return &pattern{compiled, size}, nil
+	return &pattern{compiled, size, ranges}, nil
 }
 
-func sizeOf(tree *syntax.Regexp) int {
-	size := 1
+func measure(tree *syntax.Regexp) (size, ranges int) {
 	if tree.Op == syntax.OpLiteral {
-		size = len(tree.Rune)
+		return len(tree.Rune), 0
 	}
+	size, ranges = 1, len(tree.Rune)/2
 	for _, sub := range tree.Sub {
-		size += sizeOf(sub) * max(tree.Min, tree.Max, 1)
+		subSize, subRanges := measure(sub)
+		size, ranges = size+subSize*max(tree.Min, tree.Max, 1), ranges+subRanges
 	}
-	return size
+	return size, ranges
 }
 
-func (p *pattern) cost() int { return p.size }
-
-// patternCall is a call whose first arguments are text and a pattern.
+// patternCall prepares a call's second argument, and pays for one search of the text with it.
 func patternCall(c *call) func(e *Env, text, source record.Value) (*pattern, *fault) {
-	get := prepared(c, c.args[1], compilePattern, (*pattern).cost)
+	get := prepared(c, c.args[1], compilePattern, func(p *pattern) int { return p.size + p.ranges })
 	return func(e *Env, text, source record.Value) (*pattern, *fault) {
 		p, f := get(e, source)
 		if f == nil && !e.spendTimes(int64(len(text.Text())), p.size) {
@@ -88,7 +88,7 @@ func matches(c *call) term {
 // all finds every match. Each search may read on to the end of the text, though
 // few do, so each is charged a part of that.
 func (p *pattern) all(e *Env, text string) ([][]int, bool) {
-	cost := itemCost*(4+p.NumSubexp()) + int(int64(len(text))*int64(p.size)/64)
+	cost := itemCost*(4+p.NumSubexp()) + int(int64(len(text))*int64(p.size)/16)
 	found := p.FindAllStringSubmatchIndex(text, (budget-e.spent)/cost+1)
 	return found, e.spendTimes(int64(len(found)), cost)
 }

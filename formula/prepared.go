@@ -36,10 +36,10 @@ func prepared[T any](c *call, arg term, compile func(string) (T, *fault), size f
 		defer lock.Unlock()
 		compiled, ok := known[source.Text()]
 		if !ok {
-			var f *fault
 			if e.spent > budget {
 				return compiled, overBudget
 			}
+			var f *fault
 			if compiled, f = prepare(source); f != nil {
 				return compiled, f
 			}

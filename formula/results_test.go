@@ -21,7 +21,7 @@ const numberCases = `
 	[round(2.5), round(-2.5), round(5, 2), round(1250, -2), roundEven(2.5)] → [3, -3, 5.00, 1300, 2]
 	round(amount, 1.0) → 20.0
 	[1 < 2 < 3, 1 < mcc <= 5811, amount >= 19.990] → [true, false, true]
-	[int(3.00), int(" -7 "), int(true), int("1e3"), decimal(3), int(empty)] → [3, -7, 1, 1000, 3, nil]
+	[int(3.00), int(" -7 "), int(true), int("1000.0"), decimal(3), int(empty)] → [3, -7, 1, 1000, 3, nil]
 	[bool("No"), bool(1.0), bool(" "), bool(yes)] → [false, true, nil, true]
 	[max(1, 2.5, [[3]]), min([2, nil, 1]), max([]), max(1, noInt), max("a", "b")] → [3, 1, nil, nil, "b"]
 	[mean([1, nil, 2]), mean([]), median([4, 1, 3, 2]), sum([]), sum(lines, .price)] → [1.5, nil, 2.5, 0, 12.50]
@@ -80,6 +80,7 @@ const listCases = `
 	[reduce([], #acc + #), reduce(["a", "b"], # + #acc), reduce(1..3, #acc ?? #, nil)] → [nil, "ba", 1]
 	reduce(1..2, #acc + #, sum(map(1..mcc % 10, #))) → 6
 	len(uniq(concat(1..5000, map(1..5000, # * 1.0), [nil, nil]))) → 5001
+	len(uniq(map(1..99, [# % 3 * (# > 50 ? 1.0 : 1), [date, timestamp(date)][# % 2]]))) → 3
 	[lines[-1].sku, last(lines).sku, take(lines, 9)[1].sku] → ["c", "c", "a"]
 	merge(payer, {name: 1, x: yes}) → {name: 1, ssn: "078-05-1120", x: true}
 	[{a: 1} == {a: 1.0}, [1, 2] != [1]] → [true, true]
