@@ -45,7 +45,7 @@ func (c *compiler) infix(node *ast.BinaryNode) term {
 	case "endsWith":
 		return c.textTest(operator, x, y, strings.HasSuffix)
 	case "matches":
-		return falseIfNull(matches(c.operation(operator, record.Bool, x, y).need(wantString)))
+		return falseIfNull(c.operation(operator, record.Bool, x, y).need(wantString).search(matches))
 	case "..":
 		return c.operation(operator, record.List, x, y).need(wantInt).returning(record.ListOf(record.Type{Kind: record.Int})).binary(intRange)
 	case "+":

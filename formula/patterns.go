@@ -74,15 +74,20 @@ func patternCall(c *call) func(e *Env, text, source record.Value) (*pattern, *fa
 	}
 }
 
-func matches(c *call) term {
+// search applies fn to a call's two arguments, text and a pattern.
+func (c *call) search(fn func(e *Env, p *pattern, text string) record.Value) term {
 	get := patternCall(c)
 	return c.binary(func(e *Env, text, source record.Value) (record.Value, *fault) {
 		p, f := get(e, text, source)
 		if f != nil {
 			return null, f
 		}
-		return record.NewBool(p.MatchString(text.Text())), nil
+		return fn(e, p, text.Text()), nil
 	})
+}
+
+func matches(_ *Env, p *pattern, text string) record.Value {
+	return record.NewBool(p.MatchString(text))
 }
 
 // all finds every match. Each search may read on to the end of the text, though
@@ -105,32 +110,22 @@ func extracted(text string, match []int) record.Value {
 }
 
 func buildExtract(c *call) term {
-	get := patternCall(c)
-	return c.binary(func(e *Env, text, source record.Value) (record.Value, *fault) {
-		p, f := get(e, text, source)
-		if f != nil {
-			return null, f
-		}
-		return extracted(text.Text(), p.FindStringSubmatchIndex(text.Text())), nil
+	return c.search(func(_ *Env, p *pattern, text string) record.Value {
+		return extracted(text, p.FindStringSubmatchIndex(text))
 	})
 }
 
 func buildExtractAll(c *call) term {
-	get := patternCall(c)
-	return c.returning(record.ListOf(record.Type{Kind: record.String})).binary(func(e *Env, text, source record.Value) (record.Value, *fault) {
-		p, f := get(e, text, source)
-		if f != nil {
-			return null, f
-		}
-		found, ok := p.all(e, text.Text())
+	return c.returning(record.ListOf(record.Type{Kind: record.String})).search(func(e *Env, p *pattern, text string) record.Value {
+		found, ok := p.all(e, text)
 		if !ok {
-			return null, nil
+			return null
 		}
 		items := e.Arena.Values(len(found))
 		for i, match := range found {
-			items[i] = extracted(text.Text(), match)
+			items[i] = extracted(text, match)
 		}
-		return record.NewList(items), nil
+		return record.NewList(items)
 	})
 }
 
