@@ -106,10 +106,15 @@ func (c *Client) house(ctx context.Context, l *link, names []Name) error {
 			homeless = append(homeless, name)
 		}
 	}
-	if len(homeless) == 0 {
-		return nil
+	if len(homeless) > 0 {
+		if err := c.register(ctx, l, homeless); err != nil {
+			return err
+		}
 	}
-	return c.register(ctx, l, homeless)
+	if own := c.own.latest.Load(); own != nil && own.exists() && !c.sizeChanged(own) {
+		c.sized.Store(true)
+	}
+	return nil
 }
 
 // home reads the stream of one queue anew, registering the queue if it has none.

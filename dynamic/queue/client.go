@@ -10,6 +10,7 @@ import (
 	"log/slog"
 	"net"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
@@ -42,6 +43,7 @@ type Client struct {
 	reconnected chan struct{}
 	registering *semaphore.Weighted
 	own         *stream
+	sized       atomic.Bool // max_bytes is applied; two clients that differ must not undo each other for ever
 
 	mu         sync.Mutex
 	current    *link // nil during an outage

@@ -2,7 +2,11 @@ package queue
 
 import (
 	"context"
+	"errors"
+	"slices"
 	"strings"
+
+	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/chute/chute/dynamic"
 )
@@ -19,20 +23,50 @@ func (q *Queue) Lost(ctx context.Context, r dynamic.Receipt) (bool, error) {
 	if name == "" {
 		return false, nil
 	}
-	home, err := q.client.stream(name).read(ctx, l)
+	stream := q.client.stream(name)
+	// Mostly the message is there, and seeing it takes no fresh look at the stream.
+	if known := stream.latest.Load(); known != nil && known.store == r.Store {
+		h := history{link: l, home: known}
+		if e, _ := h.nextOn(ctx, q.subject, r.Last); e.ends(r) {
+			return false, nil
+		}
+	}
+	home, err := stream.read(ctx, l)
 	if err != nil || home.store != r.Store {
 		return false, err
 	}
 	h := history{link: l, home: home, subject: q.subject}
 	lost, err := h.lost(ctx, r)
+	if err == nil && !lost {
+		if lost, err = h.listsAsLost(ctx, r); lost {
+			q.unsent[r.ID] = true // the gap is explained
+		}
+	}
 	if lost {
 		q.end, q.receipts = nil, nil
 	}
 	return lost, err
 }
 
+func (e entry) ends(r dynamic.Receipt) bool {
+	return e.sequence == r.Last && e.delivery == r.ID && e.n == r.Count
+}
+
+// listsAsLost reports whether the server itself says that it lost all of a
+// delivery, which it does if a whole file of messages is gone.
+func (h *history) listsAsLost(ctx context.Context, r dynamic.Receipt) (bool, error) {
+	const maxListed = 100_000 // the answer has every deleted sequence too
+	if h.home.State.NumDeleted > maxListed {
+		return false, nil
+	}
+	var info jetstream.StreamInfo
+	err := h.link.ask(ctx, "STREAM.INFO."+h.home.stream.name, map[string]bool{"deleted_details": true}, &info)
+	lost := info.State.Lost
+	return lost != nil && slices.Contains(lost.Msgs, r.First) && slices.Contains(lost.Msgs, r.Last), err
+}
+
 func (h *history) lost(ctx context.Context, r dynamic.Receipt) (bool, error) {
-	if r.Last == 0 || r.Last < h.home.State.FirstSeq {
+	if r.Last == 0 {
 		return false, nil
 	}
 	next, err := h.nextOn(ctx, ">", r.Last)
@@ -41,9 +75,11 @@ func (h *history) lost(ctx context.Context, r dynamic.Receipt) (bool, error) {
 		return false, err
 	case next.sequence == r.Last:
 		// A server that lost its tail gives the same sequences to other messages.
-		return next.delivery != r.ID || next.n != r.Count, nil
+		return !next.ends(r), nil
 	case r.Last > h.home.State.LastSeq:
 		return true, nil
+	case r.Last < h.home.State.FirstSeq:
+		return false, nil
 	}
 	return h.lostInGap(ctx, r, next)
 }
@@ -57,6 +93,9 @@ func (h *history) lostInGap(ctx context.Context, r dynamic.Receipt, next entry) 
 	}
 	// Purges and limits take a queue's oldest messages first.
 	before, err := h.lastOwn(ctx, entry{sequence: r.Last})
+	if errors.Is(err, errCrowded) {
+		return false, nil
+	}
 	if err != nil || !before.exists() {
 		return false, err
 	}

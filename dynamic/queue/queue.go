@@ -51,7 +51,9 @@ func (p *parcel) whole() bool { return p.stored == p.Count }
 var _ dynamic.Destination = (*Queue)(nil)
 
 // Queue returns a writer for subject. Keep one for each subject: it remembers where the queue ends.
-func (c *Client) Queue(subject string) *Queue { return &Queue{client: c, subject: subject} }
+func (c *Client) Queue(subject string) *Queue {
+	return &Queue{client: c, subject: subject, unsent: map[string]bool{}}
+}
 
 // Verified lets Deliver send on the connection of that epoch. Read Epoch, put
 // back each delivery that is Lost, and then call it.
@@ -110,14 +112,11 @@ func unfinished(parcels []parcel) []parcel {
 // rememberUnsent spares deliveries that only waited from being doubted after a purge.
 func (q *Queue) rememberUnsent(parcels []parcel) {
 	for _, p := range parcels {
-		if !p.unsent {
+		if p.unsent {
+			q.unsent[p.ID] = true
+		} else {
 			delete(q.unsent, p.ID)
-			continue
 		}
-		if q.unsent == nil {
-			q.unsent = map[string]bool{}
-		}
-		q.unsent[p.ID] = true
 	}
 }
 
@@ -148,7 +147,9 @@ func (q *Queue) complete(ctx context.Context, l *link, parcels []parcel) (home *
 		if stored := storedIn(parcels); stored > furthest {
 			furthest, stalls = stored, 0
 		}
-		if !overtaken(err) || stalls == maxStalls {
+		// A batch that was refused part way may hold whole deliveries, which the next survey finds.
+		rejection, _ := errors.AsType[*fastingest.RejectedError](err)
+		if !overtaken(err) && (rejection == nil || rejection.Position == 1) || stalls == maxStalls {
 			return home, explainSend(ctx, l, home, err)
 		}
 		if err := pause(ctx, rand.N(time.Millisecond<<stalls)); err != nil {
@@ -172,7 +173,7 @@ func overtaken(err error) bool {
 
 func explainSend(ctx context.Context, l *link, home *snapshot, err error) error {
 	name := home.stream.name
-	rejection, rejected := errors.AsType[*fastingest.RejectedError](err)
+	_, rejected := errors.AsType[*fastingest.RejectedError](err)
 	switch {
 	case hasCode(err, codeStoreFailed):
 		return fmt.Errorf("the stream %s is full (%w); %s. Delivery then goes on by itself", name, err, home.makeRoom())
@@ -181,10 +182,12 @@ func explainSend(ctx context.Context, l *link, home *snapshot, err error) error 
 			"that have been read, keeping the last of each queue. Delivery then goes on by itself", err)
 	case errors.Is(err, nats.ErrMaxPayload), hasCode(err, jetstream.JSErrCodeStreamMessageExceedsMaximum):
 		return fmt.Errorf("a message no longer fits (%w); raise the server's max_payload or the max_msg_size of the stream %s again", err, name)
-	case overtaken(err) && !errors.Is(err, nats.ErrNoResponders):
+	case errors.Is(err, nats.ErrNoResponders):
+		return fmt.Errorf("the stream %s is not taking messages; if it is not just electing a leader, look in the NATS server's log", name)
+	case overtaken(err):
 		return fmt.Errorf("someone else keeps writing to this queue (%w); only one chute may publish on its subject", err)
 	case rejected:
-		return fmt.Errorf("the stream %s refused a message (%w); check its configuration and the server's log", name, rejection)
+		return fmt.Errorf("the stream %s refused a message (%w); check its configuration and the server's log", name, err)
 	}
 	return l.explain(ctx, err)
 }

@@ -118,7 +118,8 @@ func (s *snapshot) madeByChute() bool { return s.Config.Metadata[sizeKey] != "" 
 
 // sizeChanged reports whether max_bytes is not what chute last gave its stream.
 func (c *Client) sizeChanged(s *snapshot) bool {
-	return s.stream == c.own && s.madeByChute() && s.Config.Metadata[sizeKey] != strconv.FormatInt(c.maxBytes(), 10)
+	return !c.sized.Load() && s.stream == c.own && s.madeByChute() &&
+		s.Config.Metadata[sizeKey] != strconv.FormatInt(c.maxBytes(), 10)
 }
 
 // needsResizing holds back a lower limit unless the stream is well under it,

@@ -121,7 +121,7 @@ func (s *sender) publish(ctx context.Context, id string, mayGoOn bool) (err erro
 	s.stamper.begin(id, s.end.after)
 	start, reached := s.burst.first(), s.end.home.newest().reached.Load()
 	var begun []beginning
-	defer func() { s.takeBack(begun, err) }()
+	defer func() { s.takeBack(begun, batch.Sent(), err) }()
 
 	var flights []flight
 	for count := 1; ; count++ {
@@ -207,7 +207,7 @@ func (s *sender) noteBeginnings(begun []beginning, sent uint64) []beginning {
 }
 
 // takeBack learns what it can from a rejection: the parcels after it are still unsent.
-func (s *sender) takeBack(begun []beginning, err error) {
+func (s *sender) takeBack(begun []beginning, sent uint64, err error) {
 	rejection, ok := errors.AsType[*fastingest.RejectedError](err)
 	if !ok {
 		return
@@ -215,7 +215,7 @@ func (s *sender) takeBack(begun []beginning, err error) {
 	for _, b := range begun {
 		b.parcel.unsent = b.position >= rejection.Position
 	}
-	if !rejection.Final && rejection.Position > 1 {
+	if !rejection.Final && rejection.Position < sent && hasCode(err, codeAccountFull, codeServerFull, codeStoreFailed) {
 		s.suspect = true
 	}
 }

@@ -20,7 +20,8 @@ import (
 // after every message. A stream is a folder of settings, and under it one of
 // numbered blocks, of which only the last grows.
 type store struct {
-	root string
+	root  string
+	flush func(*os.File) error
 
 	mu      sync.Mutex
 	streams map[string]*streamFiles
@@ -28,6 +29,7 @@ type store struct {
 
 // streamFiles remembers what was synced, so that mostly one block is left to do.
 type streamFiles struct {
+	*store
 	dir, life string
 	block     int // the last one synced
 	// When the two folders last changed, as of their last sync.
@@ -36,7 +38,9 @@ type streamFiles struct {
 	failure error
 }
 
-func newStore(root string) *store { return &store{root: root, streams: map[string]*streamFiles{}} }
+func newStore(root string) *store {
+	return &store{root: root, flush: (*os.File).Sync, streams: map[string]*streamFiles{}}
+}
 
 // Sync implements queue.Local.
 func (s *store) Sync(stream, life string) error {
@@ -44,14 +48,14 @@ func (s *store) Sync(stream, life string) error {
 	files := s.streams[stream]
 	if files == nil || files.life != life {
 		dir := filepath.Join(s.root, server.JetStreamStoreDir, server.DEFAULT_GLOBAL_ACCOUNT, "streams", stream)
-		files = &streamFiles{dir: dir, life: life}
+		files = &streamFiles{store: s, dir: dir, life: life}
 		s.streams[stream] = files
 	}
 	s.mu.Unlock()
 	if files.failure != nil {
 		return fmt.Errorf("the disk failed to sync the embedded NATS store (%w); check it, and restart chute", files.failure)
 	}
-	if err := errors.Join(files.syncBlocks(), files.syncSettings(s.root)); err != nil {
+	if err := errors.Join(files.syncBlocks(), files.syncSettings()); err != nil {
 		return fmt.Errorf("can't sync the embedded NATS store: %w", err)
 	}
 	return nil
@@ -92,13 +96,13 @@ func (f *streamFiles) syncBlocks() error {
 }
 
 // syncSettings covers the files without which the server would not find the stream again.
-func (f *streamFiles) syncSettings(root string) error {
+func (f *streamFiles) syncSettings() error {
 	info, err := os.Stat(f.dir)
 	if err != nil || info.ModTime().Equal(f.settingsChanged) {
 		return err
 	}
 	err = errors.Join(f.syncFile(filepath.Join(f.dir, server.JetStreamMetaFile)), f.syncFile(filepath.Join(f.dir, server.JetStreamMetaFileSum)))
-	for dir := f.dir; err == nil && len(dir) >= len(filepath.Dir(root)); dir = filepath.Dir(dir) {
+	for dir := f.dir; err == nil && len(dir) >= len(filepath.Dir(f.root)); dir = filepath.Dir(dir) {
 		if err = f.syncDir(dir); dir == filepath.Dir(dir) {
 			break
 		}
@@ -130,7 +134,7 @@ func (f *streamFiles) sync(path string, mode int) error {
 		return err
 	}
 	defer file.Close()
-	if err = file.Sync(); err != nil {
+	if err = f.flush(file); err != nil {
 		f.failure = err
 	}
 	return err

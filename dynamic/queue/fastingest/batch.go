@@ -41,13 +41,19 @@ var (
 // RejectedError is the server's refusal of one message of a batch.
 type RejectedError struct {
 	Position uint64 // in the batch, from 1
-	// Final is true if the server said that it stores nothing later. Otherwise,
+	// Final is true if the server surely stores nothing later. Otherwise,
 	// if the account's quota ran out just then, later messages may be stored.
 	Final bool
-	Cause *jetstream.APIError
+	Cause error // a *jetstream.APIError, or nats.ErrNoResponders
 }
 
-func (e *RejectedError) Error() string { return e.Cause.Description }
+func (e *RejectedError) Error() string {
+	if answer, ok := errors.AsType[*jetstream.APIError](e.Cause); ok {
+		return answer.Description
+	}
+	return "no stream is listening"
+}
+
 func (e *RejectedError) Unwrap() error { return e.Cause }
 
 // Batch is a run of messages to one subject, for one goroutine. Headers and
@@ -169,20 +175,20 @@ func (b *Batch) hear(reply *nats.Msg) {
 	if !unheard && json.Unmarshal(reply.Data, &answer) != nil {
 		return // anyone who subscribes to the subject can answer
 	}
+	text, _, _ := strings.Cut(strings.TrimPrefix(reply.Subject, b.prefix), ".")
+	position, _ := strconv.ParseUint(text, 10, 64)
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	switch s := &b.state; {
 	case s.ended || s.err != nil:
 		return
 	case unheard:
-		s.err = nats.ErrNoResponders
+		s.err = &RejectedError{Position: position, Final: true, Cause: nats.ErrNoResponders}
 	case answer.Type == "ack":
 		s.acknowledged = max(s.acknowledged, answer.Seq)
 	case answer.Type == "gap", answer.Error != nil && answer.Error.ErrorCode == codeUnknownBatch:
 		s.err = ErrEnded
 	case answer.Error != nil:
-		text, _, _ := strings.Cut(strings.TrimPrefix(reply.Subject, b.prefix), ".")
-		position, _ := strconv.ParseUint(text, 10, 64)
 		s.err = &RejectedError{Position: position, Final: answer.Type == "err", Cause: answer.Error}
 	case answer.Stream != "":
 		s.ended, s.count, s.last = true, answer.Count, answer.Seq
