@@ -37,6 +37,3 @@ func (f File) Value() record.Value {
 		text(f.Name), text(f.Stem()), text(f.Folder), record.NewInt(f.Size), record.NewInstant(f.Modified.UTC()),
 	})
 }
-
-// text keeps values UTF-8, which a file's name need not be.
-func text(s string) record.Value { return record.NewString(strings.ToValidUTF8(s, "\uFFFD")) }

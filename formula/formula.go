@@ -45,15 +45,7 @@ func CompileCondition(source string, scope Scope) (*Formula, error) {
 }
 
 func compile(text string, scope Scope, finish func(*compiler, term) term) (f *Formula, err error) {
-	defer func() {
-		if problem := recover(); problem != nil {
-			found, ok := problem.(*mistake)
-			if !ok {
-				panic(problem)
-			}
-			err = found
-		}
-	}()
+	defer catchMistake(&err)
 	c := newCompiler(text, scope)
 	root := finish(c, c.compile(c.parse()))
 	root.typ = withoutNull(root.typ)

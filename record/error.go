@@ -16,6 +16,7 @@ type Error struct {
 	Value   string `json:"value,omitempty"` // always made by Show, so safe to print
 	Problem string `json:"problem"`         // reads on from the value: "is not a date"
 	Remedy  string `json:"remedy,omitempty"`
+	Limit   bool   `json:"-"` // the data is past a limit on memory, rather than wrong
 }
 
 // Error reads like: a.csv, line 3, txn_date: "02/30/2026" is not a date; correct it.

@@ -132,3 +132,13 @@ func passesLuhn(text string, digits []int) bool {
 	}
 	return sum%10 == 0
 }
+
+// SafeLines is Safe for a message of chute's own that has several lines, such
+// as one with a caret under a formula.
+func SafeLines(text string) string {
+	lines := strings.Split(text, "\n")
+	for i, line := range lines {
+		lines[i] = Safe(line)
+	}
+	return strings.Join(lines, "\n")
+}

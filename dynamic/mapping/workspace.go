@@ -1,0 +1,56 @@
+package mapping
+
+import (
+	runctx "github.com/chute/chute/context"
+	"github.com/chute/chute/formula"
+	"github.com/chute/chute/record"
+)
+
+// Workspace is the memory in which one goroutine evaluates formulas. It serves
+// any number of plans, so a file of a thousand partners needs no more than a
+// file of one. It must not be copied.
+type Workspace struct {
+	Env formula.Env
+	// Faults has an error for each field that could not be computed. The
+	// records that they belong to went no further. The caller empties it.
+	Faults []*record.Error
+
+	frame   runctx.Frame
+	arena   record.Arena
+	batches [2]record.Batch
+	rows    []int32
+}
+
+// Use sets the context that formulas see.
+func (w *Workspace) Use(frame *runctx.Frame) {
+	w.frame = *frame
+	w.Env.Context, w.Env.Arena = w.frame.Values(), &w.arena
+}
+
+// Release gives up every value that formulas have made so far.
+func (w *Workspace) Release() { w.arena.Reset() }
+
+// Focus makes a row the one that formulas see.
+func (w *Workspace) Focus(batch *record.Batch, row int32) {
+	w.Env.Row = batch.Row(row)
+	w.frame.SetRecord(batch.Origins[row].Record)
+}
+
+// Reject notes that a record can't go on.
+func (w *Workspace) Reject(err error, origin record.Origin, field string) {
+	fault := *record.AsError(err)
+	if fault.Field == "" {
+		fault.Field = field
+	}
+	w.Faults = append(w.Faults, fault.At(origin))
+}
+
+// spare returns an empty batch other than the one being read.
+func (w *Workspace) spare(reading *record.Batch, width int) *record.Batch {
+	batch := &w.batches[0]
+	if batch == reading {
+		batch = &w.batches[1]
+	}
+	batch.Reset(width)
+	return batch
+}

@@ -1,0 +1,169 @@
+// Package spool keeps a run's messages between preparing and delivering them:
+// in memory while they are few, and then in a file.
+//
+// A spool is never synced and does not outlive its process. One that is lost
+// is prepared again from the archive, and its hashes prove it the same.
+package spool
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/binary"
+	"encoding/hex"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+
+	"github.com/cespare/xxhash/v2"
+)
+
+// memoryLimit is how many bytes all parts of a spool hold before they spill.
+const memoryLimit = 1 << 20
+
+// perPartMemory raises that limit for each part, so that a file of many
+// partners is not cut into countless tiny extents.
+const perPartMemory = 2 << 10
+
+const lengthSize = 4
+
+// Spool holds the parts of one run. One goroutine at a time writes it; after
+// that, any number may read.
+type Spool struct {
+	dir      string
+	file     *os.File
+	size     int64 // of the file
+	parts    []*Part
+	buffered int
+}
+
+// New returns an empty spool that spills into dir.
+func New(dir string) *Spool { return &Spool{dir: dir} }
+
+// Memory is about how many bytes the spool keeps in memory.
+func (s *Spool) Memory() int { return s.buffered }
+
+// Spilled reports whether the spool has a file.
+func (s *Spool) Spilled() bool { return s.file != nil }
+
+// Close frees the spool's file.
+func (s *Spool) Close() {
+	if s.file != nil {
+		s.file.Close()
+		os.Remove(s.file.Name())
+	}
+}
+
+// Part is the messages of one delivery.
+type Part struct {
+	spool   *Spool
+	extents []extent
+	buffer  []byte // what follows the extents; each message comes after its length
+	hash    xxhash.Digest
+	count   int64
+}
+
+type extent struct{ offset, size int64 }
+
+// NewPart adds an empty part.
+func (s *Spool) NewPart() *Part {
+	part := &Part{spool: s}
+	part.hash.Reset()
+	s.parts = append(s.parts, part)
+	return part
+}
+
+// Add appends one message, given in three pieces to save a copy.
+func (p *Part) Add(head, body, tail []byte) error {
+	size := len(head) + len(body) + len(tail)
+	p.buffer = binary.LittleEndian.AppendUint32(p.buffer, uint32(size))
+	p.buffer = append(append(append(p.buffer, head...), body...), tail...)
+	p.count++
+	s := p.spool
+	if s.buffered += lengthSize + size; s.buffered > memoryLimit+perPartMemory*len(s.parts) {
+		return s.spill()
+	}
+	return nil
+}
+
+func (s *Spool) spill() (err error) {
+	if s.file == nil {
+		if s.file, err = os.CreateTemp(s.dir, "spool-"); err != nil {
+			return err
+		}
+	}
+	for _, p := range s.parts {
+		if len(p.buffer) == 0 {
+			p.buffer = nil // a partner whose records have ended gives its memory back
+			continue
+		}
+		if _, err := s.file.Write(p.buffer); err != nil {
+			return fmt.Errorf("writing the spool: %w", err)
+		}
+		size := int64(len(p.buffer))
+		if last := len(p.extents) - 1; last >= 0 && p.extents[last].offset+p.extents[last].size == s.size {
+			p.extents[last].size += size
+		} else {
+			p.extents = append(p.extents, extent{s.size, size})
+		}
+		_, _ = p.hash.Write(p.buffer) // it can't fail
+		s.size, p.buffer = s.size+size, p.buffer[:0]
+	}
+	s.buffered = 0
+	return nil
+}
+
+// Count is the number of messages.
+func (p *Part) Count() int64 { return p.count }
+
+// Hash identifies the messages and their boundaries. The ledger stores it.
+func (p *Part) Hash() string {
+	hash := p.hash
+	_, _ = hash.Write(p.buffer)
+	return "xxh64:" + hex.EncodeToString(hash.Sum(nil))
+}
+
+// Reader reads a part's messages.
+type Reader struct {
+	from    io.Reader
+	left    int64
+	message []byte
+}
+
+// Open returns a reader at the part's first message.
+func (p *Part) Open() *Reader {
+	const bufferSize = 128 << 10
+	r := &Reader{from: bytes.NewReader(p.buffer), left: p.count}
+	if len(p.extents) > 0 {
+		var pieces []io.Reader
+		var size int64
+		for _, e := range p.extents {
+			pieces, size = append(pieces, io.NewSectionReader(p.spool.file, e.offset, e.size)), size+e.size
+		}
+		r.from = bufio.NewReaderSize(io.MultiReader(append(pieces, r.from)...), int(min(size, bufferSize)))
+	}
+	return r
+}
+
+// Next returns a message that is valid until the next call, or io.EOF.
+func (r *Reader) Next() ([]byte, error) {
+	if r.left == 0 {
+		return nil, io.EOF
+	}
+	r.left--
+	if err := r.fill(lengthSize); err != nil {
+		return nil, err
+	}
+	if err := r.fill(int(binary.LittleEndian.Uint32(r.message))); err != nil {
+		return nil, err
+	}
+	return r.message, nil
+}
+
+func (r *Reader) fill(size int) error {
+	r.message = slices.Grow(r.message[:0], size)[:size]
+	if _, err := io.ReadFull(r.from, r.message); err != nil {
+		return fmt.Errorf("reading the spool: %v", err) //nolint:errorlint // an EOF here must not pass for the part's end
+	}
+	return nil
+}
