@@ -44,12 +44,11 @@ func TestTokensAndPasswords(t *testing.T) {
 func TestCredsWithThePermissionsThatTheManualLists(t *testing.T) {
 	operator := natstest.NewOperator(t)
 	s := natstest.Start(t, operator.Configure)
+	allowed := manualBlocks("text")[0]
+	publish, subscribe, _ := strings.Cut(strings.TrimPrefix(allowed, "publish:"), "subscribe:")
 	creds := operator.Creds(jwt.Permissions{
-		Pub: jwt.Permission{Allow: []string{
-			"cards.*", "$JS.API.INFO", "$JS.API.STREAM.NAMES", "$JS.API.STREAM.INFO.*", "$JS.API.STREAM.MSG.GET.*",
-			"$JS.API.STREAM.CREATE.CHUTE", "$JS.API.STREAM.UPDATE.CHUTE", "$JS.API.CONSUMER.>",
-		}},
-		Sub: jwt.Permission{Allow: []string{"_INBOX.>"}},
+		Pub: jwt.Permission{Allow: strings.Fields(publish)},
+		Sub: jwt.Permission{Allow: strings.Fields(subscribe)[:1]}, // the advisories are optional
 	})
 	check(t, checkOf(t, Settings{URL: s.URL(), Creds: creds}))
 	wantDelivery(t, Settings{URL: s.URL(), Creds: creds})

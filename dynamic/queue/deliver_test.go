@@ -134,6 +134,19 @@ func TestAnErrorOfOpenComesAfterWhatWasBefore(t *testing.T) {
 	r.wantQueue(append(receipts, r.deliver(q, later)...), good, later)
 }
 
+func TestAWriterGoesOnWithADeliveryThatItCouldNotRead(t *testing.T) {
+	for _, n := range []int64{5, 2 * burstMessages} {
+		r := newRig(t)
+		q, d := r.writer(), r.place("run.1", 2500)
+		for range 2 {
+			_, err := try(t.Context(), q, breaking(d, n, func() error { return errors.New("the spool is unreadable") }))
+			wantText(t, err, "unreadable")
+			d.Untried = false
+		}
+		r.wantQueue(r.deliver(q, d), d)
+	}
+}
+
 func TestADeliveryOfTheWrongLengthNeverLooksWhole(t *testing.T) {
 	for actual, want := range map[int64]string{4: "ends after 4 of its 5", 6: "more than its 5"} {
 		r := newRig(t)

@@ -132,6 +132,10 @@ func (d *dialer) explain(err error) error {
 		return refuse("%s does not offer TLS; turn it on there, or remove nats.tls", d.settings)
 	case alert != nil && alert.Op == "remote error":
 		return refuse("%s refused the TLS connection (%v); check nats.tls.cert_file and key_file", d.settings, alert.Err)
+	case errors.Is(err, nats.ErrTLS):
+		return fmt.Errorf("TLS with %s broke off (%w); if it asks clients for a certificate, set nats.tls.cert_file and key_file", d.settings, err)
+	case d.local != nil:
+		return fmt.Errorf("%s has stopped (%w); restart chute", d.settings, err)
 	case d.settings.URL == "":
 		return fmt.Errorf("can't reach %s at %s (%w); it runs only while `chute run` does", d.settings, d.urls[0].Host, err)
 	}

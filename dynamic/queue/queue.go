@@ -122,7 +122,8 @@ func (q *Queue) rememberUnsent(parcels []parcel) {
 
 // complete sends until all is stored or something needs waiting for. It
 // returns the stream that the whole parcels are in.
-func (q *Queue) complete(ctx context.Context, l *link, parcels []parcel) (home *snapshot, err error) {
+func (q *Queue) complete(ctx context.Context, l *link, parcels []parcel) (*snapshot, error) {
+	var home *snapshot
 	var furthest int64
 	for stalls := 0; ; stalls++ {
 		if q.end == nil {
@@ -138,11 +139,12 @@ func (q *Queue) complete(ctx context.Context, l *link, parcels []parcel) (home *
 			}
 		}
 		home = q.end.home
-		if err = q.send(ctx, l, unfinished(parcels)); err == nil {
-			return home, nil
+		readErr, err := q.send(ctx, l, unfinished(parcels))
+		if readErr != nil || err != nil {
+			q.end = nil // part of a delivery may be there
 		}
-		if q.end != nil {
-			return home, err // the fault is in reading the delivery
+		if err == nil {
+			return home, readErr
 		}
 		if stored := storedIn(parcels); stored > furthest {
 			furthest, stalls = stored, 0

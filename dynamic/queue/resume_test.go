@@ -7,7 +7,9 @@ import (
 	"slices"
 	"sync"
 	"testing"
+	"time"
 
+	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go/jetstream"
 	"golang.org/x/sync/errgroup"
 
@@ -125,6 +127,19 @@ func TestRivalWritersOutliveTheLeaderOfThreeReplicas(t *testing.T) {
 	race(r, []string{servers[0].URL(), servers[1].URL(), servers[2].URL()}, sync.OnceFunc(func() {
 		check(t, js.Conn().PublishRequest("$JS.API.STREAM.LEADER.STEPDOWN.CHUTE", "nobody", nil))
 	}))
+
+	// The client was given one address, and learnt the others.
+	servers[0].Stop()
+	eventually(t, "the client finds another server", func() bool { return r.client.Epoch() > 1 })
+}
+
+func TestABatchThatIdlesOutIsResumed(t *testing.T) {
+	const idle = 20 * time.Millisecond
+	s := natstest.Start(t, func(o *server.Options) { o.JetStreamLimits.MaxBatchTimeout = idle })
+	r := &rig{TB: t, server: s, client: connect(t, Settings{URL: s.URL()})}
+	d := r.place("run.1", 4000)
+	slow := breaking(d, 1500, sync.OnceValue(func() error { return pause(t.Context(), 5*idle) }))
+	r.wantQueue(r.deliver(r.writer(), slow), d)
 }
 
 func TestTheServerRestartsInTheMiddleOfABatch(t *testing.T) {

@@ -3,6 +3,7 @@ package queue
 import (
 	"context"
 	"errors"
+	"sync"
 	"time"
 
 	"github.com/chute/chute/dynamic/queue/fastingest"
@@ -28,23 +29,22 @@ type sender struct {
 	stream  *stream
 	feed    feed
 	stamper *stamper
-	burst   *burst // with a slot of the stream; nil without
+	burst   *burst // lent for the length of a batch
+	syncing sync.WaitGroup
 }
 
-// send leaves q.end nil unless it knows where the queue now ends.
-func (q *Queue) send(ctx context.Context, l *link, parcels []parcel) error {
+// send tells a failure to read the parcels from a failure to send them.
+func (q *Queue) send(ctx context.Context, l *link, parcels []parcel) (readErr, sendErr error) {
 	s := sender{Queue: q, link: l, stream: q.end.home.stream, feed: feed{parcels: parcels}, stamper: newStamper()}
-	for !s.feed.done() {
+	defer s.syncing.Wait()
+	for sendErr == nil && !s.feed.done() {
 		if s.feed.messages == nil {
 			s.feed.open(ctx)
-			continue
-		}
-		if err := s.sendBatch(ctx); err != nil {
-			q.end = nil
-			return err
+		} else {
+			sendErr = s.sendBatch(ctx)
 		}
 	}
-	return s.feed.err
+	return s.feed.err, sendErr
 }
 
 func (s *sender) sendBatch(ctx context.Context) error {
@@ -124,7 +124,8 @@ func (s *sender) publish(ctx context.Context, id string, mayGoOn bool) (err erro
 	defer func() { s.takeBack(begun, batch.Sent(), err) }()
 
 	var flights []flight
-	for count := 1; ; count++ {
+	count := 1
+	for ; ; count++ {
 		begun = s.noteBeginnings(begun, batch.Sent())
 		// A burst shorter than the flow would leave the ones before it unacknowledged.
 		more := mayGoOn && count < batchBursts && len(s.burst.items) >= flow &&
@@ -152,6 +153,10 @@ func (s *sender) publish(ctx context.Context, id string, mayGoOn bool) (err erro
 	last, err := batch.Committed(ctx)
 	if err != nil {
 		return err
+	}
+	if home := s.end.home; count == batchBursts {
+		// A head start for the sync before the receipts, which reports any failure.
+		s.syncing.Go(func() { _ = s.client.sync(ctx, home) })
 	}
 	return s.record(ctx, committed{start: start, count: batch.Sent(), above: reached, last: last})
 }
@@ -218,64 +223,4 @@ func (s *sender) takeBack(begun []beginning, sent uint64, err error) {
 	if !rejection.Final && rejection.Position < sent && hasCode(err, codeAccountFull, codeServerFull, codeStoreFailed) {
 		s.suspect = true
 	}
-}
-
-// committed is a batch that is stored whole, somewhere above one sequence and up to last.
-type committed struct {
-	start       item
-	count       uint64
-	above, last uint64
-}
-
-// record moves the queue's end past a batch, and finds the sequences that
-// receipts need. The server tells only the last. If the batch fills the span
-// that it must be in, or the span from its first message, the rest follow by counting.
-func (s *sender) record(ctx context.Context, c committed) error {
-	home, items := s.end.home, s.burst.items
-	home.newest().reach(c.last)
-	h := history{link: s.link, home: home, subject: s.subject}
-	first, oneParcel := c.last-c.count+1, c.start.parcel == s.burst.last().parcel
-	together := c.count == 1 || first == c.above+1
-	if !together && (c.start.n == 1 || !oneParcel) {
-		found, err := h.next(ctx, s.end.after+1, c.last)
-		if err != nil {
-			return err
-		}
-		if found.delivery == c.start.parcel.ID && found.n == c.start.n {
-			together = found.sequence == first
-			c.start.parcel.locate(stretch{first: found})
-		}
-	}
-	switch {
-	case together:
-		c.start.mark(first)
-		for i, it := range items {
-			it.mark(c.last - uint64(len(items)-1-i))
-		}
-	case !oneParcel:
-		byID := map[string]*parcel{}
-		for _, it := range items {
-			byID[it.parcel.ID] = it.parcel
-		}
-		err := h.walk(ctx, s.end.after+1, c.last, func(found stretch) bool {
-			if p := byID[found.first.delivery]; p != nil {
-				p.locate(found)
-			}
-			return true
-		})
-		if err != nil {
-			return err
-		}
-	}
-	s.burst.last().mark(c.last)
-	for _, it := range items {
-		it.parcel.stored = it.n
-	}
-	s.end.after, s.end.unsealed = c.last, ""
-	return nil
-}
-
-func (it item) mark(sequence uint64) {
-	e := entry{sequence: sequence, n: it.n}
-	it.parcel.locate(stretch{e, e})
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -33,6 +34,26 @@ func TestSettingsGetDefaultsAndAbsolutePaths(t *testing.T) {
 	}
 	if !must(readSettings(".", "nats: {url: host, tls: true}")).TLS.Required {
 		t.Error("tls: true is not kept")
+	}
+}
+
+// manualBlocks returns the examples in one language from the manual's page on delivery.
+func manualBlocks(language string) (blocks []string) {
+	page := must(os.ReadFile("../../docs/delivery.md"))
+	for _, match := range regexp.MustCompile("(?s)```"+language+"\r?\n(.*?)```").FindAllSubmatch(page, -1) {
+		blocks = append(blocks, string(match[1]))
+	}
+	return blocks
+}
+
+func TestTheManualsSettingsAreValid(t *testing.T) {
+	examples, dir := manualBlocks("yaml"), filepath.Dir(natstest.NewAuthority(t).CAFile)
+	if len(examples) == 0 {
+		t.Fatal("the manual has no examples")
+	}
+	for _, example := range examples {
+		_, err := readSettings(dir, example)
+		check(t, err)
 	}
 }
 

@@ -199,13 +199,3 @@ func (s *surveyor) accept(ctx context.Context, p *parcel, found stretch) (err er
 	p.locate(found)
 	return nil
 }
-
-// locate notes the sequences of p's first and last message, if the stretch has them.
-func (p *parcel) locate(found stretch) {
-	if found.first.n == 1 {
-		p.first = found.first.sequence
-	}
-	if found.last.n == p.Count {
-		p.last = found.last.sequence
-	}
-}

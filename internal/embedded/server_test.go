@@ -195,7 +195,7 @@ func BenchmarkStart(b *testing.B) {
 
 // BenchmarkDeliver includes the sync.
 func BenchmarkDeliver(b *testing.B) {
-	for _, c := range []struct{ count, size int }{{1, 180}, {200_000, 180}, {200, 180_000}} {
+	for _, c := range []struct{ count, size int }{{1, 180}, {200_000, 180}, {1000, 180_000}} {
 		b.Run(fmt.Sprintf("%dx%dB", c.count, c.size), func(b *testing.B) {
 			_, client := start(b, queue.Settings{Listen: anyPort}, b.TempDir(), nil)
 			q := writer(client)
