@@ -8,24 +8,36 @@ import (
 	"strings"
 )
 
-// Conflict says why two resolved triggers can't both run, or returns nil.
-// Triggers count as one flow's unless their Flow differs.
+// Conflict says why two resolved triggers, of any flows, can't both run, or returns nil.
 func Conflict(a, b Settings) error {
-	both := fmt.Sprintf("the triggers on %q and %q", a.From, b.From)
-	switch shared := a.touches().overlaps(b.touches()); {
-	case shared && (a.After != Keep || b.After != Keep):
-		return fmt.Errorf("%s could race for a file or marker that one of them removes or moves; give them folders or `match` patterns that do not overlap", both)
-	case a.fills().overlaps(b.takes()) && b.fills().overlaps(a.takes()):
-		return fmt.Errorf("%s would move files to each other for ever; change a `move_to`", both)
-	case a.Flow != b.Flow:
-		return nil
-	case a.takes().overlaps(b.takes()), a.fills().overlaps(b.takes()), b.fills().overlaps(a.takes()):
-		return fmt.Errorf("%s could give their flow one file twice; keep each one's `from` and `match` from reaching the other's files", both)
-	case a.key == b.key:
-		return fmt.Errorf("%s would share one memory of taken files; make them one with a list in `match`, or give the newer one a `name`", both)
+	switch {
+	case (a.After != Keep || b.After != Keep) && a.touches().overlaps(b.touches()):
+		return clash(a, b, "could race for a file or marker that one of them removes or moves; give them folders or `match` patterns that do not overlap")
+	case a.feeds(b) && b.feeds(a):
+		return clash(a, b, "would move files to each other for ever; change a `move_to`")
 	}
 	return nil
 }
+
+// ConflictInFlow is Conflict for two triggers of one flow, which must also
+// differ in their files and their keys.
+func ConflictInFlow(a, b Settings) error {
+	switch err := Conflict(a, b); {
+	case err != nil:
+		return err
+	case a.takes().overlaps(b.takes()) || a.feeds(b) || b.feeds(a):
+		return clash(a, b, "could give their flow one file twice; keep each one's `from` and `match` from reaching the other's files")
+	case a.key == b.key:
+		return clash(a, b, "would share one memory of taken files; make them one with a list in `match`, or give the newer one a `name`")
+	}
+	return nil
+}
+
+func clash(a, b Settings, problem string) error {
+	return fmt.Errorf("the triggers on %q and %q %s", a.From, b.From, problem)
+}
+
+func (s Settings) feeds(other Settings) bool { return s.fills().overlaps(other.takes()) }
 
 // region is the paths below a folder that some patterns match.
 type region struct {

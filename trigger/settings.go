@@ -42,9 +42,6 @@ type Settings struct {
 	// Name tells apart the triggers that one flow has on one folder.
 	Name string `yaml:"name"`
 
-	// Flow is the name of the trigger's flow, which only Conflict needs.
-	Flow string `yaml:"-"`
-
 	dir, moveDir, key string
 	globs             []glob
 	marker            markerName
@@ -83,10 +80,10 @@ func (s *Settings) Resolve(projectDir string) error {
 	if err := errors.Join(errs...); err != nil {
 		return err
 	}
-	if s.takes().overlaps(region{project, []glob{anything}}) {
+	if s.takes().overlaps(region{project, []glob{"chute.yaml"}}) {
 		return definition.At(errors.New("would take the project's own files; give the trigger a folder of its own, such as inbox"), "from")
 	}
-	if s.takes().overlaps(s.fills()) {
+	if s.feeds(*s) {
 		return definition.At(errors.New("moved files would be taken again; choose a folder that `from` and `match` do not reach"), "move_to")
 	}
 	return nil
