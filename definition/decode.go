@@ -23,6 +23,7 @@ const (
 type decoder struct {
 	expand       Expander
 	nodes, depth int
+	tooLarge     bool
 }
 
 type ordered interface {
@@ -50,8 +51,8 @@ func (d *decoder) decode(node *yaml.Node, into reflect.Value) error {
 	d.nodes++
 	d.depth++
 	defer func() { d.depth-- }()
-	if d.nodes > maxNodes || d.depth > maxDepth {
-		return errors.New("the definition is too large or too deeply nested")
+	if d.tooLarge = d.tooLarge || d.nodes > maxNodes || d.depth > maxDepth; d.tooLarge {
+		return nil
 	}
 	node = resolve(node)
 	if node.Kind == yaml.ScalarNode && node.Value == "" && node.Style == 0 {
@@ -99,9 +100,7 @@ func (d *decoder) mapping(node *yaml.Node, place func(name string) (reflect.Valu
 			err = d.decode(value, into)
 		}
 		seen[key.Value] = true
-		if errs = append(errs, At(err, key.Value)); d.nodes > maxNodes {
-			break
-		}
+		errs = append(errs, At(err, key.Value))
 	}
 	return errors.Join(errs...)
 }
@@ -114,9 +113,7 @@ func (d *decoder) list(node *yaml.Node, into reflect.Value) error {
 	into.Set(reflect.MakeSlice(into.Type(), len(node.Content), len(node.Content)))
 	var errs []error
 	for i, item := range node.Content {
-		if errs = append(errs, At(d.decode(item, into.Index(i)), i)); d.nodes > maxNodes {
-			break
-		}
+		errs = append(errs, At(d.decode(item, into.Index(i)), i))
 	}
 	return errors.Join(errs...)
 }

@@ -42,7 +42,11 @@ func Read(file string, content []byte, into any, expand Expander) (*Document, er
 	}
 	document := &Document{file: file, root: top.Content[0]}
 	d := decoder{expand: expand}
-	return document, document.Locate(d.decode(document.root, reflect.ValueOf(into).Elem()))
+	err := d.decode(document.root, reflect.ValueOf(into).Elem())
+	if d.tooLarge {
+		err = errors.New("the definition is too large or too deeply nested")
+	}
+	return document, document.Locate(err)
 }
 
 // Locate puts the file before each mistake in err, and the line before each

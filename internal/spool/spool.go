@@ -10,6 +10,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"encoding/hex"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -135,14 +136,34 @@ func (p *Part) Open() *Reader {
 	const bufferSize = 128 << 10
 	r := &Reader{from: bytes.NewReader(p.buffer), left: p.count}
 	if len(p.extents) > 0 {
-		var pieces []io.Reader
 		var size int64
 		for _, e := range p.extents {
-			pieces, size = append(pieces, io.NewSectionReader(p.spool.file, e.offset, e.size)), size+e.size
+			size += e.size
 		}
-		r.from = bufio.NewReaderSize(io.MultiReader(append(pieces, r.from)...), int(min(size, bufferSize)))
+		spilled := &extentReader{p.spool.file, slices.Clone(p.extents)}
+		r.from = bufio.NewReaderSize(io.MultiReader(spilled, r.from), int(min(size, bufferSize)))
 	}
 	return r
+}
+
+type extentReader struct {
+	file *os.File
+	left []extent
+}
+
+func (r *extentReader) Read(into []byte) (int, error) {
+	if len(r.left) == 0 {
+		return 0, io.EOF
+	}
+	e := &r.left[0]
+	n, err := r.file.ReadAt(into[:min(int64(len(into)), e.size)], e.offset)
+	if errors.Is(err, io.EOF) {
+		return 0, io.ErrUnexpectedEOF
+	}
+	if e.offset, e.size = e.offset+int64(n), e.size-int64(n); e.size == 0 {
+		r.left = r.left[1:]
+	}
+	return n, err
 }
 
 // Next returns a message that is valid until the next call, or io.EOF.

@@ -1,0 +1,9 @@
+// Package examples holds the projects that init writes and demo runs.
+package examples
+
+import "embed"
+
+// Files has one folder for each example.
+//
+//go:embed cards mainframe
+var Files embed.FS

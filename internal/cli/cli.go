@@ -1,0 +1,194 @@
+// Package cli is chute's command line.
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/chute/chute/definition"
+	"github.com/chute/chute/internal/project"
+	"github.com/chute/chute/record"
+)
+
+// The exit codes. Those above exitUsage are convert's alone.
+const (
+	exitFailure = 1
+	exitUsage   = 2
+	exitLimit   = 5
+	exitBadMode = 16
+	exitInvalid = 34
+)
+
+// exitError is an error with an exit code of its own. Without an err, all has been said already.
+type exitError struct {
+	code int
+	err  error
+}
+
+func (e *exitError) Error() string { return fmt.Sprint(e.err) }
+
+func usageError(format string, args ...any) error {
+	return &exitError{exitUsage, fmt.Errorf(format, args...)}
+}
+
+var errReported = &exitError{code: exitFailure}
+
+// app is what every command shares.
+type app struct {
+	dir      string
+	json     bool
+	out      *output
+	errOut   io.Writer
+	accepted bool // the command line was understood
+}
+
+// Main runs a command line, and returns its exit code.
+func Main(args []string) int {
+	a := &app{out: newOutput(os.Stdout), errOut: os.Stderr}
+	root := a.root()
+	root.SetArgs(args)
+	command, err := root.ExecuteC()
+	if flushErr := a.out.Flush(); err == nil {
+		err = flushErr
+	}
+	if err == nil {
+		return 0
+	}
+	code := exitFailure
+	if exit, ok := errors.AsType[*exitError](err); ok {
+		code, err = exit.code, exit.err
+	}
+	for _, one := range definition.Split(err) {
+		fmt.Fprintln(a.errOut, "chute:", record.SafeLines(one.Error()))
+	}
+	if !a.accepted {
+		fmt.Fprintf(a.errOut, "See: %s --help\n", command.CommandPath())
+		return exitUsage
+	}
+	return code
+}
+
+func (a *app) root() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "chute",
+		Short: "Turn the files that partners drop into messages on queues: whole, once and in order",
+		Long: `chute turns the files that partners drop in folders into messages on NATS queues,
+each partner by its own rules, which are kept in a database table.
+A file arrives whole, once and in order, or not at all.
+
+New here? Run "chute demo", then "chute init myproject".`,
+		Version:          version(),
+		SilenceErrors:    true,
+		SilenceUsage:     true,
+		PersistentPreRun: func(*cobra.Command, []string) { a.accepted = true },
+	}
+	root.SetVersionTemplate("chute {{.Version}}\n")
+	root.PersistentFlags().StringVarP(&a.dir, "project", "C", ".", "the project's `folder`")
+	cobra.EnableCommandSorting = false
+	root.AddCommand(
+		a.demoCommand(), a.initCommand(), a.runCommand(), a.checkCommand(), a.tryCommand(),
+		a.routesCommand(), a.runsCommand(), a.tailCommand(), a.convertCommand(), a.versionCommand(),
+	)
+	return root
+}
+
+// group is a command that only has others below it.
+func group(name, short, long string, below ...*cobra.Command) *cobra.Command {
+	command := &cobra.Command{
+		Use: name, Short: short, Long: long,
+		Args: func(command *cobra.Command, args []string) error {
+			var names []string
+			for _, one := range command.Commands() {
+				names = append(names, one.Name())
+			}
+			if len(args) == 0 {
+				return fmt.Errorf("%s needs a command; %s", name, definition.Hint("", names))
+			}
+			return definition.Unknown("command", args[0], names)
+		},
+		Run: func(*cobra.Command, []string) {}, // without it, cobra would not look at Args
+	}
+	command.AddCommand(below...)
+	return command
+}
+
+// arguments wants exactly the named arguments.
+func arguments(names ...string) cobra.PositionalArgs {
+	return func(command *cobra.Command, args []string) error {
+		switch {
+		case len(args) < len(names):
+			return fmt.Errorf("%s needs %s", command.Name(), names[len(args)])
+		case len(args) > len(names):
+			return fmt.Errorf("%s does not expect %q", command.Name(), args[len(names)])
+		}
+		return nil
+	}
+}
+
+// reporting gives a command the --json flag.
+func (a *app) reporting(command *cobra.Command) *cobra.Command {
+	command.Flags().BoolVar(&a.json, "json", false, "print JSON, one object a line")
+	return command
+}
+
+// interruptible gives do a context that SIGINT and SIGTERM end. A second signal ends the process.
+func interruptible(do func(ctx context.Context, args []string) error) func(*cobra.Command, []string) error {
+	return func(_ *cobra.Command, args []string) error {
+		ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+		defer stop()
+		context.AfterFunc(ctx, stop)
+		return do(ctx, args)
+	}
+}
+
+// session is a project with its database open.
+type session struct {
+	*project.Project
+	db *project.Database
+}
+
+// withDatabase runs do on the project as load reads it.
+func (a *app) withDatabase(
+	load func(dir string) (*project.Project, error), do func(ctx context.Context, s session, args []string) error,
+) func(*cobra.Command, []string) error {
+	return interruptible(func(ctx context.Context, args []string) error {
+		p, err := load(a.dir)
+		if err != nil {
+			return err
+		}
+		db, err := p.OpenDatabase(ctx)
+		if err != nil {
+			return err
+		}
+		defer db.Close()
+		return do(ctx, session{p, db}, args)
+	})
+}
+
+// warnings is the log of a command that reports for itself.
+func (a *app) warnings() *slog.Logger {
+	return slog.New(slog.NewTextHandler(a.errOut, &slog.HandlerOptions{Level: slog.LevelWarn}))
+}
+
+// fromEnvironment is a flag's default.
+func fromEnvironment(name, otherwise string) string { return cmp.Or(os.Getenv(name), otherwise) }
+
+// findFile is for a file that is to be read: it is where the user is, or else in the project.
+func (a *app) findFile(path string) string {
+	if _, err := os.Stat(path); err != nil && !filepath.IsAbs(path) {
+		if _, err := os.Stat(filepath.Join(a.dir, path)); err == nil {
+			return filepath.Join(a.dir, path)
+		}
+	}
+	return path
+}

@@ -1,0 +1,98 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/chute/chute/definition"
+	"github.com/chute/chute/examples"
+	"github.com/chute/chute/internal/project"
+)
+
+func (a *app) initCommand() *cobra.Command {
+	var example string
+	command := &cobra.Command{
+		Use:     "init [DIR]",
+		Short:   "Write a project that works as it stands",
+		Long:    "Write an example project into DIR, or the project folder, and import its routes.\nNo file is overwritten.",
+		Example: "  chute init myproject\n  chute init myproject --example mainframe",
+		Args:    cobra.MaximumNArgs(1),
+		RunE: interruptible(func(ctx context.Context, args []string) error {
+			dir := a.dir
+			if len(args) == 1 {
+				if dir = args[0]; !filepath.IsAbs(dir) {
+					dir = filepath.Join(a.dir, dir)
+				}
+			}
+			routes, err := writeExample(ctx, example, dir)
+			if err != nil {
+				return err
+			}
+			a.out.line("Wrote the %s example to %s, and imported %s. Next:\n", example, dir, count(routes, "route"))
+			if dir != "." {
+				a.out.line("  cd %s", dir)
+			}
+			a.out.line("  cp samples/* inbox/\n  chute run --once\n  chute runs list\n  chute tail")
+			return nil
+		}),
+	}
+	command.Flags().StringVar(&example, "example", "cards", fmt.Sprintf("the example to write, one of %v", exampleNames()))
+	return command
+}
+
+func exampleNames() (names []string) {
+	folders, _ := examples.Files.ReadDir(".") // they are in the binary
+	for _, folder := range folders {
+		names = append(names, folder.Name())
+	}
+	return names
+}
+
+// writeExample returns how many routes it imported.
+func writeExample(ctx context.Context, name, dir string) (int, error) {
+	if !slices.Contains(exampleNames(), name) {
+		return 0, &exitError{exitUsage, definition.Unknown("example", name, exampleNames())}
+	}
+	files, err := fs.Sub(examples.Files, name)
+	if err != nil {
+		return 0, err
+	}
+	err = fs.WalkDir(files, ".", func(path string, entry fs.DirEntry, err error) error {
+		if _, missing := os.Lstat(filepath.Join(dir, path)); err == nil && missing == nil && !entry.IsDir() {
+			return fmt.Errorf("%s is there already; name a new folder", filepath.Join(dir, path))
+		}
+		return err
+	})
+	if err == nil {
+		err = os.CopyFS(dir, files)
+	}
+	if err != nil {
+		return 0, err
+	}
+	if _, err := os.Stat(filepath.Join(dir, ".gitignore")); errors.Is(err, fs.ErrNotExist) {
+		if err := os.WriteFile(filepath.Join(dir, ".gitignore"), []byte("# Partners' data stays out of git.\n/.chute/\n/inbox/\n"), 0o666); err != nil {
+			return 0, err
+		}
+	}
+	p, err := project.Load(dir)
+	if err != nil {
+		return 0, err
+	}
+	if err := os.MkdirAll(p.Flows[0].Triggers[0].Dir(), 0o777); err != nil {
+		return 0, err
+	}
+	db, err := p.OpenDatabase(ctx)
+	if err != nil {
+		return 0, err
+	}
+	defer db.Close()
+	changes, err := session{p, db}.importRoutes(ctx, filepath.Join(dir, project.RoutesFile), editOptions{})
+	return len(changes), err
+}

@@ -1,0 +1,269 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"encoding/csv"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/chute/chute/internal/project"
+	"github.com/chute/chute/lookup"
+)
+
+func (a *app) routesCommand() *cobra.Command {
+	return group("routes", "Show and edit the partner table",
+		`Show and edit the table partner_routes, which says what each partner gets.
+Plain SQL works too. The next file obeys, with no restart.`,
+		a.routesListCommand(), a.routesSetCommand(), a.routesDeleteCommand(), a.routesImportCommand(), a.routesExportCommand())
+}
+
+func (a *app) routesListCommand() *cobra.Command {
+	var flow, partner string
+	command := a.reporting(&cobra.Command{
+		Use: "list", Short: "List the routes", Args: arguments(),
+		RunE: a.withDatabase(project.LoadStores, func(ctx context.Context, s session, _ []string) error {
+			routes, err := s.db.Routes.List(ctx)
+			routes = slices.DeleteFunc(routes, func(r lookup.Route) bool {
+				return flow != "" && r.Flow != flow || partner != "" && lookup.Fold(r.Partner) != lookup.Fold(partner)
+			})
+			switch {
+			case a.json:
+				for _, route := range routes {
+					err = cmp.Or(err, a.out.object(route))
+				}
+			case len(routes) > 0:
+				a.printRoutes(0, routes)
+			case err == nil:
+				fmt.Fprintln(a.errOut, "No routes. Add one with: chute routes set FLOW PARTNER")
+			}
+			return err
+		}),
+	})
+	command.Flags().StringVar(&flow, "flow", "", "only this flow's")
+	command.Flags().StringVar(&partner, "partner", "", "only this partner's")
+	return command
+}
+
+// printRoutes leaves out the columns that no route fills in.
+func (a *app) printRoutes(indent int, routes []lookup.Route) {
+	defaults := lookup.Route{Enabled: true}.Values()
+	rows := make([][]any, 1+len(routes))
+	for i, column := range lookup.Columns {
+		if !slices.ContainsFunc(routes, func(r lookup.Route) bool { return r.Values()[i] != defaults[i] }) {
+			continue
+		}
+		rows[0] = append(rows[0], strings.ToUpper(column))
+		for j, route := range routes {
+			rows[1+j] = append(rows[1+j], cmp.Or(fmt.Sprint(route.Values()[i]), "-"))
+		}
+	}
+	t := a.out.table(indent)
+	for _, row := range rows {
+		t.row(row...)
+	}
+	t.Flush()
+}
+
+type editOptions struct{ dryRun, prune, force bool }
+
+func (o *editOptions) addFlags(command *cobra.Command) {
+	command.Flags().BoolVar(&o.dryRun, "dry-run", false, "show the changes, and make none")
+	command.Flags().BoolVar(&o.force, "force", false, "save routes that fail the check; their partners' files are held")
+}
+
+// saveRoutes checks the partners that the wanted routes touch, and writes what differs.
+func (s session) saveRoutes(ctx context.Context, present, wanted []lookup.Route, o editOptions) ([]lookup.Change, error) {
+	if !o.force {
+		replaced, touched := map[lookup.Key]bool{}, map[[2]string]bool{}
+		for _, route := range wanted {
+			replaced[route.Key()], touched[[2]string{route.Flow, lookup.Fold(route.Partner)}] = true, true
+		}
+		siblings := slices.DeleteFunc(slices.Clone(present), func(r lookup.Route) bool {
+			return o.prune || replaced[r.Key()] || !touched[[2]string{r.Flow, lookup.Fold(r.Partner)}]
+		})
+		if err := s.CheckRoutes(append(siblings, wanted...)); err != nil {
+			return nil, errors.Join(err, errors.New("nothing was saved; mend that, or add --force"))
+		}
+	}
+	changes := lookup.Diff(present, wanted, o.prune)
+	if o.dryRun {
+		return changes, nil
+	}
+	return changes, s.db.Routes.Apply(ctx, changes)
+}
+
+func (s session) importRoutes(ctx context.Context, path string, o editOptions) ([]lookup.Change, error) {
+	present, err := s.db.Routes.List(ctx)
+	if err != nil {
+		return nil, err
+	}
+	wanted, err := project.ReadRoutes(path, present)
+	if err != nil {
+		return nil, err
+	}
+	return s.saveRoutes(ctx, present, wanted, o)
+}
+
+func (a *app) printChanges(changes []lookup.Change, o editOptions) (err error) {
+	for _, change := range changes {
+		route, verb, details := change.Route(), "changed", ""
+		switch {
+		case change.Old == nil:
+			verb = "added"
+		case change.New == nil:
+			verb = "deleted"
+		default:
+			for i, old := range change.Old.Values() {
+				if now := route.Values()[i]; now != old {
+					details += fmt.Sprintf("\n  %s: %q -> %q", lookup.Columns[i], fmt.Sprint(old), fmt.Sprint(now))
+				}
+			}
+		}
+		if a.json {
+			err = cmp.Or(err, a.out.object(struct {
+				Action string `json:"action"`
+				lookup.Change
+			}{verb, change}))
+		} else {
+			a.out.line("%s %s %s%s", verb, route.Flow, route.Label(), details)
+		}
+	}
+	switch {
+	case a.json:
+	case len(changes) == 0:
+		a.out.line("Nothing to change.")
+	case o.dryRun:
+		a.out.line("That was a dry run: nothing was saved.")
+	}
+	return err
+}
+
+func (a *app) routesSetCommand() *cobra.Command {
+	var o editOptions
+	var name string
+	command := a.reporting(&cobra.Command{
+		Use:   "set FLOW PARTNER",
+		Short: "Add a route, or change some of its columns",
+		Long: `Add a route, or change the columns that are given. An empty column leaves the
+flow's own choice. PARTNER '*' serves every partner that has no rows.`,
+		Example: `  chute routes set cards INITECH
+  chute routes set cards ACME --name review --condition 'amount >= 1000' --queue risk.review
+  chute routes set cards XYZ --vars '{"fee_rate": 0.029}'
+  chute routes set cards GLOBEX --enabled=false`,
+		Args: arguments("FLOW", "PARTNER"),
+	})
+	flags := command.Flags()
+	flags.StringVar(&name, "name", lookup.DefaultName, "which of the partner's routes")
+	flags.String("condition", "", "a `formula`; the route takes the records for which it is true")
+	flags.String("mapping", "", "a mapping's `name`")
+	flags.String("target-schema", "", "the `name` of the schema that writes the messages")
+	flags.String("queue", "", "the queue's `name`, which can use {partner} and the like")
+	flags.String("vars", "", "a `JSON` object of values for the mapping")
+	flags.Bool("enabled", true, "whether the route is used")
+	flags.String("source-schema", "", "the `name` of the schema that reads the partner's files")
+	o.addFlags(command)
+	command.RunE = a.withDatabase(project.Load, func(ctx context.Context, s session, args []string) error {
+		route := lookup.NewRoute(args[0], args[1])
+		if route.Name = cmp.Or(strings.TrimSpace(name), lookup.DefaultName); route.Partner == "" {
+			return usageError("PARTNER is empty")
+		}
+		present, err := s.db.Routes.List(ctx)
+		if i := slices.IndexFunc(present, func(r lookup.Route) bool { return r.Key() == route.Key() }); i >= 0 {
+			route = present[i]
+			route.Fault = ""
+		}
+		for _, column := range lookup.Columns {
+			if flag := flags.Lookup(strings.ReplaceAll(column, "_", "-")); flag != nil && flag.Changed {
+				err = cmp.Or(err, route.Set(column, flag.Value.String()))
+			}
+		}
+		if err != nil {
+			return err
+		}
+		changes, err := s.saveRoutes(ctx, present, []lookup.Route{route}, o)
+		if err != nil {
+			return err
+		}
+		return a.printChanges(changes, o)
+	})
+	return command
+}
+
+func (a *app) routesDeleteCommand() *cobra.Command {
+	var name string
+	command := a.reporting(&cobra.Command{
+		Use: "delete FLOW PARTNER", Short: "Delete one route", Args: arguments("FLOW", "PARTNER"),
+		RunE: a.withDatabase(project.LoadStores, func(ctx context.Context, s session, args []string) error {
+			present, err := s.db.Routes.List(ctx)
+			if err != nil {
+				return err
+			}
+			route := lookup.Route{Flow: args[0], Partner: args[1], Name: name}
+			i := slices.IndexFunc(present, func(r lookup.Route) bool { return r.Key() == route.Key() })
+			if i < 0 {
+				return fmt.Errorf("flow %s has no route %s; see: chute routes list", route.Flow, route.Label())
+			}
+			changes := []lookup.Change{{Old: &present[i]}}
+			if err := s.db.Routes.Apply(ctx, changes); err != nil {
+				return err
+			}
+			return a.printChanges(changes, editOptions{})
+		}),
+	})
+	command.Flags().StringVar(&name, "name", lookup.DefaultName, "which of the partner's routes")
+	return command
+}
+
+func (a *app) routesImportCommand() *cobra.Command {
+	var o editOptions
+	command := a.reporting(&cobra.Command{
+		Use:   "import FILE",
+		Short: "Add and change routes from a CSV file, all or none",
+		Long: `Add and change routes from a CSV file, in one transaction. Its header names
+columns of the table; flow and partner_id are needed. A column that the file
+lacks stays as it is. FILE is looked for here, and then in the project folder.`,
+		Example: "  chute routes import routes.csv\n  chute routes import routes.csv --prune --dry-run",
+		Args:    arguments("FILE"),
+		RunE: a.withDatabase(project.Load, func(ctx context.Context, s session, args []string) error {
+			changes, err := s.importRoutes(ctx, a.findFile(args[0]), o)
+			if err != nil {
+				return err
+			}
+			return a.printChanges(changes, o)
+		}),
+	})
+	o.addFlags(command)
+	command.Flags().BoolVar(&o.prune, "prune", false, "also delete every route that the file lacks")
+	return command
+}
+
+func (a *app) routesExportCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "export", Short: "Print the routes as CSV that import reads", Example: "  chute routes export > routes.csv", Args: arguments(),
+		RunE: a.withDatabase(project.LoadStores, func(ctx context.Context, s session, _ []string) error {
+			routes, err := s.db.Routes.List(ctx)
+			if err != nil {
+				return err
+			}
+			rows := [][]string{lookup.Columns}
+			for _, route := range routes {
+				var row []string
+				for _, value := range route.Values() {
+					cell := fmt.Sprint(value)
+					// A spreadsheet would run this. A space makes it text, and import drops the space.
+					if strings.IndexAny(cell, "=+-@") == 0 {
+						cell = " " + cell
+					}
+					row = append(row, cell)
+				}
+				rows = append(rows, row)
+			}
+			return csv.NewWriter(a.out).WriteAll(rows)
+		}),
+	}
+}

@@ -1,0 +1,170 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/chute/chute/internal/flow"
+	"github.com/chute/chute/internal/ledger"
+	"github.com/chute/chute/internal/project"
+	"github.com/chute/chute/internal/report"
+	"github.com/chute/chute/lookup"
+	"github.com/chute/chute/record"
+)
+
+// runView is a run with all that belongs to it.
+type runView struct {
+	ledger.Run
+	Deliveries []deliveryView `json:"deliveries"`
+	Holds      []ledger.Hold  `json:"holds"`
+	Errors     []flow.Fault   `json:"errors"`
+	Report     string         `json:"report,omitempty"`
+}
+
+type deliveryView struct {
+	ledger.Delivery
+	Route lookup.Route `json:"route"`
+	// SetBy says of each placeholder whether the flow or the route set it.
+	SetBy map[string]string `json:"set_by"`
+}
+
+func newDeliveryView(delivery ledger.Delivery, route lookup.Route) deliveryView {
+	setBy := func(column string) string {
+		if column == "" {
+			return "flow"
+		}
+		return "route " + route.Label()
+	}
+	delivery.Partner = record.MaskCards(delivery.Partner)
+	return deliveryView{delivery, route, map[string]string{
+		"mapping": setBy(route.Mapping), "target_schema": setBy(route.TargetSchema), "queue": setBy(route.Queue), "schema": setBy(route.SourceSchema),
+	}}
+}
+
+func (a *app) runsShowCommand() *cobra.Command {
+	return a.reporting(&cobra.Command{
+		Use:   "show ID",
+		Short: "Show a run: its routes, what each one set, counts and errors",
+		Args:  arguments("ID"),
+		RunE:  a.withRun(project.LoadStores, a.showRun),
+	})
+}
+
+func (s session) viewRun(ctx context.Context, run ledger.Run) (runView, error) {
+	view := runView{Run: masked(run), Deliveries: []deliveryView{}, Holds: []ledger.Hold{}, Errors: []flow.Fault{}}
+	deliveries, err := s.db.Ledger.Deliveries(ctx, run)
+	if err != nil {
+		return view, err
+	}
+	for _, delivery := range deliveries {
+		route, err := delivery.PinnedRoute()
+		if err != nil {
+			return view, err
+		}
+		view.Deliveries = append(view.Deliveries, newDeliveryView(delivery, route))
+	}
+	holds, err := s.db.Ledger.Holds(ctx, run)
+	if view.Holds = append(view.Holds, holds...); err != nil || run.Faults == 0 {
+		return view, err
+	}
+	shelf := report.NewShelf(s.ArchiveDir)
+	view.Report = shelf.Path(run.ID)
+	for fault, err := range shelf.Read(run.ID) {
+		if err != nil || len(view.Errors) == flow.MaxFaults {
+			return view, err
+		}
+		view.Errors = append(view.Errors, fault)
+	}
+	return view, nil
+}
+
+func (a *app) showRun(ctx context.Context, s session, run ledger.Run) error {
+	view, err := s.viewRun(ctx, run)
+	if err != nil {
+		return err
+	}
+	if a.json {
+		return a.out.object(view)
+	}
+	a.out.line("Run %s: %s", run.ID, run.State)
+	t := a.out.table(2)
+	t.row("flow", run.Flow)
+	t.row("file", fmt.Sprintf("%s, %s, modified %s", run.Path(), count(run.Size, "byte"), localTime(run.Modified)))
+	t.row("sha256", run.SHA256)
+	t.row("taken", localTime(run.Started))
+	if !run.Finished.IsZero() {
+		t.row("finished", localTime(run.Finished))
+	}
+	if run.Partner != "" {
+		t.row("partner", run.Partner+", by the trigger")
+	}
+	t.row("schema", cmp.Or(run.Schema, "-"))
+	t.row("records", fmt.Sprintf("%d, of which %d rejected", run.Records, run.Rejected))
+	t.Flush()
+	for _, d := range view.Deliveries {
+		a.out.line("\nDelivery %d: %s", d.Number, d.State)
+		a.printDelivery(d)
+	}
+	a.printTrouble(view)
+	return nil
+}
+
+func (a *app) printDelivery(d deliveryView) {
+	t := a.out.table(2)
+	defer t.Flush()
+	if d.Partner != "" {
+		t.row("partner", d.Partner)
+	}
+	t.row("route", d.Route.Label())
+	if d.Route.Condition != "" {
+		t.row("condition", d.Route.Condition)
+	}
+	if d.Route.SourceSchema != "" {
+		t.row("source schema", d.Route.SourceSchema+", set by "+d.SetBy["schema"])
+	}
+	t.row("mapping", cmp.Or(d.Mapping, "none")+", set by "+d.SetBy["mapping"])
+	t.row("target schema", d.TargetSchema+", set by "+d.SetBy["target_schema"])
+	t.row("queue", d.Queue+", set by "+d.SetBy["queue"])
+	if d.Route.Vars != "" {
+		t.row("vars", d.Route.Vars+", set by route "+d.Route.Label())
+	}
+	records := fmt.Sprintf("%d read, %d filtered, %d rejected, %d written", d.Read, d.Filtered, d.Rejected, d.Written)
+	if d.Start > 1 {
+		records += fmt.Sprintf(", from record %d on", d.Start)
+	}
+	t.row("records", records)
+	if d.LastSeq > 0 {
+		t.row("messages", fmt.Sprintf("%d, at stream sequences %d to %d", d.Messages, d.FirstSeq, d.LastSeq))
+	} else {
+		t.row("messages", d.Messages)
+	}
+}
+
+func (a *app) printTrouble(view runView) {
+	for _, hold := range view.Holds {
+		a.out.line("\nHeld: %s", record.Safe(cmp.Or(hold.Partner, "the whole file")))
+		a.out.indented(2, hold.Reason)
+	}
+	if view.Error != "" && len(view.Errors) == 0 && (len(view.Holds) == 0 || view.Outcome == ledger.Failed) {
+		a.out.line("\n%s", view.Error)
+	}
+	if len(view.Errors) > 0 {
+		a.out.line("\nErrors")
+	}
+	for _, fault := range view.Errors {
+		a.out.indented(2, faultText(fault))
+	}
+	if more := view.Faults - int64(len(view.Errors)); more > 0 && view.Report != "" {
+		a.out.line("  and %d more, in %s", more, view.Report)
+	}
+}
+
+func faultText(fault flow.Fault) string {
+	if fault.Route == "" {
+		return fault.Error.Error()
+	}
+	return fmt.Sprintf("%v (in route %s)", fault.Error, fault.Route)
+}

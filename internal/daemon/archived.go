@@ -1,0 +1,76 @@
+package daemon
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"sync/atomic"
+
+	"github.com/chute/chute/internal/archive"
+	"github.com/chute/chute/internal/flow"
+	"github.com/chute/chute/internal/ledger"
+	"github.com/chute/chute/record"
+)
+
+// readArchived takes a run's archived file through a flow. A copy that is gone
+// or damaged fails the run, as waiting would only hold up the files behind it.
+func (d *Daemon) readArchived(ctx context.Context, f *flow.Flow, run ledger.Run, job flow.Job) (*flow.Result, error) {
+	var err error
+	// A copy made a moment ago is not worth a second reading.
+	if run.Version > 0 || run.Started.Before(d.opened) {
+		err = CopyArchived(io.Discard, d.archive, run)
+	}
+	var content io.ReadCloser
+	if err == nil {
+		content, err = d.archive.Open(run.Location, run.Size)
+	}
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, errDamaged) || errors.Is(err, io.ErrUnexpectedEOF) {
+		fault := &record.Error{File: run.Path(), Problem: err.Error(), Remedy: "restore the archive and retry the run, or have the file sent again"}
+		return &flow.Result{Failure: fault}, job.Report(flow.Fault{Error: fault})
+	}
+	if err != nil {
+		return nil, err
+	}
+	defer content.Close()
+	counted := &countingReader{from: content, total: &d.Progress.BytesRead}
+	d.Progress.BytesDue.Add(run.Size)
+	defer func() { counted.total.Add(run.Size - counted.read) }()
+	job.Run, job.Partner, job.Content = run.Context(), run.Partner, counted
+	return f.Prepare(ctx, job)
+}
+
+var errDamaged = errors.New("is not the file that was taken")
+
+// CopyArchived writes a run's original bytes, and fails if they have changed.
+func CopyArchived(to io.Writer, from *archive.Archive, run ledger.Run) error {
+	content, err := from.Open(run.Location, run.Size)
+	if err != nil {
+		return err
+	}
+	defer content.Close()
+	sum := sha256.New()
+	if _, err := io.Copy(io.MultiWriter(to, sum), content); err != nil {
+		return err
+	}
+	if hex.EncodeToString(sum.Sum(nil)) != run.SHA256 {
+		return fmt.Errorf("the archived copy at %s %w", run.Location, errDamaged)
+	}
+	return nil
+}
+
+type countingReader struct {
+	from  io.Reader
+	read  int64
+	total *atomic.Int64
+}
+
+func (r *countingReader) Read(p []byte) (int, error) {
+	n, err := r.from.Read(p)
+	r.read += int64(n)
+	r.total.Add(int64(n))
+	return n, err
+}

@@ -1,0 +1,194 @@
+// Package daemon keeps files moving: triggers take them into the ledger, one
+// preparer for each flow turns runs into deliveries, and one writer for each
+// queue sends those. The three meet only in the ledger, so a restart needs no
+// separate recovery.
+package daemon
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/chute/chute/dynamic/queue"
+	"github.com/chute/chute/internal/archive"
+	"github.com/chute/chute/internal/ledger"
+	"github.com/chute/chute/internal/project"
+	"github.com/chute/chute/internal/report"
+	"github.com/chute/chute/record"
+	"github.com/chute/chute/sqldb"
+)
+
+// Daemon has a project to itself, from Open to Close.
+type Daemon struct {
+	Progress Progress
+
+	stores  project.Stores
+	project *project.Project // a reload replaces it, between shifts
+	log     *slog.Logger
+	outages outages
+	opened  time.Time
+
+	owner   *owner
+	db      *project.Database
+	seat    *sqldb.Seat
+	archive *archive.Archive
+	reports report.Shelf
+	broker  *Broker
+	spools  spools
+	writers writers
+
+	pinnedFlows sync.Map // by hash
+}
+
+// Progress counts what this process has done so far.
+type Progress struct {
+	BytesDue, BytesRead       atomic.Int64
+	MessagesDue, MessagesSent atomic.Int64
+
+	mu     sync.Mutex
+	states map[ledger.State]int64
+}
+
+// Runs is how many times a run came to rest in the given state.
+func (p *Progress) Runs(state ledger.State) int64 {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.states[state]
+}
+
+// Open takes the project over, or fails with a *RunningError. It waits for a
+// database that is down, for ever if patience is 0.
+func Open(ctx context.Context, p *project.Project, log *slog.Logger, patience time.Duration) (*Daemon, error) {
+	d := &Daemon{stores: p.Stores, project: p, log: log, opened: time.Now(), outages: outages{log: log, current: map[string]*outage{}}, reports: report.NewShelf(p.ArchiveDir)}
+	d.Progress.states = map[ledger.State]int64{}
+	d.spools.init(filepath.Join(p.DataDir, "spool"))
+	if err := d.open(ctx, patience); err != nil {
+		d.Close()
+		return nil, err
+	}
+	return d, nil
+}
+
+func (d *Daemon) open(ctx context.Context, patience time.Duration) (err error) {
+	if d.owner, err = own(ctx, d.project.Stores); err != nil {
+		return err
+	}
+	if err = d.openDatabase(ctx, patience); err != nil {
+		return err
+	}
+	if d.archive, err = archive.Open(d.project.ArchiveDir, d.project.Reserve); err != nil {
+		return err
+	}
+	if err = errors.Join(d.archive.Sweep(), os.RemoveAll(d.spools.dir), os.MkdirAll(d.spools.dir, 0o700)); err != nil {
+		return err
+	}
+	if d.broker, err = startBroker(d.project.Stores, d.log); err != nil {
+		return err
+	}
+	// A server that is down is waited for later. One that will never do is better refused now.
+	brief, cancel := context.WithTimeout(ctx, 2*time.Second)
+	defer cancel()
+	warnings, err := d.broker.Check(brief)
+	if _, refused := errors.AsType[*queue.RefusedError](err); refused {
+		return err
+	}
+	for _, warning := range warnings {
+		d.log.Warn("check the NATS stream", "warning", warning)
+	}
+	return nil
+}
+
+func (d *Daemon) openDatabase(ctx context.Context, patience time.Duration) (err error) {
+	if patience > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, patience)
+		defer cancel()
+	}
+	if d.outages.retry(ctx, "opening the database", func() error {
+		if d.db, err = d.project.OpenDatabase(ctx); sqldb.Unreachable(err) {
+			return err
+		}
+		return nil
+	}) != nil || err != nil {
+		return err
+	}
+	d.seat = d.db.Seat()
+	// The server takes a moment to notice that a daemon has died.
+	for range 20 {
+		if taken, err := d.seat.Take(ctx); taken || err != nil {
+			return err
+		}
+		time.Sleep(100 * time.Millisecond)
+	}
+	return &RunningError{}
+}
+
+// Close releases the project.
+func (d *Daemon) Close() {
+	d.spools.close()
+	if d.broker != nil {
+		d.broker.Close()
+	}
+	if d.seat != nil {
+		d.seat.Leave()
+	}
+	if d.db != nil {
+		d.db.Close()
+	}
+	if d.owner != nil {
+		d.owner.release()
+	}
+}
+
+// rested logs and counts a run that is no longer working.
+func (d *Daemon) rested(run ledger.Run) {
+	d.Progress.mu.Lock()
+	d.Progress.states[run.State]++
+	d.Progress.mu.Unlock()
+	level, details := slog.LevelInfo, []any{"run", run.ID, "flow", run.Flow, "file", run.Path(), "records", run.Records}
+	if run.Rejected > 0 {
+		level, details = slog.LevelWarn, append(details, "rejected", run.Rejected)
+	}
+	switch run.State {
+	case ledger.Failed:
+		level, details = slog.LevelError, append(details, "err", record.Safe(run.Error))
+	case ledger.Held, ledger.Duplicate:
+		level, details = slog.LevelWarn, append(details, "reason", record.Safe(run.Error))
+	}
+	d.log.Log(context.Background(), level, "run "+string(run.State), details...)
+}
+
+// bell wakes one goroutine. Ringing never blocks, and rings add up to one.
+type bell chan struct{}
+
+func newBell() bell { return make(bell, 1) }
+
+func (b bell) ring() {
+	select {
+	case b <- struct{}{}:
+	default:
+	}
+}
+
+// crew is goroutines that are stopped together.
+type crew struct {
+	ctx    context.Context
+	cancel context.CancelFunc
+	sync.WaitGroup
+}
+
+func newCrew(ctx context.Context) *crew {
+	c := &crew{}
+	c.ctx, c.cancel = context.WithCancel(ctx)
+	return c
+}
+
+func (c *crew) stop() {
+	c.cancel()
+	c.Wait()
+}

@@ -1,0 +1,263 @@
+package daemon
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"sync"
+
+	"github.com/chute/chute/definition"
+	"github.com/chute/chute/dynamic"
+	"github.com/chute/chute/dynamic/queue"
+	"github.com/chute/chute/internal/ledger"
+)
+
+const (
+	// window is how many deliveries go to a queue in one call. It must never
+	// shrink, as a resume looks for its position among them.
+	window = 512
+	// maxComparing bounds the requests when every queue is compared after a reconnection.
+	maxComparing = 8
+)
+
+// writers gives each queue one writer, which has a goroutine while it has work.
+type writers struct {
+	*Daemon
+	*crew
+	comparing chan struct{}
+
+	mu        sync.Mutex
+	bySubject map[string]*writer
+	working   int
+}
+
+type writer struct {
+	*writers
+	subject string
+	queue   *queue.Queue
+
+	compared       bool
+	epoch          uint64 // of the connection on which it last compared
+	running, again bool   // guarded by writers.mu
+}
+
+// startWriters wakes the writer of every queue now, and after each reconnection.
+func (d *Daemon) startWriters(ctx context.Context) *crew {
+	ws := &d.writers
+	ws.Daemon, ws.crew, ws.comparing, ws.bySubject = d, newCrew(ctx), make(chan struct{}, maxComparing), map[string]*writer{}
+	ws.addWorking(1)
+	ws.Go(func() {
+		for {
+			_ = d.outages.retry(ws.ctx, "reading the ledger", func() error { // it fails only when ctx ends
+				subjects, err := d.db.Ledger.Queues(ws.ctx)
+				for _, subject := range subjects {
+					ws.wake(subject)
+				}
+				return err
+			})
+			ws.addWorking(-1)
+			select {
+			case <-ws.ctx.Done():
+				return
+			case <-d.broker.Reconnected():
+				ws.addWorking(1)
+			}
+		}
+	})
+	return ws.crew
+}
+
+func (ws *writers) addWorking(n int) {
+	ws.mu.Lock()
+	defer ws.mu.Unlock()
+	ws.working += n
+}
+
+func (ws *writers) idle() bool {
+	ws.mu.Lock()
+	defer ws.mu.Unlock()
+	return ws.working == 0
+}
+
+// wake makes a queue's writer look in the ledger.
+func (ws *writers) wake(subject string) {
+	ws.mu.Lock()
+	defer ws.mu.Unlock()
+	w := ws.bySubject[subject]
+	if w == nil {
+		w = &writer{writers: ws, subject: subject, queue: ws.broker.Queue(subject)}
+		ws.bySubject[subject] = w
+	}
+	if w.again = true; !w.running {
+		w.running = true
+		ws.working++
+		ws.Go(w.run)
+	}
+}
+
+func (w *writer) run() {
+	for w.wanted() {
+		for more := true; more && w.ctx.Err() == nil; {
+			_ = w.outages.retry(w.ctx, "delivering to "+w.subject, func() (err error) { // it fails only when ctx ends
+				more, err = w.step(w.ctx)
+				return err
+			})
+		}
+	}
+}
+
+// wanted reports whether the writer was woken since it last asked, and otherwise retires it.
+func (w *writer) wanted() bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.running, w.again = w.again, false; !w.running {
+		w.working--
+	}
+	return w.running
+}
+
+// step sends the deliveries at the front of the queue, and reports whether there may be more.
+func (w *writer) step(ctx context.Context) (more bool, err error) {
+	if err := w.compare(ctx); err != nil {
+		return true, err
+	}
+	pending, err := w.db.Ledger.Pending(ctx, w.subject, window)
+	if err != nil || len(pending) == 0 {
+		return false, err
+	}
+	if err := w.checkReserve(); err != nil {
+		return true, err
+	}
+	receipts, sendErr := w.queue.Deliver(ctx, w.outgoing(pending))
+	if len(receipts) > 0 {
+		if err := w.finish(ctx, pending, receipts); err != nil {
+			return true, err
+		}
+	}
+	if doubt, ok := errors.AsType[*dynamic.DoubtError](sendErr); ok {
+		return true, w.hold(ctx, pending, doubt)
+	}
+	if errors.Is(sendErr, queue.ErrUnverified) {
+		return true, nil
+	}
+	if len(receipts) > 0 {
+		return len(receipts) < len(pending) || len(pending) == window, nil // an outage will show again
+	}
+	return true, sendErr
+}
+
+func (w *writer) outgoing(pending []ledger.Delivery) []dynamic.Delivery {
+	deliveries, lastOpened := make([]dynamic.Delivery, len(pending)), ""
+	for i, delivery := range pending {
+		out := delivery.Outgoing()
+		out.Untried = w.spools.isUntried(out.ID)
+		out.Open = func(ctx context.Context) (dynamic.Messages, error) {
+			w.spools.spare(lastOpened)
+			lastOpened = out.ID
+			messages, err := w.openMessages(ctx, delivery)
+			return &countedMessages{Messages: messages, progress: &w.Progress, left: delivery.Messages}, err
+		}
+		deliveries[i] = out
+	}
+	return deliveries
+}
+
+func (w *writer) finish(ctx context.Context, pending []ledger.Delivery, receipts []dynamic.Receipt) error {
+	var resting []ledger.Run
+	err := w.outages.retry(ctx, "recording deliveries", func() (err error) {
+		resting, err = w.db.Ledger.Finish(ctx, pending, receipts)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	for _, receipt := range receipts {
+		w.spools.forget(receipt.ID)
+	}
+	for _, run := range resting {
+		w.rested(run)
+	}
+	return nil
+}
+
+func (w *writer) hold(ctx context.Context, pending []ledger.Delivery, doubt *dynamic.DoubtError) error {
+	delivery := pending[slices.IndexFunc(pending, func(d ledger.Delivery) bool { return d.ID() == doubt.ID })]
+	run, err := w.db.Ledger.Doubt(ctx, delivery, fmt.Sprintf(
+		"delivery %s to %s may be partly sent: %s. Ask the queue's consumers which of its %d messages they have; "+
+			"then send it afresh with `chute runs retry %s` (--start N begins at the file's record N), or dismiss the run",
+		doubt.ID, w.subject, doubt.Reason, delivery.Messages, delivery.RunID))
+	if err != nil {
+		return err
+	}
+	if w.spools.forget(doubt.ID); run.State != ledger.Working {
+		w.rested(run)
+	}
+	return nil
+}
+
+// compare, once for each connection, finds the finished deliveries that the
+// server has lost, and puts them back at the front of the queue.
+func (w *writer) compare(ctx context.Context) error {
+	epoch := w.broker.Epoch()
+	if w.compared && epoch == w.epoch {
+		return nil
+	}
+	w.comparing <- struct{}{}
+	defer func() { <-w.comparing }()
+	var lost []ledger.Delivery
+	for before := int64(math.MaxInt64); ; {
+		delivery, isLost, err := w.db.Ledger.LastDone(ctx, w.subject, before)
+		if isLost {
+			isLost, err = w.queue.Lost(ctx, delivery.Receipt())
+		}
+		if err != nil {
+			return err
+		}
+		if !isLost {
+			break
+		}
+		lost, before = append(lost, delivery), delivery.Place
+	}
+	if len(lost) > 0 {
+		if err := w.db.Ledger.Reopen(ctx, lost); err != nil {
+			return err
+		}
+		w.log.Warn("the NATS server lost its newest messages; sending them again, so consumers may see a Chute-Id twice",
+			"queue", w.subject, "deliveries", len(lost))
+	}
+	w.queue.Verified(epoch)
+	w.compared, w.epoch = true, epoch
+	return nil
+}
+
+// checkReserve keeps the embedded server from filling the disk, which would stop its stream.
+func (w *writer) checkReserve() error {
+	if w.broker.server == nil {
+		return nil
+	}
+	free, _, err := w.archive.Free()
+	if reserve := w.stores.Reserve; err == nil && free < uint64(reserve) {
+		return fmt.Errorf("only %s of the disk is free, and archive.reserve keeps %s; make room", definition.Size(free), definition.Size(reserve))
+	}
+	return err
+}
+
+// countedMessages adds to the progress in strides, as every message would contend for the counter.
+type countedMessages struct {
+	dynamic.Messages
+	progress    *Progress
+	left, fresh int64
+}
+
+func (m *countedMessages) Next() ([]byte, error) {
+	if m.left > 0 {
+		m.left--
+		if m.fresh++; m.left%256 == 0 {
+			m.progress.MessagesSent.Add(m.fresh)
+			m.fresh = 0
+		}
+	}
+	return m.Messages.Next()
+}

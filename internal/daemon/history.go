@@ -1,0 +1,77 @@
+package daemon
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/chute/chute/internal/flow"
+	"github.com/chute/chute/internal/ledger"
+	"github.com/chute/chute/record"
+)
+
+// history is what earlier attempts did with a run. It is empty for a new one.
+type history struct {
+	deliveries []ledger.Delivery
+	lastNumber int64
+	sent       map[[2]string]bool // by partner key and route name
+	settled    map[string]bool    // partners with nothing left to send
+	held       map[string]bool    // partners whose hold has not been released
+}
+
+func (d *Daemon) recall(ctx context.Context, run ledger.Run) (h history, err error) {
+	if run.Version == 0 {
+		return h, nil
+	}
+	holds, err := d.db.Ledger.Holds(ctx, run)
+	if err != nil {
+		return h, err
+	}
+	if h.deliveries, err = d.db.Ledger.Deliveries(ctx, run); err != nil {
+		return h, err
+	}
+	h.sent, h.settled, h.held = map[[2]string]bool{}, map[string]bool{}, map[string]bool{}
+	for _, hold := range holds {
+		h.held[hold.PartnerKey] = !hold.Released
+	}
+	for _, delivery := range h.deliveries {
+		h.lastNumber = delivery.Number
+		route, err := delivery.PinnedRoute()
+		if err != nil {
+			return h, err
+		}
+		if delivery.State != ledger.Held && delivery.State != ledger.Replaced {
+			h.sent[[2]string{delivery.PartnerKey, route.Name}], h.settled[delivery.PartnerKey] = true, true
+		}
+	}
+	for _, delivery := range h.deliveries {
+		if delivery.State == ledger.Held {
+			delete(h.settled, delivery.PartnerKey)
+		}
+	}
+	return h, nil
+}
+
+// skips reports whether the attempt leaves a partner alone.
+func (h history) skips(key string) bool { return h.settled[key] || h.held[key] }
+
+// contradiction finds a partner that was sent other records than today's
+// definitions give it. Going on would lose some records or repeat them.
+func (h history) contradiction(result *flow.Result, start int64) *record.Error {
+	if len(h.settled) == 0 || result.Failure != nil || result.Records == 0 {
+		return nil
+	}
+	records := map[string]int64{}
+	for _, partner := range result.Partners {
+		records[partner.Key] = partner.Records
+	}
+	for _, delivery := range h.deliveries {
+		if now := records[delivery.PartnerKey]; h.settled[delivery.PartnerKey] && delivery.Start == start && delivery.Read != now {
+			return &record.Error{
+				Problem: fmt.Sprintf("%d records were sent as partner %s's, but today's schema and lookup key find %d, so chute can't tell what is unsent",
+					delivery.Read, delivery.Partner, now),
+				Remedy: "put those two back as they were and retry the run, or dismiss it",
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,75 @@
+package daemon
+
+import (
+	"context"
+	"log/slog"
+	"strings"
+
+	"github.com/oklog/ulid/v2"
+
+	"github.com/chute/chute/folder/local"
+	"github.com/chute/chute/internal/ledger"
+	"github.com/chute/chute/internal/project"
+	"github.com/chute/chute/trigger"
+)
+
+// intake is one trigger's way into the archive and the ledger.
+type intake struct {
+	*preparer
+	source ledger.Source
+}
+
+func (in *intake) Recall(ctx context.Context) (known []trigger.Known, listedBefore bool, err error) {
+	err = in.outages.retry(ctx, "reading the ledger", func() (err error) {
+		known, listedBefore, err = in.db.Ledger.Recall(ctx, in.source)
+		return err
+	})
+	return known, listedBefore, err
+}
+
+func (in *intake) NewPack() (trigger.Pack, error) {
+	pack, err := in.archive.NewPack()
+	if err != nil {
+		return nil, err
+	}
+	return pack, nil
+}
+
+func (in *intake) Commit(ctx context.Context, change trigger.Change) error {
+	// The ids are made first, so that repeating the write repeats no run.
+	runs, now := make([]ledger.Run, len(change.Arrivals)), ledger.Now()
+	for i, arrival := range change.Arrivals {
+		file := arrival.File
+		runs[i] = ledger.Run{
+			ID: ulid.Make().String(), Partner: asText(arrival.Partner), Folder: asText(file.Folder), File: asText(file.Name), Size: file.Size,
+			Modified: ledger.Time{Time: file.Modified}, SHA256: arrival.SHA256, Location: arrival.Location, Again: arrival.Again, Started: now,
+		}
+	}
+	err := in.outages.retry(ctx, "recording new files", func() error {
+		return in.db.Ledger.Take(ctx, in.source, runs, change.Remember, change.Forget)
+	})
+	if len(runs) > 0 {
+		in.wake.ring()
+	}
+	return err
+}
+
+// asText makes a name fit for a text column. The archive keeps its exact bytes.
+func asText(name string) string { return strings.ToValidUTF8(name, "\uFFFD") }
+
+// Waiting counts the files that a trigger has yet to take. It changes nothing.
+func Waiting(ctx context.Context, db *project.Database, flow string, settings trigger.Settings) (int, error) {
+	memory := recallOnly{ledger: db.Ledger, source: ledger.Source{Flow: flow, Trigger: settings.Key()}}
+	return trigger.New(settings, local.New(settings.Dir()), memory, slog.New(slog.DiscardHandler)).Waiting(ctx)
+}
+
+// recallOnly is all of an intake that counting needs.
+type recallOnly struct {
+	trigger.Intake
+	ledger *ledger.Ledger
+	source ledger.Source
+}
+
+func (r recallOnly) Recall(ctx context.Context) ([]trigger.Known, bool, error) {
+	return r.ledger.Recall(ctx, r.source)
+}

@@ -1,0 +1,87 @@
+package daemon
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/cenkalti/backoff/v5"
+
+	"github.com/chute/chute/record"
+)
+
+// outages is the one place that retries. It logs an outage once, however many
+// goroutines meet it, and again when it ends.
+type outages struct {
+	log *slog.Logger
+
+	mu      sync.Mutex
+	current map[string]*outage // by what was being done
+}
+
+type outage struct {
+	since   time.Time
+	waiters int
+	last    error
+}
+
+// retry calls do until it succeeds. It fails only when ctx ends.
+func (o *outages) retry(ctx context.Context, doing string, do func() error) error {
+	err := do()
+	if err == nil || ctx.Err() != nil {
+		return err
+	}
+	pauses := backoff.ExponentialBackOff{InitialInterval: 20 * time.Millisecond, RandomizationFactor: 0.3, Multiplier: 2, MaxInterval: 2 * time.Second}
+	pauses.Reset()
+	own := o.join(doing, err)
+	defer func() { o.leave(doing, err == nil) }()
+	for err != nil && ctx.Err() == nil {
+		o.mu.Lock()
+		own.last = err
+		o.mu.Unlock()
+		select {
+		case <-ctx.Done():
+		case <-time.After(pauses.NextBackOff()):
+			err = do()
+		}
+	}
+	return err
+}
+
+func (o *outages) join(doing string, err error) *outage {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.current[doing] == nil {
+		o.current[doing] = &outage{since: time.Now(), last: err}
+		o.log.Warn("paused; will keep trying", "doing", doing, "err", record.Safe(err.Error()))
+	}
+	o.current[doing].waiters++
+	return o.current[doing]
+}
+
+func (o *outages) leave(doing string, over bool) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	own := o.current[doing]
+	if own.waiters--; own.waiters > 0 {
+		return
+	}
+	delete(o.current, doing)
+	if over {
+		o.log.Info("resumed", "doing", doing, "after", time.Since(own.since).Round(time.Millisecond))
+	}
+}
+
+// longerThan returns an outage that has lasted longer than patience, or nil.
+func (o *outages) longerThan(patience time.Duration) error {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	for doing, own := range o.current {
+		if time.Since(own.since) > patience {
+			return fmt.Errorf("gave up %s after %s: %s", doing, patience, record.Safe(own.last.Error()))
+		}
+	}
+	return nil
+}

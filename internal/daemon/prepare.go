@@ -1,0 +1,163 @@
+package daemon
+
+import (
+	"context"
+	"runtime"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/chute/chute/dynamic/queue"
+	"github.com/chute/chute/internal/flow"
+	"github.com/chute/chute/internal/ledger"
+	"github.com/chute/chute/internal/project"
+)
+
+// Small files are prepared side by side, and share one ledger commit.
+const (
+	batchFiles = 256
+	batchBytes = 4 << 20
+)
+
+// preparer turns one flow's runs into deliveries, in the order of taking.
+type preparer struct {
+	*Daemon
+	flow         *project.Flow
+	pin, pinHash string
+	pinned       bool
+	wake         bell
+}
+
+func (p *preparer) run(ctx context.Context) {
+	for ctx.Err() == nil {
+		var runs []ledger.Run
+		_ = p.outages.retry(ctx, "preparing files of flow "+p.flow.Name, func() (err error) { // it fails only when ctx ends
+			if runs, err = p.db.Ledger.Todo(ctx, p.flow.Name, batchFiles); err != nil || len(runs) == 0 {
+				return err
+			}
+			return p.prepare(ctx, firstBatch(runs))
+		})
+		if len(runs) == 0 {
+			select {
+			case <-ctx.Done():
+			case <-p.wake:
+			}
+		}
+	}
+}
+
+// firstBatch ends before a repeated name, as the later file may be the earlier one grown.
+func firstBatch(runs []ledger.Run) []ledger.Run {
+	names, size := map[[2]string]bool{}, int64(0)
+	for i, run := range runs {
+		name := [2]string{run.Folder, run.File}
+		if size += run.Size; names[name] || i > 0 && size > batchBytes {
+			return runs[:i]
+		}
+		names[name] = true
+	}
+	return runs
+}
+
+func (p *preparer) prepare(ctx context.Context, runs []ledger.Run) (err error) {
+	if !p.pinned {
+		if _, err = p.db.Ledger.Pin(ctx, p.pin); err != nil {
+			return err
+		}
+		p.pinned = true
+	}
+	routes, err := p.db.Finder(ctx, p.flow)
+	if err != nil {
+		return err
+	}
+	maxPayload, err := p.broker.MaxPayload(ctx)
+	if err != nil {
+		return err
+	}
+	attempts := make([]*attempt, len(runs))
+	group, groupCtx := errgroup.WithContext(ctx)
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for i, run := range runs {
+		attempts[i] = p.newAttempt(run, maxPayload)
+		defer attempts[i].discard()
+		group.Go(func() error { return attempts[i].read(groupCtx, routes) })
+	}
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	terms, err := p.admit(ctx, attempts)
+	if err != nil {
+		return err
+	}
+	passes := make([]ledger.Pass, len(attempts))
+	for i, a := range attempts {
+		if passes[i], err = a.conclude(terms); err != nil {
+			return err
+		}
+	}
+	return p.place(ctx, attempts, passes)
+}
+
+// admit makes sure that each queue of the batch has a stream, and learns its terms.
+func (p *preparer) admit(ctx context.Context, attempts []*attempt) (map[string]queue.Terms, error) {
+	var names []queue.Name
+	bySubject := map[string]queue.Terms{}
+	for _, a := range attempts {
+		for _, name := range a.queues() {
+			if _, ok := bySubject[name.Subject]; !ok {
+				names, bySubject[name.Subject] = append(names, name), queue.Terms{}
+			}
+		}
+	}
+	if len(names) == 0 {
+		return nil, nil
+	}
+	terms, err := p.broker.Admit(ctx, names)
+	if err != nil {
+		return nil, err
+	}
+	for i, name := range names {
+		bySubject[name.Subject] = terms[i]
+	}
+	return bySubject, nil
+}
+
+// place commits the passes, and hands what they made to the writers.
+func (p *preparer) place(ctx context.Context, attempts []*attempt, passes []ledger.Pass) error {
+	// A writer can find a delivery in the ledger the moment that it is committed.
+	for _, a := range attempts {
+		a.offer()
+	}
+	rules := ledger.Rules{Window: time.Duration(*p.flow.Duplicates), Strict: p.flow.Order == flow.OrderStrict}
+	var placed []ledger.Placed
+	err := p.outages.retry(ctx, "recording prepared files", func() (err error) {
+		placed, err = p.db.Ledger.Place(ctx, rules, passes)
+		return err
+	})
+	for i, a := range attempts {
+		var pending []ledger.Delivery
+		if err == nil {
+			pending = placed[i].Pending
+		}
+		a.withdrawAllBut(pending)
+		for _, delivery := range pending {
+			p.Progress.MessagesDue.Add(delivery.Messages)
+		}
+		// Even a pass that seems stale or unrecorded may have been committed, its answer lost.
+		for _, name := range a.queues() {
+			p.writers.wake(name.Subject)
+		}
+	}
+	if err == nil {
+		p.noteRested(placed)
+	}
+	return err
+}
+
+func (d *Daemon) noteRested(placed []ledger.Placed) {
+	for _, one := range placed {
+		if !one.Stale && one.Run.State != ledger.Working {
+			d.rested(one.Run)
+		}
+	}
+}

@@ -1,0 +1,175 @@
+package daemon
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"reflect"
+	"time"
+
+	"github.com/chute/chute/internal/ledger"
+	"github.com/chute/chute/internal/project"
+	"github.com/chute/chute/trigger"
+)
+
+// shutdownPatience is how long files that are already taken may go on after a stop.
+const shutdownPatience = 20 * time.Second
+
+// Run works until stop is closed, and then finishes the files that it has
+// taken, for a while. Ending ctx stops it at once. Each value on reload makes
+// it read the project again.
+func (d *Daemon) Run(ctx context.Context, stop <-chan struct{}, reload <-chan struct{}) error {
+	defer d.startWriters(ctx).stop()
+	for {
+		next, err := d.runShift(ctx, stop, reload)
+		if next == nil {
+			return err
+		}
+		d.project = next
+		d.log.Info("reloaded the definitions")
+	}
+}
+
+// runShift works with one set of definitions, and returns the next if there is one.
+func (d *Daemon) runShift(ctx context.Context, stop, reload <-chan struct{}) (*project.Project, error) {
+	s, err := d.startShift(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer s.stop()
+	s.Go(func() { s.tend(routeQuiet) })
+	takers, failed := newCrew(ctx), make(chan error, 1)
+	defer takers.stop()
+	for _, t := range s.triggers() {
+		takers.Go(func() {
+			if err := t.Run(takers.ctx); err != nil && takers.ctx.Err() == nil {
+				select {
+				case failed <- err:
+				default:
+				}
+			}
+		})
+	}
+	d.log.Info("ready", "flows", len(d.project.Flows), "database", d.project.Database.String(), "nats", cmp.Or(d.broker.localURL(), d.stores.NATS.String()))
+	for {
+		select {
+		case <-ctx.Done():
+			return nil, nil
+		case err := <-failed:
+			return nil, err
+		case <-reload:
+			if next := d.reloaded(); next != nil {
+				return next, nil
+			}
+		case <-stop:
+			d.log.Info("stopping")
+			takers.stop()
+			brief, cancel := context.WithTimeout(ctx, shutdownPatience)
+			defer cancel()
+			if d.awaitRest(brief, time.Second) != nil {
+				d.log.Info("unfinished runs will go on at the next start")
+			}
+			return nil, nil
+		}
+	}
+}
+
+// reloaded returns the project as it is on disk, or nil if that can't be used.
+func (d *Daemon) reloaded() *project.Project {
+	next, err := project.Load(d.project.Dir)
+	if err == nil && !reflect.DeepEqual(next.Stores, d.project.Stores) {
+		err = errors.New("data_dir, archive, database and nats change only with a restart")
+	}
+	if err != nil {
+		d.log.Error("reload refused; the old definitions stay in use", "err", err)
+		return nil
+	}
+	return next
+}
+
+// Once finishes what was interrupted, takes what is in the folders, releases
+// what can be released, and returns when all has come to rest. It gives up on
+// what stays out of reach for longer than patience.
+func (d *Daemon) Once(ctx context.Context, patience time.Duration) error {
+	return d.briefly(ctx, patience, func(ctx context.Context, s *shift) error {
+		// Releasing first keeps a partner's held files ahead of its new ones.
+		if _, err := s.releaseNow(ctx); err != nil {
+			return err
+		}
+		untaken := takeOnce(ctx, s.triggers(), patience)
+		for {
+			if err := d.awaitRest(ctx, patience); err != nil {
+				return err
+			}
+			if released, err := s.releaseNow(ctx); err != nil || released == 0 {
+				return errors.Join(untaken, err)
+			}
+		}
+	})
+}
+
+// Finish works off the runs that are in the ledger, and takes no new files.
+func (d *Daemon) Finish(ctx context.Context, patience time.Duration) error {
+	return d.briefly(ctx, patience, func(ctx context.Context, _ *shift) error { return d.awaitRest(ctx, patience) })
+}
+
+// briefly runs the preparers and writers while work does, and cuts it short if an outage lasts.
+func (d *Daemon) briefly(ctx context.Context, patience time.Duration, work func(context.Context, *shift) error) error {
+	ctx, giveUp := context.WithCancelCause(ctx)
+	defer giveUp(nil)
+	go func() {
+		for ; ctx.Err() == nil; time.Sleep(50 * time.Millisecond) {
+			if err := d.outages.longerThan(patience); err != nil {
+				giveUp(err)
+			}
+		}
+	}()
+	defer d.startWriters(ctx).stop()
+	s, err := d.startShift(ctx)
+	if err == nil {
+		defer s.stop()
+		s.Go(s.watchLedger)
+		err = work(ctx, s)
+	}
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	return err
+}
+
+func takeOnce(ctx context.Context, triggers []*trigger.Trigger, patience time.Duration) error {
+	takers, errs := newCrew(ctx), make([]error, len(triggers))
+	defer takers.stop()
+	for i, t := range triggers {
+		takers.Go(func() { errs[i] = t.Once(ctx, patience) })
+	}
+	takers.Wait()
+	return errors.Join(errs...)
+}
+
+// awaitRest returns when no run is working, or an outage has lasted longer than patience.
+func (d *Daemon) awaitRest(ctx context.Context, patience time.Duration) error {
+	for ; ctx.Err() == nil; time.Sleep(5 * time.Millisecond) {
+		if err := d.outages.longerThan(patience); err != nil {
+			return err
+		}
+		// A writer that is still comparing its queue with the ledger may yet find work.
+		if !d.writers.idle() {
+			continue
+		}
+		var busy bool
+		err := d.outages.retry(ctx, "reading the ledger", func() (err error) {
+			busy, err = d.db.Ledger.Busy(ctx)
+			return err
+		})
+		if err != nil || !busy {
+			return err
+		}
+	}
+	return ctx.Err()
+}
+
+// Held counts the project's held runs.
+func (d *Daemon) Held(ctx context.Context) (int64, error) {
+	return d.db.Ledger.Unfinished(ctx, ledger.Held)
+}

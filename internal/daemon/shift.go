@@ -1,0 +1,140 @@
+package daemon
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/chute/chute/definition"
+	"github.com/chute/chute/folder/local"
+	"github.com/chute/chute/internal/ledger"
+	"github.com/chute/chute/trigger"
+)
+
+const (
+	ledgerPoll = 250 * time.Millisecond // for what commands put there
+	spacePoll  = time.Minute
+)
+
+// shift is the work that depends on one set of definitions. A reload ends it
+// and starts another; the writers go on meanwhile.
+type shift struct {
+	*Daemon
+	*crew
+	preparers map[string]*preparer
+	releaser  releaser
+}
+
+func (d *Daemon) startShift(ctx context.Context) (*shift, error) {
+	s := &shift{Daemon: d, crew: newCrew(ctx), preparers: map[string]*preparer{}}
+	notice := Notice{NATS: d.broker.localURL(), Definitions: map[string]string{}}
+	for _, f := range d.project.Flows {
+		p := &preparer{Daemon: d, flow: f, wake: newBell(), pin: f.Pin()}
+		p.pinHash = ledger.PinHash(p.pin)
+		s.preparers[f.Name], notice.Definitions[f.Name] = p, p.pinHash
+	}
+	if err := d.owner.announce(notice); err != nil {
+		s.stop()
+		return nil, err
+	}
+	for _, p := range s.preparers {
+		s.Go(func() { p.run(s.ctx) })
+	}
+	return s, nil
+}
+
+func (s *shift) triggers() []*trigger.Trigger {
+	var triggers []*trigger.Trigger
+	for _, p := range s.preparers {
+		for _, settings := range p.flow.Triggers {
+			to := &intake{preparer: p, source: ledger.Source{Flow: p.flow.Name, Trigger: settings.Key()}}
+			triggers = append(triggers, trigger.New(settings, local.New(settings.Dir()), to, s.log.With("flow", p.flow.Name)))
+		}
+	}
+	return triggers
+}
+
+// every calls do now and then at each interval, until the shift ends.
+func (s *shift) every(interval time.Duration, doing string, do func() error) {
+	ticker := time.NewTicker(interval)
+	defer ticker.Stop()
+	for s.outages.retry(s.ctx, doing, do) == nil {
+		select {
+		case <-s.ctx.Done():
+			return
+		case <-ticker.C:
+		}
+	}
+}
+
+// tend does the chores of a daemon that stays.
+func (s *shift) tend(quiet time.Duration) {
+	s.Go(s.watchLedger)
+	s.Go(s.watchSpace)
+	s.every(time.Second, "looking for held runs to release", func() error {
+		if taken, err := s.seat.Take(s.ctx); err != nil {
+			return err
+		} else if !taken {
+			return &RunningError{}
+		}
+		_, err := s.release(s.ctx, quiet)
+		return err
+	})
+}
+
+// watchLedger finds the runs that a command has made ready.
+func (s *shift) watchLedger() {
+	s.every(ledgerPoll, "reading the ledger", func() error {
+		flows, err := s.db.Ledger.FlowsTodo(s.ctx)
+		for _, name := range flows {
+			if p, ok := s.preparers[name]; ok {
+				p.wake.ring()
+			} else if err := s.failOrphans(name); err != nil {
+				return err
+			}
+		}
+		return err
+	})
+}
+
+// failOrphans ends the wait of runs whose flow has been removed or renamed.
+func (s *shift) failOrphans(flow string) error {
+	runs, err := s.db.Ledger.Todo(s.ctx, flow, batchFiles)
+	if err != nil {
+		return err
+	}
+	passes := make([]ledger.Pass, len(runs))
+	for i, run := range runs {
+		passes[i] = ledger.Pass{Run: run, Failure: fmt.Sprintf("the project no longer has a flow %q; put it back and retry the run, or dismiss it", flow)}
+	}
+	placed, err := s.db.Ledger.Place(s.ctx, ledger.Rules{}, passes)
+	if err == nil {
+		s.noteRested(placed)
+	}
+	return err
+}
+
+// watchSpace warns once each time that the disk or the stream gets close to full.
+func (s *shift) watchSpace() {
+	diskLow, streamLow := false, false
+	s.every(spacePoll, "measuring free space", func() error {
+		free, total, err := s.archive.Free()
+		if err != nil {
+			return err
+		}
+		low := free < total/20 || free < 4*uint64(s.project.Reserve)
+		if low && !diskLow {
+			s.log.Warn("the disk is nearly full; work stops at the reserve",
+				"free", definition.Size(free), "reserve", definition.Size(s.project.Reserve), "dir", s.project.ArchiveDir)
+		}
+		diskLow = low
+		// The writers report an outage of NATS, when it matters.
+		if warning, err := s.broker.Space(s.ctx); err == nil {
+			if warning != "" && !streamLow {
+				s.log.Warn("the NATS stream is nearly full", "warning", warning)
+			}
+			streamLow = warning != ""
+		}
+		return nil
+	})
+}

@@ -1,0 +1,156 @@
+package daemon
+
+import (
+	"sync"
+
+	"golang.org/x/sync/singleflight"
+
+	"github.com/chute/chute/internal/flow"
+	"github.com/chute/chute/internal/spool"
+)
+
+// While a queue is out of reach, prepared messages pile up. Past these limits
+// they are dropped, and prepared again from the archive when their turn comes.
+const (
+	maxWaitingMemory = 16 << 20
+	maxWaitingFiles  = 32
+)
+
+// spools keeps the messages of pending deliveries, as far as there is room.
+type spools struct {
+	dir      string
+	remaking singleflight.Group
+
+	mu            sync.Mutex
+	parts         map[string]*packed // by delivery id
+	untried       map[string]bool    // deliveries that this process placed and has not begun to send
+	memory, files int
+}
+
+func (s *spools) init(dir string) {
+	s.dir, s.parts, s.untried = dir, map[string]*packed{}, map[string]bool{}
+}
+
+// output is the spool of one pass over a file.
+type output struct {
+	spool      *spool.Spool
+	maxPayload int
+	packed     map[*flow.Delivery]*packed
+
+	users   int // its maker, and each offered part
+	counted bool
+}
+
+// packed is one delivery's messages.
+type packed struct {
+	*flow.Packer
+	part   *spool.Part
+	output *output
+	id     string // empty unless it is to be sent
+}
+
+func (s *spools) newOutput(maxPayload int) *output {
+	return &output{spool: spool.New(s.dir), maxPayload: maxPayload, packed: map[*flow.Delivery]*packed{}, users: 1}
+}
+
+func (o *output) open(delivery *flow.Delivery) (flow.Sink, error) {
+	part := o.spool.NewPart()
+	o.packed[delivery] = &packed{Packer: flow.NewPacker(delivery, o.maxPayload, part.Add), part: part, output: o}
+	return o.packed[delivery], nil
+}
+
+// offer makes an output's parts available to writers, and returns their ids.
+// New parts are dropped if there is no room; remade ones are wanted now.
+func (s *spools) offer(o *output, isNew bool) (ids []string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	keep := !isNew || !s.full()
+	for _, p := range o.packed {
+		if p.id == "" || s.parts[p.id] != nil {
+			continue
+		}
+		if ids = append(ids, p.id); isNew {
+			s.untried[p.id] = true
+		}
+		if keep {
+			s.parts[p.id] = p
+			o.users++
+		}
+	}
+	o.counted, o.packed = true, nil
+	s.count(o, 1)
+	return ids
+}
+
+func (s *spools) full() bool { return s.memory > maxWaitingMemory || s.files > maxWaitingFiles }
+
+func (s *spools) count(o *output, sign int) {
+	s.memory += sign * o.spool.Memory()
+	if o.spool.Spilled() {
+		s.files += sign
+	}
+}
+
+// release ends the maker's use of an output.
+func (s *spools) release(o *output) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.unuse(o)
+}
+
+func (s *spools) unuse(o *output) {
+	if o.users--; o.users > 0 {
+		return
+	}
+	if o.counted {
+		s.count(o, -1)
+	}
+	o.spool.Close()
+}
+
+func (s *spools) isUntried(id string) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.untried[id]
+}
+
+// begin returns a delivery's part for sending, or nil if it has to be remade.
+func (s *spools) begin(id string) *spool.Part {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.parts[id] == nil {
+		return nil
+	}
+	delete(s.untried, id)
+	return s.parts[id].part
+}
+
+// forget drops all that is kept for a delivery.
+func (s *spools) forget(id string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	delete(s.untried, id)
+	s.drop(id)
+}
+
+// spare drops a part that has been read but not yet confirmed, if its room is needed.
+func (s *spools) spare(id string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.full() {
+		s.drop(id)
+	}
+}
+
+func (s *spools) drop(id string) {
+	if p := s.parts[id]; p != nil {
+		delete(s.parts, id)
+		s.unuse(p.output)
+	}
+}
+
+func (s *spools) close() {
+	for id := range s.parts {
+		s.forget(id)
+	}
+}

@@ -1,0 +1,108 @@
+package flow
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/chute/chute/definition"
+	"github.com/chute/chute/dynamic/mapping"
+	"github.com/chute/chute/record"
+	"github.com/chute/chute/schemas"
+	"github.com/chute/chute/schemas/formats"
+)
+
+// Texts is a project's schemas and mappings as they were written, by name.
+type Texts struct {
+	Schemas  map[string]Text `json:"schemas"`
+	Mappings map[string]Text `json:"mappings"`
+}
+
+// Text is one definition's file.
+type Text struct {
+	File    string `json:"file"`
+	Content string `json:"content"`
+}
+
+// Catalog is the definitions that a flow and its routes can name.
+type Catalog struct {
+	Texts    Texts
+	schemas  map[string]schemas.Schema
+	mappings map[string]locatedMapping
+}
+
+type locatedMapping struct {
+	mapping.Definition
+	document *definition.Document
+}
+
+// NewCatalog checks each definition by itself, and reports all their mistakes.
+func NewCatalog(texts Texts) (*Catalog, error) {
+	c := &Catalog{Texts: texts, schemas: map[string]schemas.Schema{}, mappings: map[string]locatedMapping{}}
+	var errs []error
+	for _, name := range slices.Sorted(maps.Keys(texts.Schemas)) {
+		var given schemas.Definition
+		text := texts.Schemas[name]
+		document, err := definition.Read(text.File, []byte(text.Content), &given, nil)
+		if err == nil {
+			c.schemas[name], err = formats.Compile(name, given)
+			err = document.Locate(err)
+		}
+		errs = append(errs, err)
+	}
+	for _, name := range slices.Sorted(maps.Keys(texts.Mappings)) {
+		var given mapping.Definition
+		text := texts.Mappings[name]
+		document, err := definition.Read(text.File, []byte(text.Content), &given, nil)
+		if err == nil {
+			c.mappings[name], err = locatedMapping{given, document}, document.Locate(given.Check())
+		}
+		errs = append(errs, err)
+	}
+	return c, errors.Join(errs...)
+}
+
+// Provide adds a schema that has no file, before the catalog is used.
+func (c *Catalog) Provide(name string, schema schemas.Schema) { c.schemas[name] = schema }
+
+// Schema finds a schema of the project, or else a bare format.
+func (c *Catalog) Schema(name string) (schemas.Schema, error) {
+	if schema, ok := c.schemas[name]; ok {
+		return schema, nil
+	}
+	if schema, ok := formats.Bare(name); ok {
+		return schema, nil
+	}
+	return nil, definition.Unknown("schema", name, append(slices.Sorted(maps.Keys(c.schemas)), formats.Names()...))
+}
+
+// Source finds a schema that can read files.
+func (c *Catalog) Source(name string) (schemas.Schema, error) {
+	schema, err := c.Schema(name)
+	if err != nil {
+		return nil, err
+	}
+	return schema, schema.Readable()
+}
+
+// HasMapping says so if the name is neither empty nor a mapping's.
+func (c *Catalog) HasMapping(name string) error {
+	if _, ok := c.mappings[name]; !ok && name != "" {
+		return definition.Unknown("mapping", name, slices.Sorted(maps.Keys(c.mappings)))
+	}
+	return nil
+}
+
+// BindMapping type-checks a mapping against its input. The empty name changes nothing.
+func (c *Catalog) BindMapping(name string, input record.Layout) (*mapping.Plan, error) {
+	if err := c.HasMapping(name); err != nil {
+		return nil, err
+	}
+	found := c.mappings[name]
+	plan, err := found.Bind(input)
+	if err != nil {
+		return nil, fmt.Errorf("%w", found.document.Locate(err))
+	}
+	return plan, nil
+}

@@ -1,0 +1,151 @@
+// Package flow takes one file through the activities, up to the messages that
+// are ready to send. The daemon, try and convert all use it.
+package flow
+
+import (
+	"context"
+	"errors"
+	"io"
+	"runtime"
+
+	runctx "github.com/chute/chute/context"
+	"github.com/chute/chute/formula"
+	"github.com/chute/chute/lookup"
+	"github.com/chute/chute/record"
+	"github.com/chute/chute/repeater"
+	"github.com/chute/chute/schemas"
+)
+
+// MaxFaults is how many errors are reported before a failing file is left unread.
+const MaxFaults = 1000
+
+// Flow is a flow with its definitions. Goroutines share it.
+type Flow struct {
+	Name string
+	Spec
+	Catalog *Catalog
+
+	// A conversion has no queue, and may pair fields otherwise than by name.
+	conversion bool
+	pair       Pairing
+
+	keys   memo[string, *formula.Formula]
+	plans  memo[planKey, *plan]
+	routes memo[routeKey, *boundRoute]
+}
+
+// New returns a flow with its defaults filled in. Check looks deeper.
+func New(name string, spec Spec, catalog *Catalog) (*Flow, error) {
+	err := spec.resolve()
+	return &Flow{Name: name, Spec: spec, Catalog: catalog}, err
+}
+
+// Job is one pass over one file.
+type Job struct {
+	runctx.Run
+	Partner string // as the trigger names it, if it does
+	Content io.Reader
+	Routes  lookup.Finder // nil for a flow without a lookup
+
+	Start int64 // the first record to use; 0 is the same as 1
+	End   int64 // the first record not to use; 0 is none
+	// Skip, if not nil, names the partners to pass over, by Partner.Key.
+	Skip func(key string) bool
+	// Samples is how many records of each delivery to keep for Preview.
+	Samples int
+
+	// Output and Report are called one at a time, in the file's order.
+	Output func(*Delivery) (Sink, error)
+	Report func(Fault) error
+}
+
+// Fault is one error in a file.
+type Fault struct {
+	*record.Error
+	PartnerKey string `json:"partner,omitempty"`
+	Route      string `json:"route,omitempty"`
+}
+
+// Result is what a pass found.
+type Result struct {
+	Schema   string
+	Records  int64
+	Rejected int64 // records with a fault
+	Faults   int
+	// Failure is why nothing may be sent, or nil.
+	Failure *record.Error
+	// Partners are in the order in which they first appear. After a failure
+	// there may be more, unless Whole is set.
+	Partners []*Partner
+	Whole    bool
+}
+
+// Prepare reads the job's file once. What is wrong with the file is in the
+// result. An error is about something else, and the job can be tried again.
+func (f *Flow) Prepare(ctx context.Context, job Job) (*Result, error) {
+	p := newPass(ctx, f, job)
+	source, err := p.open()
+	if source != nil && err == nil {
+		err = repeater.Run(ctx, source, runtime.GOMAXPROCS(0)+1, p.newWorker)
+	}
+	return p.finish(err)
+}
+
+// open chooses the source schema, which a partner known beforehand can
+// overwrite. It returns no source if that partner's file has to wait.
+func (p *pass) open() (schemas.Source, error) {
+	name, known, err := p.flow.partnerBeforeParsing(p.job)
+	if err != nil {
+		return nil, err
+	}
+	p.result.Schema = p.flow.Schema
+	if known {
+		if p.only, err = p.meet(name); err != nil || p.only.skipped {
+			return nil, err
+		}
+		if p.result.Schema = p.flow.sourceSchemaOf(p.only); p.only.Hold != "" {
+			return nil, nil
+		}
+	}
+	schema, err := p.flow.Catalog.Source(p.result.Schema)
+	if err != nil {
+		return nil, record.AsError(err)
+	}
+	source, err := schema.Open(p.job.Content, p.job.File)
+	if err != nil {
+		return nil, err
+	}
+	p.input = newInput(source.Layout())
+	if len(p.input.layout) == 0 {
+		return nil, nil // an empty file, in a format that learns its fields from the file
+	}
+	if p.key, err = p.flow.keyFor(p.input); err != nil {
+		return nil, record.AsError(err)
+	}
+	if known {
+		err = p.dispatch(p.only)
+	}
+	return source, err
+}
+
+// partnerBeforeParsing finds the partner where no record is needed for it.
+func (f *Flow) partnerBeforeParsing(job Job) (name string, known bool, err error) {
+	if job.Partner != "" || f.Lookup == nil || f.Lookup.Key == "" {
+		return job.Partner, true, nil
+	}
+	key := f.keyWithoutRecord()
+	if key == nil {
+		return "", false, nil
+	}
+	frame := (&runctx.Context{Run: job.Run}).Frame(nil)
+	value, err := key.Eval(&formula.Env{Context: frame.Values(), Arena: new(record.Arena)})
+	if err != nil {
+		return "", false, err
+	}
+	if fault := checkKey(value.String(), key); fault != nil {
+		return "", false, fault
+	}
+	return value.String(), true, nil
+}
+
+var errTooManyFaults = errors.New("too many faults")

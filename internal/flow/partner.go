@@ -1,0 +1,210 @@
+package flow
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/cespare/xxhash/v2"
+
+	runctx "github.com/chute/chute/context"
+	"github.com/chute/chute/dynamic/queue"
+	"github.com/chute/chute/lookup"
+	"github.com/chute/chute/record"
+	"github.com/chute/chute/schemas"
+)
+
+// Partner is one partner's share of a file.
+type Partner struct {
+	Key     string // see StoredKey
+	Name    string // as its routes spell it, or else as the file does
+	Records int64
+	Routes  []lookup.Route
+	// Hold says why none of the partner's records may be sent yet, or is empty.
+	Hold       string
+	Deliveries []*Delivery
+
+	skipped  bool
+	readable int64 // records that the source schema did not reject
+}
+
+// Delivery is what one route makes of one partner's records.
+type Delivery struct {
+	Route   lookup.Route
+	Context runctx.Context
+	Queue   queue.Name
+	Counts
+	Sink Sink
+
+	*boundRoute
+	conditionFrame, mappingFrame runctx.Frame
+	samples                      [][]record.Value
+}
+
+// Counts accounts for every record: Read is the sum of the other three.
+type Counts struct {
+	Read     int64 `db:"read_count" json:"read"`
+	Filtered int64 `db:"filtered" json:"filtered"`
+	Rejected int64 `db:"rejected" json:"rejected"`
+	Written  int64 `db:"written" json:"written"`
+}
+
+// Target writes the delivery's records.
+func (d *Delivery) Target() schemas.Target { return d.target }
+
+// Fingerprint changes whenever the routes do.
+func Fingerprint(routes []lookup.Route) string {
+	text, _ := json.Marshal(append([]lookup.Route{}, routes...)) // plain strings can't fail
+	return strconv.FormatUint(xxhash.Sum64(text), 16)
+}
+
+// meet returns the partner of a key, and looks it up the first time.
+func (p *pass) meet(name string) (*Partner, error) {
+	folded := lookup.Fold(name)
+	if partner, ok := p.partners[folded]; ok {
+		return partner, nil
+	}
+	if len(p.partners) >= p.flow.MaxPartners {
+		return nil, &record.Error{
+			Problem: fmt.Sprintf("the file has more than %d partners", p.flow.MaxPartners),
+			Remedy:  "check that the lookup key is the right field, or raise the flow's max_partners",
+		}
+	}
+	partner := &Partner{Name: strings.Clone(strings.TrimSpace(name))}
+	partner.Key = StoredKey(partner.Name)
+	p.partners[lookup.Fold(partner.Name)] = partner
+	if partner.skipped = p.job.Skip != nil && p.job.Skip(partner.Key); partner.skipped {
+		p.result.Partners = append(p.result.Partners, partner)
+		return partner, nil
+	}
+	partner.Routes = []lookup.Route{lookup.NewRoute(p.flow.Name, lookup.Anyone)}
+	if p.job.Routes != nil {
+		var err error
+		if partner.Routes, err = p.job.Routes.Find(p.ctx, partner.Name); err != nil {
+			return nil, err
+		}
+	}
+	p.result.Partners = append(p.result.Partners, partner)
+	switch {
+	case len(partner.Routes) == 0:
+		partner.Hold = p.flow.noRoute(partner)
+	case !slices.ContainsFunc(partner.Routes, func(r lookup.Route) bool { return r.Enabled }):
+		partner.Hold = fmt.Sprintf("every route for %s is disabled; enable one", quoted(partner.Name))
+	default:
+		partner.Name = spelling(partner.Routes[0], partner.Name)
+	}
+	return partner, nil
+}
+
+func (f *Flow) noRoute(partner *Partner) string {
+	remedy := fmt.Sprintf("add one with: chute routes set %s %s", f.Name, shellWord(record.Safe(partner.Name)))
+	if f.Lookup.Query != "" {
+		remedy = "add a row that the lookup query finds"
+	}
+	if partner.Key != lookup.Fold(partner.Name) {
+		remedy = "as it passes for a card number, check the file; if it is right, add a route and retry the run"
+	}
+	return fmt.Sprintf("partner %s has no route; %s", quoted(partner.Name), remedy)
+}
+
+// spelling is the partner as the route spells it, or for * as the file does.
+func spelling(route lookup.Route, fromFile string) string {
+	if route.Partner == lookup.Anyone {
+		return fromFile
+	}
+	return route.Partner
+}
+
+func quoted(name string) string { return `"` + record.Show(name, false) + `"` }
+
+// shellWord keeps a partner's text from becoming a command when a remedy is pasted.
+func shellWord(text string) string {
+	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-."
+	if strings.Trim(text, plain) != "" {
+		text = "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+	}
+	if strings.HasPrefix(strings.TrimPrefix(text, "'"), "-") {
+		return "-- " + text
+	}
+	return text
+}
+
+// sourceSchemaOf lets a partner's routes overwrite the flow's schema, and holds
+// the partner if they name none that can be used.
+func (f *Flow) sourceSchemaOf(partner *Partner) string {
+	if partner.Hold != "" {
+		return f.Schema
+	}
+	name, err := f.sourceSchema(partner.Routes)
+	if err != nil {
+		partner.Hold = fmt.Sprintf("the routes for %s can't be used: %v", quoted(partner.Name), err)
+	}
+	return name
+}
+
+func (f *Flow) sourceSchema(routes []lookup.Route) (string, error) {
+	var names []string
+	for _, route := range routes {
+		if name := cmp.Or(route.SourceSchema, f.Schema); route.Enabled && !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	switch {
+	case len(names) > 1:
+		return "", fmt.Errorf("they read the file with different schemas, %q; give all the same source_schema", names)
+	case len(names) == 0 || names[0] == "":
+		return "", fmt.Errorf("flow %s has no schema; fill in their source_schema", f.Name)
+	}
+	_, err := f.Catalog.Source(names[0])
+	return names[0], err
+}
+
+// dispatch gives the partner a delivery for each enabled route, or holds it.
+func (p *pass) dispatch(partner *Partner) error {
+	if partner.Hold != "" || partner.skipped {
+		return nil
+	}
+	var deliveries []*Delivery
+	for _, route := range partner.Routes {
+		if !route.Enabled {
+			continue
+		}
+		delivery, err := p.flow.newDelivery(p.input, route, p.job.Run, partner.Name)
+		if err == nil && route.SourceSchema != "" && route.SourceSchema != p.result.Schema {
+			err = errSourceSchemaTooLate
+		}
+		if err != nil && p.flow.Lookup == nil {
+			return record.AsError(err) // there is no route to mend
+		}
+		if err != nil {
+			partner.Hold = fmt.Sprintf("route %s can't be used: %v", route.Label(), err)
+			return nil
+		}
+		deliveries = append(deliveries, delivery)
+	}
+	for _, delivery := range deliveries {
+		var err error
+		if delivery.Sink, err = p.job.Output(delivery); err != nil {
+			return err
+		}
+	}
+	partner.Deliveries = deliveries
+	return nil
+}
+
+func (f *Flow) newDelivery(in input, route lookup.Route, run runctx.Run, partner string) (*Delivery, error) {
+	bound, err := f.bindRoute(in, route)
+	if err != nil {
+		return nil, err
+	}
+	d := &Delivery{Route: route, boundRoute: bound}
+	d.Context = runctx.Context{Run: run, Placeholders: bound.placeholders, Partner: spelling(route, partner), Vars: bound.vars}
+	d.conditionFrame, d.mappingFrame = d.Context.Frame(bound.vars.Values), d.Context.Frame(bound.mappingVars)
+	if !f.conversion {
+		d.Queue, err = bound.queueName(&d.Context)
+	}
+	return d, err
+}

@@ -1,0 +1,89 @@
+package flow
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/chute/chute/formula"
+	"github.com/chute/chute/record"
+)
+
+// pass is one job in progress. Workers change it only in their in-order stages.
+type pass struct {
+	ctx  context.Context
+	flow *Flow
+	job  Job
+
+	input input
+	key   *formula.Formula
+	only  *Partner // the file's one partner, where it is known before parsing
+
+	partners map[string]*Partner // by folded key
+	workers  []*worker
+
+	result       Result
+	first        *record.Error // the first fault
+	lastRejected int64         // the number of the last record with a fault
+	ownerless    bool          // a record's partner could not be told
+}
+
+func newPass(ctx context.Context, f *Flow, job Job) *pass {
+	return &pass{ctx: ctx, flow: f, job: job, partners: map[string]*Partner{}}
+}
+
+// report takes the file's faults in order.
+func (p *pass) report(fault Fault) error {
+	fault.File = record.Safe(p.job.File.Path())
+	p.result.Faults++
+	if fault.Record != p.lastRejected && fault.Record != 0 {
+		p.result.Rejected, p.lastRejected = p.result.Rejected+1, fault.Record
+	}
+	if p.first == nil {
+		p.first = fault.Error
+	}
+	if p.flow.OnError != OnErrorSkip {
+		p.result.Failure = p.first
+	}
+	return p.job.Report(fault)
+}
+
+// finish turns the way that reading ended into the result.
+func (p *pass) finish(err error) (*Result, error) {
+	for _, w := range p.workers {
+		w.release()
+	}
+	r := &p.result
+	r.Whole = p.only != nil || err == nil && !p.ownerless
+	used := r.Records
+	for _, partner := range r.Partners {
+		if partner.skipped {
+			used -= partner.Records
+		}
+		for _, delivery := range partner.Deliveries {
+			if err == nil && r.Failure == nil {
+				err = delivery.Sink.Close()
+			}
+		}
+	}
+	if fatal, ok := errors.AsType[*record.Error](err); ok {
+		own := *fatal // a compiled definition's error is shared
+		if err = p.report(Fault{Error: &own}); r.Failure == nil {
+			r.Failure = &own
+		}
+	}
+	if err != nil && !errors.Is(err, errTooManyFaults) {
+		return nil, err
+	}
+	// Skipping is for the odd bad record. A file with no good one has the wrong schema.
+	if r.Failure == nil && r.Rejected > 0 && r.Rejected == used {
+		r.Failure = p.first
+	}
+	if r.Failure == nil {
+		// A key that is found only in rejected records, such as a footer's, is no partner to wait for.
+		r.Partners = slices.DeleteFunc(r.Partners, func(partner *Partner) bool {
+			return partner.Hold != "" && partner.Records > 0 && partner.readable == 0
+		})
+	}
+	return r, nil
+}

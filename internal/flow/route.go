@@ -1,0 +1,158 @@
+package flow
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	runctx "github.com/chute/chute/context"
+	"github.com/chute/chute/dynamic/mapping"
+	"github.com/chute/chute/dynamic/queue"
+	"github.com/chute/chute/formula"
+	"github.com/chute/chute/lookup"
+	"github.com/chute/chute/record"
+	"github.com/chute/chute/schemas"
+)
+
+// input is a source's layout, with a signature to cache by.
+type input struct {
+	layout    record.Layout
+	signature string
+}
+
+func newInput(layout record.Layout) input {
+	return input{layout, string(appendSignature(nil, record.GroupOf(layout)))}
+}
+
+func appendSignature(dst []byte, t record.Type) []byte {
+	dst = append(dst, byte(t.Kind))
+	if t.Sensitive {
+		dst = append(dst, '!')
+	}
+	if t.Item != nil {
+		dst = appendSignature(dst, *t.Item)
+	}
+	for _, field := range t.Fields {
+		dst = appendSignature(append(append(dst, field.Name...), 0xff), field.Type)
+	}
+	return append(dst, 0xfe)
+}
+
+// plan is a mapping and a target schema, bound to one input.
+type plan struct {
+	mapping *mapping.Plan
+	schema  schemas.Schema
+	target  schemas.Target
+}
+
+type planKey struct{ input, mapping, target string }
+
+func (f *Flow) planFor(in input, placeholders runctx.Placeholders) (*plan, error) {
+	return f.plans.get(planKey{in.signature, placeholders.Mapping, placeholders.TargetSchema}, func() (*plan, error) {
+		var p plan
+		var err error
+		if p.mapping, err = f.Catalog.BindMapping(placeholders.Mapping, in.layout); err != nil {
+			return nil, err
+		}
+		if p.schema, err = f.Catalog.Schema(placeholders.TargetSchema); err != nil {
+			return nil, err
+		}
+		given, giver := p.mapping.Output, "the source's fields"
+		if placeholders.Mapping != "" {
+			giver = "what mapping " + placeholders.Mapping + " makes"
+		} else if f.pair != nil {
+			if given, err = f.pair(given, p.schema.Layout()); err != nil {
+				return nil, err
+			}
+		}
+		if p.target, err = p.schema.Bind(given); err != nil {
+			return nil, fmt.Errorf("schema %s does not fit %s: %w", placeholders.TargetSchema, giver, err)
+		}
+		return &p, nil
+	})
+}
+
+// boundRoute is a route that is fit to use on one input.
+type boundRoute struct {
+	*plan
+	placeholders runctx.Placeholders
+	vars         runctx.Vars
+	mappingVars  []record.Value
+	condition    *formula.Formula // nil takes every record
+	queue        runctx.Template
+}
+
+type routeKey struct {
+	input string
+	route lookup.Route
+}
+
+func (f *Flow) bindRoute(in input, route lookup.Route) (*boundRoute, error) {
+	return f.routes.get(routeKey{in.signature, route}, func() (*boundRoute, error) {
+		b, err := f.readRoute(route)
+		if err != nil {
+			return nil, err
+		}
+		if route.Condition != "" {
+			scope := formula.Scope{Fields: in.layout, Context: runctx.Layout(b.vars.Layout)}
+			if b.condition, err = formula.CompileCondition(route.Condition, scope); err != nil {
+				return nil, fmt.Errorf("its condition: %w", err)
+			}
+		}
+		if b.plan, err = f.planFor(in, b.placeholders); err != nil {
+			return nil, err
+		}
+		b.mappingVars, err = b.mapping.VarValues(b.vars)
+		if missing, ok := errors.AsType[*mapping.MissingVarError](err); ok {
+			remedy := fmt.Sprintf(`add it to the route's vars, as {"%s": ...}`, missing.Name)
+			if f.conversion {
+				remedy = fmt.Sprintf("give it with --var %s=...", missing.Name)
+			}
+			err = fmt.Errorf("%w; %s", err, remedy)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("mapping %s %w", b.placeholders.Mapping, err)
+		}
+		return b, nil
+	})
+}
+
+// readRoute overwrites the flow's placeholders, and checks what it can without the input.
+func (f *Flow) readRoute(route lookup.Route) (b *boundRoute, err error) {
+	b = &boundRoute{placeholders: f.Overwrite(route.Placeholders)}
+	switch {
+	case route.Fault != "":
+		return nil, errors.New(route.Fault)
+	case route.Destination != "":
+		return nil, fmt.Errorf("the project has no destination %q; name a queue instead", route.Destination)
+	case b.placeholders.Queue == "" && !f.conversion:
+		return nil, errors.New("neither it nor the flow names a queue; fill in one of them")
+	}
+	if b.vars, err = runctx.ParseVars(route.Vars); err != nil {
+		return nil, err
+	}
+	if b.queue, err = runctx.ParseTemplate(b.placeholders.Queue); err != nil {
+		return nil, fmt.Errorf("its queue: %w", err)
+	}
+	if err = f.Catalog.HasMapping(b.placeholders.Mapping); err == nil {
+		_, err = f.Catalog.Schema(b.placeholders.TargetSchema)
+	}
+	return b, err
+}
+
+// queueName fills in the route's queue for one context.
+func (b *boundRoute) queueName(context *runctx.Context) (queue.Name, error) {
+	subject, err := context.Name(b.queue)
+	if err == nil {
+		err = queue.CheckSubject(subject)
+	}
+	if err != nil {
+		return queue.Name{}, fmt.Errorf("its queue: %w", err)
+	}
+	name := queue.Name{Subject: subject}
+	// A pattern that began with * would claim other people's subjects.
+	if pattern := b.queue.Wildcard(); pattern != subject && !strings.HasPrefix(pattern, "*") {
+		name.Pattern = pattern
+	}
+	return name, nil
+}

@@ -1,0 +1,45 @@
+package ledger
+
+import (
+	"context"
+	"fmt"
+)
+
+// Retry makes a held, failed or duplicate run ready to be prepared again, for
+// all that it has not sent. A start above 0 is the first record to use.
+func (l *Ledger) Retry(ctx context.Context, run Run, start int64) error {
+	return l.decide(ctx, run, "retried", func(s *script, run *Run) {
+		s.exec("UPDATE chute_holds SET released = TRUE WHERE run = ?", run.Seq)
+		run.Todo = true
+		if start > 0 {
+			run.Start = start
+		}
+	})
+}
+
+// Dismiss closes a held, failed or duplicate run for good. What it has not
+// sent, a later file may.
+func (l *Ledger) Dismiss(ctx context.Context, run Run) error {
+	return l.decide(ctx, run, "dismissed", func(s *script, run *Run) {
+		s.exec("DELETE FROM chute_holds WHERE run = ?", run.Seq)
+		s.dropUnusedClaims(*run)
+		run.Outcome = Dismissed
+	})
+}
+
+// decide applies a person's decision to a run that waits for one.
+func (l *Ledger) decide(ctx context.Context, run Run, verb string, change func(*script, *Run)) error {
+	return l.write(ctx, func(s *script) {
+		if run = s.load(run.Seq); s.err != nil {
+			return
+		}
+		// Another partner's delivery may still be waiting out an outage.
+		if run.Todo || run.Outcome == Done || run.Outcome == Dismissed {
+			s.err = fmt.Errorf("run %s is %s; only a held, failed or duplicate run can be %s", run.ID, run.State, verb)
+			return
+		}
+		change(s, &run)
+		run.Version++
+		s.save(&run)
+	})
+}

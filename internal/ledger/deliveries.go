@@ -1,0 +1,152 @@
+package ledger
+
+import (
+	"context"
+	"encoding/json"
+	"strconv"
+
+	"github.com/chute/chute/dynamic"
+	"github.com/chute/chute/internal/flow"
+	"github.com/chute/chute/lookup"
+)
+
+// The states that only a delivery has.
+const (
+	Pending  State = "pending"
+	Replaced State = "replaced" // it was held, and a retry has sent its records afresh
+)
+
+// Delivery is one run, partner and route.
+type Delivery struct {
+	Place        int64  `db:"place" json:"-"`
+	Run          int64  `db:"run" json:"-"`
+	RunID        string `db:"run_id" json:"-"`
+	File         string `db:"file" json:"-"`
+	Number       int64  `db:"number" json:"number"`
+	State        State  `db:"state" json:"state"`
+	PartnerKey   string `db:"partner_key" json:"-"`
+	Partner      string `db:"partner" json:"partner"`
+	Route        string `db:"route" json:"-"`
+	Definitions  string `db:"definitions" json:"definitions"`
+	Start        int64  `db:"start_record" json:"start"`
+	Mapping      string `db:"mapping" json:"mapping"`
+	TargetSchema string `db:"target_schema" json:"target_schema"`
+	Queue        string `db:"queue" json:"queue"`
+	flow.Counts
+	Messages   int64  `db:"messages" json:"messages"`
+	Hash       string `db:"hash" json:"hash"`
+	FloorStore string `db:"floor_store" json:"-"`
+	FloorSeq   uint64 `db:"floor_seq" json:"-"`
+	Store      string `db:"store" json:"-"`
+	FirstSeq   uint64 `db:"first_seq" json:"first_sequence"`
+	LastSeq    uint64 `db:"last_seq" json:"last_sequence"`
+}
+
+// ID is RUN.DELIVERY, as in the Chute-Id header.
+func (d Delivery) ID() string { return d.RunID + "." + strconv.FormatInt(d.Number, 10) }
+
+// Outgoing is the delivery as a destination takes it, but for Open and Untried.
+func (d Delivery) Outgoing() dynamic.Delivery {
+	return dynamic.Delivery{
+		ID: d.ID(), Partner: d.Partner, File: d.File, Count: d.Messages, Floor: dynamic.Mark{Store: d.FloorStore, Sequence: d.FloorSeq},
+	}
+}
+
+// Receipt is where a finished delivery went.
+func (d Delivery) Receipt() dynamic.Receipt {
+	return dynamic.Receipt{ID: d.ID(), Count: d.Messages, Store: d.Store, First: d.FirstSeq, Last: d.LastSeq}
+}
+
+const selectDeliveries = "SELECT d.*, r.id AS run_id, r.file FROM chute_deliveries d JOIN chute_runs r ON r.seq = d.run "
+
+func (s *script) insert(d Delivery) {
+	s.exec(`INSERT INTO chute_deliveries (run, number, state, partner_key, partner, route, definitions, start_record,
+		mapping, target_schema, queue, read_count, filtered, rejected, written, messages, hash, floor_store, floor_seq)
+		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+		d.Run, d.Number, d.State, d.PartnerKey, d.Partner, d.Route, d.Definitions, d.Start,
+		d.Mapping, d.TargetSchema, d.Queue, d.Read, d.Filtered, d.Rejected, d.Written, d.Messages, d.Hash, d.FloorStore, d.FloorSeq)
+}
+
+// Deliveries lists a run's deliveries.
+func (l *Ledger) Deliveries(ctx context.Context, run Run) (deliveries []Delivery, err error) {
+	err = l.db.Select(ctx, &deliveries, selectDeliveries+"WHERE d.run = ? ORDER BY d.number", run.Seq)
+	return deliveries, err
+}
+
+// Pending returns the deliveries at the front of a queue.
+func (l *Ledger) Pending(ctx context.Context, queue string, limit int) (deliveries []Delivery, err error) {
+	err = l.db.Select(ctx, &deliveries, selectDeliveries+
+		"WHERE d.messages > 0 AND d.queue = ? AND d.state = 'pending' ORDER BY d.place LIMIT ?", queue, limit)
+	return deliveries, err
+}
+
+// LastDone returns a queue's newest finished delivery before the given place.
+func (l *Ledger) LastDone(ctx context.Context, queue string, before int64) (delivery Delivery, ok bool, err error) {
+	ok, err = found(l.db.Get(ctx, &delivery, selectDeliveries+
+		"WHERE d.messages > 0 AND d.queue = ? AND d.state = 'done' AND d.place < ? ORDER BY d.place DESC LIMIT 1", queue, before))
+	return delivery, ok, err
+}
+
+// Queues lists every queue that was ever given messages. It hops along the
+// index, so its time does not grow with the number of deliveries.
+func (l *Ledger) Queues(ctx context.Context) (queues []string, err error) {
+	err = l.db.Select(ctx, &queues, `WITH RECURSIVE hop (queue) AS (
+			SELECT min(queue) FROM chute_deliveries WHERE messages > 0 UNION ALL
+			SELECT (SELECT min(queue) FROM chute_deliveries WHERE messages > 0 AND queue > hop.queue) FROM hop WHERE queue IS NOT NULL)
+		SELECT queue FROM hop WHERE queue IS NOT NULL`)
+	return queues, err
+}
+
+// Finish records the receipts of the first deliveries, and returns the runs that are now at rest.
+func (l *Ledger) Finish(ctx context.Context, deliveries []Delivery, receipts []dynamic.Receipt) (resting []Run, err error) {
+	err = l.write(ctx, func(s *script) {
+		for i, receipt := range receipts {
+			if s.exec("UPDATE chute_deliveries SET state = 'done', store = ?, first_seq = ?, last_seq = ? WHERE place = ? AND state = 'pending'",
+				receipt.Store, receipt.First, receipt.Last, deliveries[i].Place) == 0 {
+				continue
+			}
+			run := s.load(deliveries[i].Run)
+			run.Pending--
+			if s.save(&run); run.State != Working {
+				resting = append(resting, run)
+			}
+		}
+	})
+	return resting, err
+}
+
+// Reopen puts finished deliveries back in their queue, because the server has lost them.
+func (l *Ledger) Reopen(ctx context.Context, deliveries []Delivery) error {
+	return l.write(ctx, func(s *script) {
+		for _, delivery := range deliveries {
+			if s.exec("UPDATE chute_deliveries SET state = 'pending' WHERE place = ? AND state = 'done'", delivery.Place) == 1 {
+				run := s.load(delivery.Run)
+				run.Pending++
+				s.save(&run)
+			}
+		}
+	})
+}
+
+// Doubt takes a pending delivery out of its queue, and holds its run.
+func (l *Ledger) Doubt(ctx context.Context, delivery Delivery, reason string) (run Run, err error) {
+	err = l.write(ctx, func(s *script) {
+		run = s.load(delivery.Run)
+		if s.exec("UPDATE chute_deliveries SET state = 'held' WHERE place = ? AND state = 'pending'", delivery.Place) == 0 {
+			return
+		}
+		s.hold(run, Hold{PartnerKey: delivery.PartnerKey, Partner: delivery.Partner, Kind: HoldDoubt, Reason: reason, Records: delivery.Read})
+		if run.Outcome != Failed {
+			s.explainHolds(&run)
+		}
+		run.Pending, run.Version = run.Pending-1, run.Version+1
+		s.save(&run)
+	})
+	return run, err
+}
+
+// PinnedRoute is the delivery's route as it was when the run was prepared.
+func (d Delivery) PinnedRoute() (route lookup.Route, err error) {
+	err = json.Unmarshal([]byte(d.Route), &route)
+	return route, err
+}

@@ -1,0 +1,162 @@
+package ledger
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	runctx "github.com/chute/chute/context"
+	"github.com/chute/chute/record"
+)
+
+// State is where a run or a delivery stands.
+type State string
+
+// The states of a run. A delivery can be Done, Held or Duplicate too.
+const (
+	Working   State = "working"
+	Done      State = "done"
+	Held      State = "held"
+	Failed    State = "failed"
+	Duplicate State = "duplicate"
+	Dismissed State = "dismissed"
+)
+
+// RunStates lists the states of a run.
+var RunStates = []string{string(Working), string(Done), string(Held), string(Failed), string(Duplicate), string(Dismissed)}
+
+// Run is one file.
+type Run struct {
+	Seq      int64  `db:"seq" json:"-"`
+	ID       string `db:"id" json:"id"`
+	Flow     string `db:"flow" json:"flow"`
+	State    State  `db:"state" json:"state"`
+	Partner  string `db:"partner" json:"partner,omitempty"`
+	Folder   string `db:"folder" json:"folder"`
+	File     string `db:"file" json:"file"`
+	Size     int64  `db:"size" json:"size"`
+	Modified Time   `db:"modified" json:"modified"`
+	SHA256   string `db:"sha256" json:"sha256"`
+	Location string `db:"location" json:"-"`
+	Started  Time   `db:"started" json:"started"`
+	Finished Time   `db:"finished" json:"finished,omitzero"`
+	Schema   string `db:"schema_name" json:"schema"`
+	Records  int64  `db:"records" json:"records"`
+	Rejected int64  `db:"rejected" json:"rejected"`
+	Faults   int64  `db:"faults" json:"error_count"`
+	Error    string `db:"error" json:"error"`
+
+	Again   bool  `db:"again" json:"-"`
+	Todo    bool  `db:"todo" json:"-"`
+	Version int64 `db:"version" json:"-"`
+	Start   int64 `db:"start_record" json:"-"`
+	Pending int64 `db:"pending" json:"-"`
+	Outcome State `db:"outcome" json:"-"`
+}
+
+// Context is the run as formulas see it. It is the same whenever it is read from the ledger.
+func (r Run) Context() runctx.Run {
+	file := runctx.File{Name: r.File, Folder: r.Folder, Size: r.Size, Modified: r.Modified.Time}
+	return runctx.Run{ID: r.ID, Flow: r.Flow, Started: r.Started.Time, File: file}
+}
+
+// Path is the file's place below the trigger's folder, fit to be shown.
+func (r Run) Path() string { return record.Safe(r.Context().File.Path()) }
+
+// Run finds a run by its id.
+func (l *Ledger) Run(ctx context.Context, id string) (run Run, err error) {
+	ok, err := found(l.db.Get(ctx, &run, "SELECT * FROM chute_runs WHERE id = ?", strings.ToUpper(id)))
+	if !ok && err == nil {
+		err = fmt.Errorf("there is no run %q; `chute runs list` shows the ids", id)
+	}
+	return run, err
+}
+
+// Filter chooses runs. Its zero value chooses all.
+type Filter struct {
+	State      State
+	Flow       string
+	PartnerKey string
+	Queue      string
+	Since      time.Time
+}
+
+// Runs returns, newest first, up to limit runs that were taken before the one
+// with the given Seq.
+func (l *Ledger) Runs(ctx context.Context, filter Filter, before int64, limit int) (runs []Run, err error) {
+	query, args := "SELECT * FROM chute_runs r WHERE seq < ?", []any{before}
+	and := func(given bool, condition string, values ...any) {
+		if given {
+			query, args = query+" AND "+condition, append(args, values...)
+		}
+	}
+	and(filter.State != "", "state = ?", filter.State)
+	and(filter.State != "" && filter.State != Done, "state <> 'done'") // lets the partial index serve
+	and(filter.Flow != "", "flow = ?", filter.Flow)
+	and(!filter.Since.IsZero(), "started >= ?", Time{filter.Since})
+	and(filter.Queue != "", "EXISTS (SELECT 1 FROM chute_deliveries WHERE run = r.seq AND queue = ?)", filter.Queue)
+	and(filter.PartnerKey != "", `(lower(partner) = ?
+		OR EXISTS (SELECT 1 FROM chute_deliveries WHERE run = r.seq AND partner_key = ?)
+		OR EXISTS (SELECT 1 FROM chute_holds WHERE run = r.seq AND partner_key = ?))`,
+		filter.PartnerKey, filter.PartnerKey, filter.PartnerKey)
+	err = l.db.Select(ctx, &runs, query+" ORDER BY seq DESC LIMIT ?", append(args, limit)...)
+	return runs, err
+}
+
+// Unfinished counts the runs that are working, held or failed.
+func (l *Ledger) Unfinished(ctx context.Context, state State) (count int64, err error) {
+	err = l.db.Get(ctx, &count, "SELECT count(*) FROM chute_runs WHERE state = ? AND state <> 'done'", state)
+	return count, err
+}
+
+// Busy reports whether any run is working.
+func (l *Ledger) Busy(ctx context.Context) (bool, error) {
+	return found(l.db.Get(ctx, new(int), "SELECT 1 FROM chute_runs WHERE state = 'working' AND state <> 'done' LIMIT 1"))
+}
+
+// Todo returns a flow's oldest runs that wait to be prepared.
+func (l *Ledger) Todo(ctx context.Context, flow string, limit int) (runs []Run, err error) {
+	err = l.db.Select(ctx, &runs, "SELECT * FROM chute_runs WHERE todo AND flow = ? ORDER BY seq LIMIT ?", flow, limit)
+	return runs, err
+}
+
+// FlowsTodo lists the flows that have runs waiting to be prepared.
+func (l *Ledger) FlowsTodo(ctx context.Context) (flows []string, err error) {
+	err = l.db.Select(ctx, &flows, "SELECT DISTINCT flow FROM chute_runs WHERE todo")
+	return flows, err
+}
+
+// Namesake returns the newest run with the same name and partner that has sent
+// something, among those taken before the run or, with later, after it.
+func (l *Ledger) Namesake(ctx context.Context, run Run, later bool) (namesake Run, ok bool, err error) {
+	side := "<"
+	if later {
+		side = ">"
+	}
+	ok, err = found(l.db.Get(ctx, &namesake, `SELECT * FROM chute_runs r
+		WHERE flow = ? AND file = ? AND folder = ? AND seq `+side+` ? AND partner = ?
+		AND EXISTS (SELECT 1 FROM chute_deliveries WHERE run = r.seq AND state <> 'duplicate')
+		ORDER BY seq DESC LIMIT 1`, run.Flow, run.File, run.Folder, run.Seq, run.Partner))
+	return namesake, ok, err
+}
+
+// save writes what can change in a run, and derives its state.
+func (s *script) save(run *Run) {
+	run.State, run.Finished = run.Outcome, Now()
+	if run.Todo || run.Pending > 0 {
+		run.State = Working
+	}
+	if run.State == Working || run.State == Held {
+		run.Finished = Time{}
+	}
+	s.exec(`UPDATE chute_runs SET todo = ?, version = ?, start_record = ?, pending = ?, outcome = ?, state = ?, finished = ?,
+		schema_name = ?, records = ?, rejected = ?, faults = ?, error = ? WHERE seq = ?`,
+		run.Todo, run.Version, run.Start, run.Pending, run.Outcome, run.State, run.Finished,
+		run.Schema, run.Records, run.Rejected, run.Faults, run.Error, run.Seq)
+}
+
+func (s *script) load(seq int64) (run Run) {
+	s.get(&run, "SELECT * FROM chute_runs WHERE seq = ?", seq)
+	return run
+}

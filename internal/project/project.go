@@ -1,0 +1,135 @@
+// Package project loads a project's folder and checks its definitions. Starting,
+// reloading and the check command all use this one loader.
+package project
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"github.com/chute/chute/definition"
+	"github.com/chute/chute/dynamic/queue"
+	"github.com/chute/chute/internal/flow"
+	"github.com/chute/chute/sqldb"
+	"github.com/chute/chute/trigger"
+)
+
+// FileName is the file that makes a folder a project.
+const FileName = "chute.yaml"
+
+const defaultReserve = 256 << 20
+
+// Project is a loaded project. Its paths are absolute.
+type Project struct {
+	Dir string
+	Stores
+	Catalog *flow.Catalog
+	Flows   []*Flow
+}
+
+// Stores says where a project keeps things. A running daemon can't change it.
+type Stores struct {
+	DataDir    string
+	ArchiveDir string
+	Reserve    int64 // bytes of disk that stay free
+	Database   sqldb.Address
+	NATS       queue.Settings
+}
+
+// settings is chute.yaml.
+type settings struct {
+	DataDir string `yaml:"data_dir"`
+	Archive struct {
+		Dir     string           `yaml:"dir"`
+		Reserve *definition.Size `yaml:"reserve"`
+	} `yaml:"archive"`
+	Database string                           `yaml:"database"`
+	NATS     queue.Settings                   `yaml:"nats"`
+	Flows    definition.Ordered[flowSettings] `yaml:"flows"`
+}
+
+type flowSettings struct {
+	Trigger []trigger.Settings `yaml:"trigger"`
+	flow.Spec
+}
+
+// Load reads and checks a whole project, and reports every mistake that it finds.
+func Load(dir string) (*Project, error) {
+	p, given, document, err := load(dir)
+	if err != nil {
+		return nil, err
+	}
+	texts, err := ReadTexts(p.Dir)
+	if err != nil {
+		return nil, err
+	}
+	if p.Catalog, err = flow.NewCatalog(texts); err != nil {
+		return nil, err
+	}
+	return p, document.Locate(definition.At(p.addFlows(given.Flows), "flows"))
+}
+
+// LoadStores reads only where a project keeps things, so that its history can
+// be read while a definition is broken.
+func LoadStores(dir string) (*Project, error) {
+	p, _, _, err := load(dir)
+	return p, err
+}
+
+func load(dir string) (p *Project, given settings, document *definition.Document, err error) {
+	p = &Project{}
+	if p.Dir, err = filepath.Abs(dir); err != nil {
+		return nil, given, nil, err
+	}
+	content, err := os.ReadFile(filepath.Join(p.Dir, FileName))
+	if errors.Is(err, fs.ErrNotExist) {
+		err = fmt.Errorf("there is no %s in %s; name the project with -C DIR, or make one with: chute init", FileName, p.Dir)
+	}
+	if err == nil {
+		document, err = definition.Read(FileName, content, &given, expandEnvironment)
+	}
+	if err != nil {
+		return nil, given, nil, err
+	}
+	p.DataDir = p.path(cmp.Or(given.DataDir, ".chute"))
+	p.ArchiveDir = p.path(cmp.Or(given.Archive.Dir, filepath.Join(p.DataDir, "archive")))
+	p.Reserve = int64(*cmp.Or(given.Archive.Reserve, new(definition.Size(defaultReserve))))
+	p.NATS = given.NATS
+	p.NATS.URL = cmp.Or(os.Getenv("CHUTE_NATS_URL"), p.NATS.URL)
+	p.NATS.Listen = cmp.Or(os.Getenv("CHUTE_NATS_LISTEN"), p.NATS.Listen)
+	database := cmp.Or(os.Getenv("CHUTE_DATABASE_URL"), given.Database, "sqlite:"+filepath.Join(p.DataDir, "chute.db"))
+	p.Database, err = sqldb.ParseAddress(database, p.Dir)
+	err = errors.Join(definition.At(err, "database"), definition.At(p.NATS.Resolve(p.Dir), "nats"))
+	return p, given, document, document.Locate(err)
+}
+
+func (p *Project) path(given string) string {
+	if filepath.IsAbs(given) {
+		return filepath.Clean(given)
+	}
+	return filepath.Join(p.Dir, given)
+}
+
+var variable = regexp.MustCompile(`\$?\$\{\w+\}`)
+
+// expandEnvironment replaces ${NAME}. $${NAME} stands for that text itself.
+func expandEnvironment(text string) (string, error) {
+	var err error
+	expanded := variable.ReplaceAllStringFunc(text, func(match string) string {
+		if strings.HasPrefix(match, "$$") {
+			return match[1:]
+		}
+		name := match[2 : len(match)-1]
+		value, ok := os.LookupEnv(name)
+		if !ok {
+			err = errors.Join(err, fmt.Errorf("the environment variable %s is not set", name))
+		}
+		return value
+	})
+	return expanded, err
+}
