@@ -1,0 +1,132 @@
+package csv
+
+import (
+	"fmt"
+
+	runctx "github.com/chute/chute/context"
+	"github.com/chute/chute/record"
+	"github.com/chute/chute/schemas"
+	"github.com/chute/chute/schemas/internal/field"
+	"github.com/chute/chute/schemas/internal/text"
+)
+
+type source struct {
+	schema *schema
+	table
+	in    *text.Input
+	split splitter
+	file  runctx.File
+}
+
+func (s *source) Layout() record.Layout { return s.fields.Layout }
+
+func (s *source) Next(chunk *schemas.Chunk) error {
+	return s.in.Next(chunk, &s.split, len(s.fields.Fields))
+}
+
+func (s *source) NewDecoder() schemas.Decoder {
+	d := &decoder{
+		source: s, rows: s.fields.NewRows(s.file), pointGroups: s.separator == ";",
+		row: row{most: s.width, cells: make([]string, 0, s.width)}, plan: make([]column, len(s.columns)),
+	}
+	for i, at := range s.columns {
+		f := s.fields.Fields[i]
+		d.plan[i] = column{f, at, f.IsVerbatim()}
+	}
+	return d.decode
+}
+
+type decoder struct {
+	*source
+	rows        *field.Rows
+	row         row
+	plan        []column
+	pointGroups bool
+}
+
+type column struct {
+	field    *field.Field
+	at       int
+	verbatim bool
+}
+
+func (d *decoder) decode(chunk *schemas.Chunk, batch *record.Batch) error {
+	d.rows.Start(batch)
+	data, r := text.Of(chunk.Data), &d.row
+	sound := d.in.Charset.Sound(data)
+	for line := chunk.Line; data != ""; line += r.lines + 1 {
+		n := d.scan(data, r, &batch.Arena)
+		data = data[n:]
+		switch {
+		case r.fault >= runaway:
+			return r.quoteError(line)
+		case n > d.schema.MaxRecord+len("\r\n"):
+			return text.TooLong(line, d.schema.MaxRecord)
+		case r.isEmpty():
+			continue
+		}
+		d.add(line, sound)
+	}
+	return nil
+}
+
+func (d *decoder) add(line int64, sound bool) {
+	r, values := &d.row, d.rows.Add(line)
+	for len(r.cells) < d.width {
+		r.cells = append(r.cells, "")
+	}
+	cells := r.cells
+	if d.schema.forSpreadsheet() {
+		for i, cell := range cells {
+			cells[i] = unguard(cell)
+		}
+	}
+	for i, c := range d.plan {
+		var flaw *field.Flaw
+		switch {
+		case c.at < 0:
+			values[i] = record.Value{}
+		case !sound && !d.in.Charset.Sound(cells[c.at]):
+			err := d.in.Charset.Unsound()
+			flaw = &field.Flaw{Problem: err.Problem, Remedy: err.Remedy}
+		case c.verbatim:
+			values[i] = record.NewString(cells[c.at])
+		default:
+			values[i], flaw = c.field.Read(cells[c.at], d.pointGroups)
+		}
+		if flaw != nil {
+			d.rows.Reject(i, cells[c.at], flaw)
+		}
+	}
+	if r.count == d.count && !r.beyond && r.fault == soundQuotes {
+		d.rows.Finish()
+	} else if flaw := d.misshapen(); flaw != nil {
+		d.rows.Refuse(flaw, func(i int) bool {
+			return d.columns[i] == 0 && r.count > 1 && (r.fault == soundQuotes || r.faultCell > 0)
+		})
+	} else {
+		d.rows.Finish()
+		d.rows.Distrust()
+	}
+}
+
+// misshapen says why the row's cells can't be matched to the columns, or is nil.
+func (d *decoder) misshapen() *field.Flaw {
+	r := &d.row
+	problem := func() string {
+		return fmt.Sprintf("the row has %d values separated by %q, but there are %d columns", r.count, d.separator, d.width)
+	}
+	switch {
+	case r.fault != soundQuotes:
+		return &field.Flaw{Problem: fmt.Sprintf("text follows the closing quote in column %d", r.faultCell+1), Remedy: "double each quote inside the value; if the file quotes nothing, set `quote: none` in the schema"}
+	case r.beyond:
+		return &field.Flaw{Problem: problem(), Remedy: "put quotes around a value that holds the separator, or check the schema's `separator` and `header`"}
+	case r.count >= d.width:
+		return nil
+	case !r.ended:
+		return &field.Flaw{Problem: problem() + ", and the file ends there", Remedy: "it seems to be cut off, so have it sent again"}
+	case !d.schema.Def.ShortRows:
+		return &field.Flaw{Problem: problem(), Remedy: "correct or remove it; if rows leave out their empty last values, set `short_rows: true` in the schema"}
+	}
+	return nil
+}

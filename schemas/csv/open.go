@@ -1,0 +1,245 @@
+package csv
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+
+	runctx "github.com/chute/chute/context"
+	"github.com/chute/chute/record"
+	"github.com/chute/chute/schemas"
+	"github.com/chute/chute/schemas/internal/field"
+	"github.com/chute/chute/schemas/internal/text"
+)
+
+// table is what the start of a file says about the rest.
+type table struct {
+	dialect
+	fields  *field.Set
+	columns []int // by field; -1 where it has none
+	width   int   // cells that a row must have
+	count   int   // cells of the header, with empty ones at its end
+}
+
+func (s *schema) Open(r io.Reader, file runctx.File) (schemas.Source, error) {
+	in, err := text.Open(r, file.Size, s.Charset, s.MaxRecord)
+	if err != nil {
+		return nil, err
+	}
+	t, err := (&head{schema: s, in: in, candidates: s.separators}).find()
+	if err != nil {
+		return nil, err
+	}
+	return &source{schema: s, table: t, in: in, split: splitter{dialect: t.dialect}, file: file}, nil
+}
+
+func (h *head) find() (table, error) {
+	if err := h.begin(); err != nil {
+		return table{}, err
+	}
+	more, err := h.skipEmpty()
+	switch {
+	case err != nil:
+		return table{}, err
+	case !more && h.Fields == nil:
+		return h.stringTable(&reading{dialect: dialect{separator: ","}}, nil), nil
+	case !more:
+		return table{dialect: dialect{separator: ","}, fields: h.Fields}, nil
+	case h.headerLine > 0 && h.in.Line != h.headerLine:
+		return table{}, &record.Error{Line: h.headerLine, Problem: "the header's line has no titles", Remedy: "correct the schema's `header`, or remove it"}
+	case h.headerLine == headerNone:
+		return h.byPosition()
+	case h.Fields == nil:
+		return h.byOwnTitles()
+	default:
+		return h.byDeclaredTitles()
+	}
+}
+
+// byPosition takes the columns in the order of the fields. Computed ones have
+// columns only if the first row has room for them all, as in a file written by this schema.
+func (h *head) byPosition() (table, error) {
+	declared, stored := h.Def.Fields, 0
+	for _, entry := range declared {
+		if entry.Value.Value == "" {
+			stored++
+		}
+	}
+	first, err := h.widest(0, stored)
+	if err == nil {
+		err = h.usable(&first)
+	}
+	if err != nil || h.Fields == nil {
+		return h.stringTable(&first, make([]string, len(first.cells))), err
+	}
+	t := table{dialect: first.dialect, fields: h.Fields}
+	for _, entry := range declared {
+		f, column := &entry.Value, -1
+		if f.Value == "" && (!f.Optional || t.count < first.count) || f.Value != "" && first.count == len(declared) {
+			column, t.count = t.count, t.count+1
+		} else if f.Optional {
+			first.count = 0 // the columns after an absent one are absent too
+		}
+		if f.Value != "" {
+			column = -1
+		}
+		if !f.Skip {
+			t.columns = append(t.columns, column)
+		}
+	}
+	t.width = t.count
+	return t, nil
+}
+
+// stringTable makes a string field of each column. One with no title is named by its number.
+func (h *head) stringTable(r *reading, titles []string) table {
+	t, layout := table{dialect: r.dialect, width: len(titles), count: r.count}, make(record.Layout, len(titles))
+	for i, name := range titles {
+		if name = strings.Clone(strings.TrimSpace(name)); name == "" {
+			name = strconv.Itoa(i + 1)
+		}
+		layout[i], t.columns = record.Field{Name: name, Type: record.Type{Kind: record.String}}, append(t.columns, i)
+	}
+	t.fields = field.Mirror(h.Def, layout)
+	return t
+}
+
+func (h *head) byOwnTitles() (table, error) {
+	header, err := h.guessHeader()
+	if err == nil {
+		err = h.usable(&header)
+	}
+	if err != nil {
+		return table{}, err
+	}
+	extent, _ := header.extent()
+	t, seen := h.stringTable(&header, header.cells[:max(extent, 1)]), map[string]bool{}
+	if !h.in.Charset.Sound(header.raw) {
+		return t, h.unsound(h.in.Line)
+	}
+	for _, f := range t.fields.Layout {
+		if seen[f.Name] {
+			return t, h.errorf("rename one; if this line is no header, give the schema a `header`: the right line's number, or false",
+				"two columns are titled \"%s\"", record.Show(f.Name, false))
+		}
+		seen[f.Name] = true
+	}
+	h.in.Skip(len(header.raw))
+	return t, nil
+}
+
+// guessHeader finds a header that no declared field reveals. It is the first
+// row, unless that and those after it are plainly titles above a wider table.
+func (h *head) guessHeader() (reading, error) {
+	first, err := h.widest(0, 0)
+	offset, widestTitle, setApart := 0, 0, false
+	for r, rows := first, 0; err == nil && h.headerLine == headerAnywhere && r.raw != "" && rows < maxTitleRows; rows++ {
+		extent, filled := r.extent()
+		padded := r.count > extent+filled-1
+		labelled := filled == 2 && (strings.HasSuffix(text.Trim(r.cells[0]), ":") || isNumeric(r.cells[extent-1]))
+		if filled > 2 || filled == 2 && !padded && !labelled || r.fault != soundQuotes {
+			if offset > 0 && filled > widestTitle && (filled > 2 || setApart) && r.fault == soundQuotes && !slices.ContainsFunc(r.cells, isNumeric) {
+				h.in.Skip(offset)
+				return r, nil
+			}
+			break
+		}
+		offset, widestTitle, setApart = offset+len(r.raw), max(widestTitle, filled), padded
+		r, err = h.widest(offset, 0)
+	}
+	return first, err
+}
+
+func isNumeric(cell string) bool {
+	return strings.ContainsAny(cell, "0123456789") && strings.Trim(cell, "0123456789+-.,:/() ") == ""
+}
+
+// byDeclaredTitles takes the first row, by any separator, that has most of the
+// fields' titles. Those above it are passed over.
+func (h *head) byDeclaredTitles() (table, error) {
+	var nearest struct {
+		match
+		reading
+		line int64
+	}
+	wanted, firstLine := 0, h.in.Line
+	for _, f := range h.Fields.Fields {
+		if !f.IsComputed() {
+			wanted++
+		}
+	}
+	for rows := 0; rows <= maxTitleRows; rows++ {
+		for _, separator := range h.candidates {
+			r, err := h.read(0, separator)
+			if err != nil {
+				return table{}, err
+			}
+			if m := h.titles.match(r.cells, len(h.Fields.Fields)); m.found > nearest.found || nearest.line == 0 {
+				nearest.match, nearest.reading, nearest.line = m, r, h.in.Line
+			}
+			if nearest.found == wanted {
+				break
+			}
+		}
+		if h.headerLine > 0 || nearest.found > max(1, wanted/2) || nearest.found > 0 && h.absent(nearest.match) == nil {
+			break
+		}
+		_, n, _ := h.peekLine(0)
+		h.in.Skip(n)
+		if more, err := h.skipEmpty(); err != nil {
+			return table{}, err
+		} else if !more {
+			break
+		}
+	}
+	switch absent := h.absent(nearest.match); {
+	case nearest.fault >= runaway:
+		return table{}, nearest.quoteError(nearest.line)
+	case (absent != nil || nearest.found == 0) && !h.in.Charset.Sound(nearest.raw):
+		return table{}, h.unsound(nearest.line)
+	case nearest.found == 0:
+		return table{}, &record.Error{
+			Line: firstLine, Problem: "no header has the schema's columns, such as " + titlesOf(h.Fields.Fields[0])[0],
+			Remedy: "check the schema's `separator`, `encoding` and titles; if the file has no header, set `header: false`",
+		}
+	case absent != nil:
+		return table{}, &record.Error{
+			Line: nearest.line, Problem: "the header lacks the column " + strings.Join(absent, ", "),
+			Remedy: "give the field the file's title as its `header`, or make it `optional`" + h.spare(&nearest.reading, nearest.match),
+		}
+	case nearest.twice >= 0:
+		return table{}, h.errorf("remove or rename one", "the header has the column %s twice", h.Fields.Fields[nearest.twice].Name)
+	}
+	if err := h.usable(&nearest.reading); err != nil {
+		return table{}, err
+	}
+	h.in.Skip(len(nearest.raw))
+	extent, _ := nearest.extent()
+	return table{nearest.dialect, h.Fields, nearest.columns, max(extent, slices.Max(nearest.columns)+1), nearest.count}, nil
+}
+
+func (h *head) absent(m match) (titles []string) {
+	for i, f := range h.Fields.Fields {
+		if m.columns[i] < 0 && !f.IsComputed() && !f.Def.Optional {
+			titles = append(titles, titlesOf(f)[0])
+		}
+	}
+	return titles
+}
+
+// spare lists the titles that no field took, if the row is surely the header and so holds no secret.
+func (h *head) spare(r *reading, m match) string {
+	const listed = 10
+	var titles []string
+	for column, cell := range r.cells {
+		if cell != "" && len(titles) < listed && !slices.Contains(m.columns, column) {
+			titles = append(titles, record.Show(cell, false))
+		}
+	}
+	if titles == nil || m.found < 2 {
+		return ""
+	}
+	return fmt.Sprintf(" (the file also has: %s)", strings.Join(titles, ", "))
+}

@@ -1,0 +1,235 @@
+package csv
+
+import (
+	"bytes"
+	"math/bits"
+	"strings"
+
+	"github.com/chute/chute/definition"
+	"github.com/chute/chute/record"
+	"github.com/chute/chute/schemas/internal/text"
+)
+
+const noQuote = -1
+
+// dialect is how one file sets off its cells.
+//
+// A quote opens a cell only as its first character, and anywhere else in an
+// unquoted cell it is text. The splitter and scan both go by that rule.
+type dialect struct {
+	separator string
+	quote     int
+	spaced    bool // a space after the separator is part of it
+}
+
+// splitter finds the ends of rows by hopping from quote to quote.
+type splitter struct {
+	dialect
+	at     int
+	opened int // the position after the quote of the cell that it is in, or 0
+	end    int
+}
+
+func (s *splitter) Reset() { *s = splitter{dialect: s.dialect} }
+
+func (s *splitter) Scan(data []byte) int {
+	var from, to int // the last stretch outside quotes that has a line end
+	for s.at < len(data) {
+		quote := len(data)
+		if s.quote != noQuote {
+			if i := bytes.IndexByte(data[s.at:], byte(s.quote)); i >= 0 {
+				quote = s.at + i
+			}
+		}
+		if s.opened == 0 && text.HasLineEnd(data[s.at:quote]) {
+			from, to = s.at, quote
+		}
+		if s.at = quote; quote == len(data) || s.opened != 0 && quote+1 == len(data) {
+			break // a quote at the very end may be the first of two
+		}
+		switch s.at++; {
+		case s.opened == 0 && s.startsCell(text.Of(data[:quote])):
+			s.opened = s.at
+		case s.opened != 0 && data[s.at] == byte(s.quote):
+			s.at++
+		default:
+			s.opened = 0
+		}
+	}
+	if to > 0 {
+		s.end = from + text.AfterLastLine(data[from:to])
+	}
+	return s.end
+}
+
+func (d *dialect) startsCell(before string) bool {
+	if before == "" || before[len(before)-1] == '\n' || before[len(before)-1] == '\r' {
+		return true
+	}
+	if d.spaced {
+		before = strings.TrimSuffix(before, " ")
+	}
+	return strings.HasSuffix(before, d.separator)
+}
+
+func (s *splitter) TooLong(data []byte, line int64, limit int) *record.Error {
+	if s.opened == 0 {
+		return text.TooLong(line, limit)
+	}
+	return &record.Error{
+		Line:    line + text.Lines(text.Of(data[:s.opened])),
+		Problem: "a quote opens a value and is not closed within " + definition.Size(limit).String(),
+		Remedy:  remedyQuote + "; if the value is that long, raise `max_record`",
+	}
+}
+
+const remedyQuote = "close it, and double each quote inside; if the file quotes nothing, set `quote: none` in the schema"
+
+// row is one scanned row. Its cells point into the text, or into an arena.
+type row struct {
+	cells  []string // no more than most
+	most   int
+	count  int   // of all its cells
+	beyond bool  // a cell past most has a value
+	quoted int   // cells in quotes
+	lines  int64 // line ends within quotes
+	ended  bool  // by a line end
+
+	// The first cell whose quotes are wrong.
+	fault     quoteFault
+	faultCell int
+	faultLine int64 // from the row's first
+}
+
+type quoteFault uint8
+
+const (
+	soundQuotes quoteFault = iota
+	strayQuote             // text follows the closing quote
+	runaway                // so it does, lines later: the quote was probably never closed
+	unclosed
+)
+
+// scan reads the row at the start of data, and returns its length with its line end.
+func (d *dialect) scan(data string, r *row, arena *record.Arena) int {
+	*r = row{cells: r.cells[:0], most: r.most}
+	separator := d.separator[0]
+	stops, cells, count, at := text.StopsAt(separator, separator), r.cells, 0, 0
+	for {
+		start := at
+		var cell string
+		if at < len(data) && int(data[at]) == d.quote {
+			cell, at = d.quotedCell(data, at, r, count, arena)
+		} else {
+			for ; at+8 <= len(data); at += 8 {
+				if found := stops.In(text.Word(data, at)); found != 0 {
+					at += bits.TrailingZeros64(found) / 8
+					break
+				}
+			}
+			if at < len(data) && (data[at] != separator || len(d.separator) > 1) && data[at] != '\n' {
+				at = d.cellEnd(data, at)
+			}
+			cell = data[start:at]
+		}
+		if count++; count <= r.most {
+			cells = append(cells, cell)
+		} else if text.Trim(cell) != "" {
+			r.beyond = true
+		}
+		if at == len(data) || data[at] != separator {
+			n := text.LineEnd(data[at:])
+			r.cells, r.count, r.ended = cells, count, n > 0
+			return at + n
+		}
+		if at += len(d.separator); d.spaced && at < len(data) && data[at] == ' ' {
+			at++
+		}
+	}
+}
+
+// cellEnd is the position of the next separator or line end.
+func (d *dialect) cellEnd(data string, at int) int {
+	stops := text.StopsAt(d.separator[0], d.separator[0])
+	for at = stops.Index(data, at); at < len(data); at = stops.Index(data, at+1) {
+		if data[at] == '\n' || data[at] == '\r' || strings.HasPrefix(data[at:], d.separator) {
+			break
+		}
+	}
+	return at
+}
+
+func (d *dialect) quotedCell(data string, open int, r *row, index int, arena *record.Arena) (cell string, end int) {
+	quote, doubled, fault := byte(d.quote), 0, soundQuotes
+	at := open + 1
+	for {
+		i := strings.IndexByte(data[at:], quote)
+		if i < 0 {
+			cell, end, fault = data[open+1:], len(data), unclosed
+			break
+		}
+		if at += i + 1; at == len(data) || data[at] != quote {
+			cell, end = data[open+1:at-1], d.cellEnd(data, at)
+			break
+		}
+		at, doubled = at+1, doubled+1
+	}
+	var lines int64
+	if text.StopsAt(0, 0).Index(cell, 0) < len(cell) {
+		lines = text.Lines(cell)
+	}
+	if fault == soundQuotes && text.Trim(data[at:end]) != "" {
+		if cell, doubled, fault = data[open:end], 0, strayQuote; lines > 0 {
+			fault = runaway
+		}
+	}
+	if fault > r.fault {
+		r.fault, r.faultCell, r.faultLine = fault, index, r.lines
+	}
+	r.quoted, r.lines = r.quoted+1, r.lines+lines
+	if doubled > 0 && fault == soundQuotes {
+		cell = undouble(cell, quote, arena.Bytes(len(cell)-doubled))
+	}
+	return cell, end
+}
+
+func undouble(cell string, quote byte, into []byte) string {
+	for rest := into; ; {
+		i := strings.IndexByte(cell, quote)
+		if i < 0 {
+			copy(rest, cell)
+			return text.Of(into)
+		}
+		rest, cell = rest[copy(rest, cell[:i+1]):], cell[i+2:]
+	}
+}
+
+// isEmpty reports whether the row is spacing rather than a record. A record of
+// empty values is told from that by quotes around its first cell alone.
+func (r *row) isEmpty() bool {
+	for _, cell := range r.cells {
+		if text.Trim(cell) != "" || r.quoted > 0 && cell != "" {
+			return false
+		}
+	}
+	return !r.beyond && r.fault == soundQuotes && (r.quoted == 0 || r.quoted == r.count && r.count > 1)
+}
+
+// extent is the count of cells up to the last that has a value, and filled of those that have.
+func (r *row) extent() (extent, filled int) {
+	for i, cell := range r.cells {
+		if text.Trim(cell) != "" {
+			extent, filled = i+1, filled+1
+		}
+	}
+	return extent, filled
+}
+
+// quoteError is the error for a row that begins on the given line and may have
+// swallowed those after it, or nil.
+func (r *row) quoteError(line int64) *record.Error {
+	if r.fault < runaway {
+		return nil
+	}
+	return &record.Error{Line: line + r.faultLine, Problem: "a quote opens a value and is never closed", Remedy: remedyQuote}
+}

@@ -1,0 +1,153 @@
+package csv
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/chute/chute/record"
+	"github.com/chute/chute/schemas"
+	"github.com/chute/chute/schemas/internal/base"
+	"github.com/chute/chute/schemas/internal/field"
+	"github.com/chute/chute/schemas/internal/text"
+)
+
+type writer struct {
+	*schema
+	separator string
+	stops     text.Stops
+	columns   []column // a skipped field has an empty one, with no field
+}
+
+var (
+	flawNeedsQuotes = &field.Flaw{Problem: "can't be written without quotes", Remedy: "remove `quote: none` from the schema, or change its `separator`"}
+	flawBlank       = &field.Flaw{Problem: "is empty like the rest of its record, which without quotes would be an empty row", Remedy: "filter the record out, or remove `quote: none` from the schema"}
+)
+
+func (s *schema) Bind(from record.Layout) (schemas.Target, error) {
+	fields, err := s.Match(from)
+	if err != nil {
+		return nil, err
+	}
+	w := &writer{schema: s, separator: s.separators[0], stops: text.StopsAt(s.separators[0][0], byte(max(s.quote, 0)))}
+	var titles []string
+	for i, f := range fields.Fields {
+		w.columns, titles = append(w.columns, column{field: f, at: i}), append(titles, titlesOf(f)[0])
+	}
+	for i, entry := range s.Def.Fields {
+		if entry.Value.Skip {
+			w.columns = append(w.columns[:i], append([]column{{}}, w.columns[i:]...)...)
+			titles = append(titles[:i], append([]string{titlesOf(&field.Field{Field: record.Field{Name: entry.Name}, Def: &entry.Value})[0]}, titles[i:]...)...)
+		}
+	}
+	var frame base.Frame
+	if s.headerLine != headerNone && len(titles) > 0 {
+		if frame.Head, err = w.header(titles); err != nil {
+			return nil, err
+		}
+	}
+	return s.NewTarget(fields, w.append, frame, frame)
+}
+
+func (w *writer) header(titles []string) (string, error) {
+	dst := []byte(strings.Repeat(w.LineEnd, int(max(w.headerLine-1, 0))))
+	for i, name := range titles {
+		if i > 0 {
+			dst = append(dst, w.separator...)
+		}
+		var flaw *field.Flaw
+		if dst, flaw = w.appendText(dst, name, true); flaw != nil {
+			return "", fmt.Errorf("the title \"%s\" %s; %s", record.Show(name, false), flaw.Problem, flaw.Remedy)
+		}
+	}
+	return string(dst) + w.LineEnd, nil
+}
+
+func (w *writer) append(dst []byte, values []record.Value, arena *record.Arena) ([]byte, *record.Error) {
+	start, blank, mayLead := len(dst), true, w.headerLine == headerNone
+	for i, c := range w.columns {
+		if i > 0 {
+			dst = append(dst, w.separator...)
+		}
+		if c.field == nil {
+			continue
+		}
+		v, at := values[c.at], len(dst)
+		var flaw *field.Flaw
+		switch v.Kind() {
+		case record.String:
+			if dst, flaw = w.appendText(dst, v.Text(), mayLead); v.Text() != "" && c.field.IsNull(v.Text()) {
+				flaw = field.FlawLikeNull
+			}
+		case record.Null:
+			dst, flaw = w.appendCell(dst, c.field.Null(), mayLead)
+		default:
+			dst, flaw = c.field.AppendText(dst, v)
+			if cell := text.Of(dst[at:]); flaw == nil && c.field.IsNull(cell) {
+				flaw = field.FlawLikeNull
+			} else if flaw == nil && w.needsQuotes(cell, mayLead) {
+				dst, flaw = w.appendCell(dst[:at], arena.Keep(dst[at:]).Text(), mayLead)
+			}
+		}
+		if flaw != nil {
+			return dst, c.field.Error(v.String(), flaw)
+		}
+		blank = blank && text.Trim(text.Of(dst[at:])) == ""
+	}
+	if blank && len(w.columns) > 0 {
+		if w.quote == noQuote {
+			return dst, &record.Error{Problem: "the first value " + flawBlank.Problem, Remedy: flawBlank.Remedy}
+		}
+		// Quotes around the first cell tell the record from an empty row.
+		first, rest, more := strings.Cut(arena.Keep(dst[start:]).Text(), w.separator)
+		if dst = w.appendQuoted(dst[:start], first); more {
+			dst = append(append(dst, w.separator...), rest...)
+		}
+	}
+	return append(dst, w.LineEnd...), nil
+}
+
+// appendText adds a cell of free text, which a spreadsheet could take for a formula.
+func (w *writer) appendText(dst []byte, cell string, mayLead bool) ([]byte, *field.Flaw) {
+	switch {
+	case !mayBeFormula(cell):
+	case w.Def.Spreadsheet == nil && isFormula(cell):
+		return dst, flawFormula
+	case w.forSpreadsheet() && needsGuard(cell):
+		cell = "'" + cell
+	}
+	return w.appendCell(dst, cell, mayLead)
+}
+
+func (w *writer) appendCell(dst []byte, cell string, mayLead bool) ([]byte, *field.Flaw) {
+	switch {
+	case !w.needsQuotes(cell, mayLead):
+		return append(dst, cell...), nil
+	case w.quote == noQuote:
+		return dst, flawNeedsQuotes
+	}
+	return w.appendQuoted(dst, cell), nil
+}
+
+// needsQuotes reports whether a cell would be misread without them. One that
+// may be in a file's first row could also mislead as to its dialect.
+func (w *writer) needsQuotes(cell string, mayLead bool) bool {
+	for at := w.stops.Index(cell, 0); at < len(cell); at = w.stops.Index(cell, at+1) {
+		if c := cell[at]; c == '\n' || c == '\r' || int(c) == w.quote || strings.HasPrefix(cell[at:], w.separator) {
+			return true
+		}
+	}
+	return mayLead && (strings.HasPrefix(cell, "\uFEFF") ||
+		w.Def.Separator == nil && w.quote != noQuote && (strings.ContainsAny(cell, ",;\t|") || strings.HasPrefix(cell, " ")))
+}
+
+func (w *writer) appendQuoted(dst []byte, cell string) []byte {
+	quote := byte(w.quote)
+	dst = append(dst, quote)
+	for {
+		i := strings.IndexByte(cell, quote)
+		if i < 0 {
+			return append(append(dst, cell...), quote)
+		}
+		dst, cell = append(append(dst, cell[:i+1]...), quote), cell[i+1:]
+	}
+}

@@ -1,0 +1,60 @@
+package schemas
+
+import (
+	"errors"
+
+	"github.com/chute/chute/definition"
+)
+
+// Definition is a schema as users write it. A key that was not given has its
+// zero value; docs/schemas.md says what each one means.
+type Definition struct {
+	Format      string                    `yaml:"format"`
+	Fields      definition.Ordered[Field] `yaml:"fields"`
+	Encoding    string                    `yaml:"encoding"`
+	Separator   *string                   `yaml:"separator"`
+	Quote       *string                   `yaml:"quote"`
+	Header      string                    `yaml:"header"`
+	DecimalMark string                    `yaml:"decimal_mark"`
+	Nulls       []string                  `yaml:"nulls"`
+	Path        string                    `yaml:"path"`
+	Width       *int                      `yaml:"width"`
+	ShortRows   bool                      `yaml:"short_rows"`
+	MaxRecord   *definition.Size          `yaml:"max_record"`
+	LineEnd     string                    `yaml:"line_end"`
+	PerMessage  string                    `yaml:"per_message"`
+	Spreadsheet *bool                     `yaml:"spreadsheet"`
+}
+
+// Field is one entry of a Definition's fields.
+type Field struct {
+	Type      string                    `yaml:"type"`
+	Fields    definition.Ordered[Field] `yaml:"fields"`
+	Required  bool                      `yaml:"required"`
+	Check     string                    `yaml:"check"`
+	Optional  bool                      `yaml:"optional"`
+	Scale     *int                      `yaml:"scale"`
+	Format    []string                  `yaml:"format"`
+	Zone      string                    `yaml:"zone"`
+	Nulls     []string                  `yaml:"nulls"`
+	Value     string                    `yaml:"value"`
+	Sensitive bool                      `yaml:"sensitive"`
+	Header    []string                  `yaml:"header"`
+	Path      string                    `yaml:"path"`
+	Start     *int                      `yaml:"start"`
+	Width     *int                      `yaml:"width"`
+	Implied   *int                      `yaml:"implied"`
+	Sign      string                    `yaml:"sign"`
+	Pad       *string                   `yaml:"pad"`
+	Align     string                    `yaml:"align"`
+	Skip      bool                      `yaml:"skip"`
+}
+
+// SetShort takes `name: int` for `name: {type: int}`.
+func (f *Field) SetShort(text string) error {
+	if text == "" {
+		return errors.New("has no type; give it one, such as string")
+	}
+	f.Type = text
+	return nil
+}

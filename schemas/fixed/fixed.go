@@ -1,0 +1,135 @@
+// Package fixed reads and writes the format fixed: records whose fields are
+// told apart by their positions, which count characters.
+package fixed
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/chute/chute/definition"
+	"github.com/chute/chute/record"
+	"github.com/chute/chute/schemas"
+	"github.com/chute/chute/schemas/internal/base"
+	"github.com/chute/chute/schemas/internal/field"
+)
+
+const maxWidth = 1 << 20
+
+type schema struct {
+	base.Schema
+	slots  []slot // of the fields that have a place, skipped ones aside
+	needed int    // characters up to the end of the last slot
+	length int    // of a record: the width, or else the end of the last field
+	width  int    // 0 if not declared
+}
+
+// slot is where a field is, and how it is padded.
+type slot struct {
+	index      int // among the fields
+	field      *field.Field
+	start, end int // from 0
+	implied    int // -1 where a decimal has its point
+	sign       string
+	pad        rune
+	right      bool
+}
+
+// Compile checks a definition of the format fixed.
+func Compile(name string, def *schemas.Definition) (schemas.Schema, error) {
+	shared, err := base.Compile(name, def, base.Keys{
+		Schema: "encoding width decimal_mark nulls short_rows max_record line_end",
+		Field:  "start width implied sign pad align skip nulls",
+	})
+	if def.Fields == nil {
+		return nil, errors.Join(err, errors.New("the format fixed needs a schema with `fields`, each with a `width`"))
+	}
+	s := &schema{Schema: shared}
+	return s, errors.Join(err, s.placeFields(), definition.At(s.setWidth(), "width"))
+}
+
+func (s *schema) Readable() error { return nil }
+
+func inRange(n int) error {
+	if n < 1 || n > maxWidth {
+		return fmt.Errorf("must be from 1 to %d", maxWidth)
+	}
+	return nil
+}
+
+func (s *schema) placeFields() error {
+	var errs []error
+	next, index := 0, 0
+	for _, entry := range s.Def.Fields {
+		def := &entry.Value
+		var err error
+		switch {
+		case def.Width == nil && (def.Value == "" || def.Start != nil):
+			err = errors.New("needs a `width`")
+		case def.Width != nil:
+			if def.Start != nil {
+				next, err = *def.Start-1, definition.At(inRange(*def.Start), "start")
+			}
+			place := slot{index: index, start: next, end: next + *def.Width}
+			next, s.length = place.end, max(s.length, place.end)
+			if err = errors.Join(err, definition.At(inRange(*def.Width), "width")); !def.Skip {
+				err = errors.Join(err, place.compile(s.Fields.Fields[index]))
+				s.slots, s.needed = append(s.slots, place), max(s.needed, place.end)
+			}
+		}
+		if errs = append(errs, definition.At(err, "fields", entry.Name)); !def.Skip {
+			index++
+		}
+	}
+	if err := errors.Join(errs...); err != nil || len(s.slots) > 0 {
+		return err
+	}
+	return definition.At(errors.New("needs a field with a `width` that is not skipped"), "fields")
+}
+
+func (s *schema) setWidth() error {
+	if s.Def.Width == nil {
+		return nil
+	}
+	if s.width = *s.Def.Width; s.width < s.length {
+		return fmt.Errorf("is less than the %d characters that the fields take", s.length)
+	}
+	s.length = s.width
+	return inRange(s.width)
+}
+
+func (p *slot) compile(f *field.Field) error {
+	def, number := f.Def, f.Type.Kind.IsNumber()
+	var errs []error
+	fail := func(key, problem string) { errs = append(errs, definition.At(errors.New(problem), key)) }
+	p.field, p.implied, p.sign, p.pad = f, -1, def.Sign, ' '
+	if def.Implied != nil {
+		p.implied = *def.Implied
+		errs = append(errs, definition.At(field.CheckPlaces(p.implied), "implied"))
+	}
+	if p.sign != "" && p.sign != overpunch && p.sign != leading && p.sign != trailing {
+		errs = append(errs, definition.At(definition.Unknown("sign", p.sign, []string{overpunch, leading, trailing}), "sign"))
+	}
+	if p.right = def.Align == "right" || def.Align == "" && number; cmp.Or(def.Align, "left") != "left" && !p.right {
+		fail("align", "must be left or right")
+	}
+	if number && p.right {
+		p.pad = '0'
+	}
+	if def.Pad != nil {
+		var size int
+		switch p.pad, size = utf8.DecodeRuneInString(*def.Pad); {
+		case size == 0 || size != len(*def.Pad) || p.pad == '\n' || p.pad == '\r':
+			fail("pad", `must be one character, like " " or "0"`)
+		case number && (p.pad != '0' || !p.right) && (unicode.IsDigit(p.pad) || unicode.IsLetter(p.pad) || p.pad < utf8.RuneSelf && isNumberPart[p.pad]):
+			fail("pad", `would change the number; use " ", or "0" with `+"`align: right`")
+		case p.pad != ' ' && !number && f.Type.Kind != record.String:
+			fail("pad", "applies only to the types string, int and decimal; remove it")
+		}
+	}
+	return errors.Join(errs...)
+}
+
+var isNumberPart = [utf8.RuneSelf]bool{'+': true, '-': true, '.': true, ',': true, '(': true, ')': true, '{': true, '}': true}

@@ -1,0 +1,136 @@
+package fixed
+
+import (
+	"errors"
+	"strings"
+
+	"github.com/chute/chute/record"
+	"github.com/chute/chute/schemas/internal/field"
+	"github.com/chute/chute/schemas/internal/text"
+)
+
+// The values of a field's sign.
+const (
+	overpunch = "overpunch"
+	leading   = "leading"
+	trailing  = "trailing"
+)
+
+// The last digit of an overpunched number, from 0 to 9. Compilers for ASCII
+// machines have their own negative digits.
+const (
+	punchedPositive = "{ABCDEFGHI"
+	punchedNegative = "}JKLMNOPQR"
+	asciiNegative   = "pqrstuvwxy"
+)
+
+var (
+	flawCut     = &field.Flaw{Problem: "is cut short by the end of the line", Remedy: "correct the line; if the number is padded on its right, set the field's `align: left`"}
+	flawPoint   = &field.Flaw{Problem: "has a decimal mark, though its places are `implied`", Remedy: "correct it, or remove that key"}
+	flawPunched = &field.Flaw{Problem: "is not a number", Remedy: "check the field's `start` and `width`; if its last character holds the sign, set `sign: overpunch`"}
+	flawGap     = &field.Flaw{Problem: "is not a number, as it has a gap", Remedy: "check the field's `start` and `width`"}
+)
+
+// read makes a value of a field's characters. cut says that the line ended within them.
+func (p *slot) read(cell string, cut bool) (record.Value, *field.Flaw) {
+	f := p.field
+	if f.IsNull(cell) {
+		return f.Empty()
+	}
+	if !f.Type.Kind.IsNumber() {
+		return f.Read(p.unpad(cell), false)
+	}
+	digits := cell
+	if p.pad != '0' {
+		digits = p.unpad(cell)
+	}
+	switch digits = text.Trim(digits); {
+	case digits == "":
+		return f.Empty()
+	case cut && p.right && (p.implied >= 0 || p.sign != "" || f.Def.Align != "" || cell[0] == ' ' || len(cell) > 1 && cell[0] == '0' && cell[1] != '.'):
+		return record.Value{}, flawCut
+	case p.implied < 0 && p.sign != overpunch && strings.Contains(strings.Trim(digits, "+-() "), " "):
+		return record.Value{}, flawGap // two fields run together, more likely than thousands
+	case p.implied < 0 && p.sign != overpunch:
+		v, flaw := f.Read(digits, false)
+		if _, _, punched := unpunch(digits[len(digits)-1]); flaw == field.FlawNotNumber && punched {
+			flaw = flawPunched
+		}
+		return v, flaw
+	}
+	v, flaw := p.readDigits(digits)
+	if flaw != nil {
+		return record.Value{}, flaw
+	}
+	return f.FitNumber(v)
+}
+
+// unpad removes the padding. Where no alignment is declared, spaces on both sides count as that.
+func (p *slot) unpad(cell string) string {
+	if p.pad != ' ' && strings.Trim(cell, " ") == "" {
+		return ""
+	}
+	both := p.pad == ' ' && p.field.Def.Align == ""
+	if p.right || both {
+		cell = strings.TrimLeft(cell, string(p.pad))
+	}
+	if !p.right || both {
+		for p.pad == ' ' && strings.HasSuffix(cell, "        ") {
+			cell = cell[:len(cell)-8]
+		}
+		cell = strings.TrimRight(cell, string(p.pad))
+	}
+	return cell
+}
+
+func unpunch(c byte) (digit byte, negative, ok bool) {
+	for _, digits := range [...]string{punchedPositive, punchedNegative, asciiNegative} {
+		if i := strings.IndexByte(digits, c); i >= 0 {
+			return '0' + byte(i), digits != punchedPositive, true
+		}
+	}
+	return c, false, false
+}
+
+// readDigits reads a number whose point is implied, or whose sign is overpunched.
+func (p *slot) readDigits(cell string) (record.Value, *field.Flaw) {
+	var buffer [2 * record.MaxDigits]byte
+	last := len(cell) - 1
+	var digits []byte
+	var negative bool
+	switch digit, minus, punched := unpunch(cell[last]); {
+	case punched && p.sign != overpunch:
+		return record.Value{}, flawPunched
+	case punched:
+		digits, negative = append(append(buffer[:0], cell[:last]...), digit), minus
+	case cell[last] == '-' || cell[last] == '+':
+		digits, negative = append(buffer[:0], text.Trim(cell[:last])...), cell[last] == '-'
+	case cell[0] == '-' || cell[0] == '+':
+		digits, negative = append(buffer[:0], text.Trim(cell[1:])...), cell[0] == '-'
+	default:
+		digits = append(buffer[:0], cell...)
+	}
+	for i, c := range digits {
+		switch {
+		case (c == '.' || c == ',') && p.implied >= 0:
+			return record.Value{}, flawPoint
+		case c == ',' && p.field.DecimalMark() == ',':
+			digits[i] = '.'
+		case c == '-' || c == '+', c == '.' && p.field.DecimalMark() == ',':
+			return record.Value{}, field.FlawNotNumber
+		}
+	}
+	v, err := record.ParseDecimal(string(digits))
+	switch {
+	case errors.Is(err, record.ErrOverflow):
+		return v, field.FlawOverflow
+	case err != nil:
+		return v, field.FlawNotNumber
+	case p.implied >= 0:
+		v = v.WithScale(p.implied)
+	}
+	if negative {
+		v = record.Neg(v)
+	}
+	return v, nil
+}

@@ -1,0 +1,136 @@
+package fixed
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"unicode/utf8"
+
+	"github.com/chute/chute/record"
+	"github.com/chute/chute/schemas"
+	"github.com/chute/chute/schemas/internal/base"
+	"github.com/chute/chute/schemas/internal/field"
+	"github.com/chute/chute/schemas/internal/text"
+)
+
+var (
+	flawLineEnd = &field.Flaw{Problem: "has a line end, which would split the record", Remedy: "replace it in the mapping"}
+	flawLikePad = &field.Flaw{Problem: "can't be told from its padding", Remedy: "change the field's `pad` or `align`"}
+)
+
+type writer struct {
+	*schema
+	slots []slot // from left to right
+}
+
+func (s *schema) Bind(from record.Layout) (schemas.Target, error) {
+	fields, err := s.Match(from)
+	if err != nil {
+		return nil, err
+	}
+	w := &writer{schema: s, slots: slices.Clone(s.slots)}
+	slices.SortStableFunc(w.slots, func(a, b slot) int { return cmp.Compare(a.start, b.start) })
+	for i := range w.slots {
+		p := &w.slots[i]
+		if p.field = fields.Fields[p.index]; i > 0 && p.start < w.slots[i-1].end {
+			return nil, fmt.Errorf("the fields %s and %s overlap, so the schema can be read but not written; change a `start` or `width`",
+				w.slots[i-1].field.Name, p.field.Name)
+		}
+	}
+	return s.NewTarget(fields, w.append, base.Frame{}, base.Frame{})
+}
+
+func (w *writer) append(dst []byte, values []record.Value, arena *record.Arena) ([]byte, *record.Error) {
+	start, position := len(dst), 0
+	for i := range w.slots {
+		p := &w.slots[i]
+		var flaw *field.Flaw
+		if dst, flaw = p.append(repeat(dst, ' ', p.start-position), values[p.index], arena); flaw != nil {
+			return dst, p.field.Error(values[p.index].String(), flaw)
+		}
+		position = p.end
+	}
+	if text.Trim(text.Of(dst[start:])) == "" {
+		return dst, &record.Error{Problem: "the record has no values, so it would be an empty line", Remedy: "filter it out in the mapping"}
+	}
+	return append(repeat(dst, ' ', w.length-position), w.LineEnd...), nil
+}
+
+func repeat(dst []byte, r rune, n int) []byte {
+	const spaces = "                                "
+	for ; r == ' ' && n > 0; n -= len(spaces) {
+		dst = append(dst, spaces[:min(n, len(spaces))]...)
+	}
+	for range n {
+		dst = utf8.AppendRune(dst, r)
+	}
+	return dst
+}
+
+func (p *slot) append(dst []byte, v record.Value, arena *record.Arena) ([]byte, *field.Flaw) {
+	width, start := p.end-p.start, len(dst)
+	if v.IsNull() {
+		return repeat(dst, ' ', width), nil
+	}
+	var sign, cell string
+	var flaw *field.Flaw
+	switch {
+	case v.Kind() == record.String:
+		cell = v.Text()
+	case v.Kind().IsNumber():
+		sign, dst, flaw = p.appendNumber(dst, v)
+		cell = arena.Keep(dst[start:]).Text()
+	default:
+		dst, flaw = p.field.AppendText(dst, v)
+		cell = arena.Keep(dst[start:]).Text()
+	}
+	room := width - len(sign) - count(cell)
+	switch _, _, broken := text.CutLine(cell); {
+	case flaw != nil:
+		return dst, flaw
+	case broken:
+		return dst, flawLineEnd
+	case room < 0:
+		return dst, &field.Flaw{
+			Problem: fmt.Sprintf("needs %d characters, but the field has %d", width-room, width),
+			Remedy:  "shorten it in the mapping, or raise the field's `width`",
+		}
+	case !p.right:
+		dst = repeat(append(append(dst[:start], sign...), cell...), p.pad, room)
+	case p.pad == '0':
+		dst = append(repeat(append(dst[:start], sign...), p.pad, room), cell...)
+	default:
+		dst = append(append(repeat(dst[:start], p.pad, room), sign...), cell...)
+	}
+	switch written := text.Of(dst[start:]); {
+	case p.pad != ' ' && v.Kind() == record.String && p.unpad(written) != cell:
+		return dst, flawLikePad
+	case cell != "" && p.field.IsNull(written):
+		return dst, field.FlawLikeNull
+	}
+	return dst, nil
+}
+
+// appendNumber adds a number, but for a sign that goes before it.
+func (p *slot) appendNumber(dst []byte, v record.Value) (sign string, _ []byte, flaw *field.Flaw) {
+	if p.implied >= 0 {
+		if v, flaw = field.Rescale(v, p.implied, "implied"); flaw != nil {
+			return "", dst, flaw
+		}
+		v = v.WithScale(0)
+	}
+	negative, punched := v.Sign() < 0, punchedPositive
+	if sign = "+"; negative {
+		v, sign, punched = record.Neg(v), "-", punchedNegative
+	}
+	dst, flaw = p.field.AppendText(dst, v)
+	switch last := len(dst) - 1; {
+	case p.sign == overpunch:
+		dst[last] = punched[dst[last]-'0']
+	case p.sign == trailing:
+		dst = append(dst, sign...)
+	case p.sign == leading || negative:
+		return sign, dst, flaw
+	}
+	return "", dst, flaw
+}

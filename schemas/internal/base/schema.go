@@ -1,0 +1,158 @@
+// Package base is the part of a schema that is the same in every format. A
+// format embeds Schema, and adds how its records are laid out.
+package base
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/chute/chute/definition"
+	"github.com/chute/chute/record"
+	"github.com/chute/chute/schemas"
+	"github.com/chute/chute/schemas/internal/field"
+	"github.com/chute/chute/schemas/internal/text"
+
+	runctx "github.com/chute/chute/context"
+)
+
+const (
+	defaultMaxRecord = 4 << 20
+	largestMaxRecord = 1 << 30
+)
+
+// Schema is the checked keys that formats share.
+type Schema struct {
+	Def       *schemas.Definition
+	Fields    *field.Set // nil where they are those of whatever is given
+	Charset   *text.Charset
+	LineEnd   string
+	MaxRecord int // bytes
+
+	name       string
+	perMessage int
+}
+
+// Keys is what a format takes beyond the keys that all of them do.
+type Keys struct {
+	Schema, Field string // names, with spaces between
+	Nested        bool   // whether a field can be a group or a list
+}
+
+const (
+	commonSchemaKeys = "format fields per_message "
+	commonFieldKeys  = "type required check optional scale format zone value sensitive "
+)
+
+// Compile checks the shared keys, and that the format takes the others. The
+// Schema is usable even with an error, so that the format can find further mistakes.
+func Compile(name string, def *schemas.Definition, keys Keys) (Schema, error) {
+	s := Schema{Def: def, name: name, MaxRecord: defaultMaxRecord}
+	var errs [3]error
+	s.Fields, errs[0] = field.Compile(def)
+	if s.Charset, errs[1] = text.CharsetNamed(def.Encoding); errs[1] != nil {
+		s.Charset = text.UTF8
+	}
+	if def.DecimalMark != "" && def.DecimalMark != "." && def.DecimalMark != "," {
+		errs[2] = errors.New(`must be "." or ","`)
+	}
+	err := errors.Join(
+		s.foreignKeys(def, commonSchemaKeys+keys.Schema), s.foreignFieldKeys(def.Fields, keys), errs[0],
+		definition.At(errs[1], "encoding"), definition.At(errs[2], "decimal_mark"),
+		definition.At(s.setLineEnd(), "line_end"), definition.At(s.setPerMessage(), "per_message"),
+		definition.At(s.setMaxRecord(), "max_record"),
+	)
+	return s, err
+}
+
+func (s *Schema) foreignKeys(structure any, allowed string) error {
+	var errs []error
+	for key, value := range reflect.ValueOf(structure).Elem().Fields() {
+		if name := key.Tag.Get("yaml"); !value.IsZero() && !slices.Contains(strings.Fields(allowed), name) {
+			errs = append(errs, definition.At(fmt.Errorf("does not apply to the format %s; remove it", s.Format()), name))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+func (s *Schema) foreignFieldKeys(fields definition.Ordered[schemas.Field], keys Keys) error {
+	var errs []error
+	for _, entry := range fields {
+		err := s.foreignKeys(&entry.Value, commonFieldKeys+keys.Field)
+		if kind := entry.Value.Type; keys.Nested {
+			err = errors.Join(err, s.foreignFieldKeys(entry.Value.Fields, keys))
+		} else if kind == "group" || kind == "list" {
+			err = errors.Join(err, definition.At(fmt.Errorf("the format %s can't hold a %s; a string takes one as JSON", s.Format(), kind), "type"))
+		}
+		errs = append(errs, definition.At(err, "fields", entry.Name))
+	}
+	return errors.Join(errs...)
+}
+
+func (s *Schema) setLineEnd() error {
+	switch name := strings.ToLower(s.Def.LineEnd); {
+	case name == "" || name == "lf" || name == "\n":
+		s.LineEnd = "\n"
+	case name == "crlf" || name == "\r\n":
+		s.LineEnd = "\r\n"
+	case (name == "cr" || name == "\r") && s.Format() != "ndjson":
+		s.LineEnd = "\r"
+	case name == "nl" && s.Charset.IsEBCDIC():
+		s.LineEnd = "\u0085"
+	case name == "none" && s.Def.Width != nil:
+	default:
+		return errors.New("must be lf or crlf; or cr, but for ndjson; or nl, in an EBCDIC `encoding`; or none, for fixed records with a `width`")
+	}
+	return nil
+}
+
+func (s *Schema) setPerMessage() (err error) {
+	if s.Def.PerMessage == "file" {
+		return nil
+	}
+	if s.perMessage, err = strconv.Atoi(cmp.Or(s.Def.PerMessage, "1")); err != nil || s.perMessage < 1 {
+		return errors.New("must be a number of records from 1, or file")
+	}
+	return nil
+}
+
+func (s *Schema) setMaxRecord() error {
+	switch size := s.Def.MaxRecord; {
+	case size == nil:
+	case *size < 1 || *size > largestMaxRecord:
+		return errors.New("must be from 1 byte to 1GiB")
+	default:
+		s.MaxRecord = int(*size)
+	}
+	return nil
+}
+
+// Name is part of schemas.Schema.
+func (s *Schema) Name() string { return s.name }
+
+// Format is part of schemas.Schema.
+func (s *Schema) Format() string { return s.Def.Format }
+
+// Layout is part of schemas.Schema.
+func (s *Schema) Layout() record.Layout {
+	if s.Fields == nil {
+		return nil
+	}
+	return s.Fields.Layout
+}
+
+// Readable is part of schemas.Schema. A format that has a reader brings its own.
+func (s *Schema) Readable() error {
+	return fmt.Errorf("chute writes %s but does not read it; a source's format is csv or fixed", s.Format())
+}
+
+// Open is part of schemas.Schema. A format that has a reader brings its own.
+func (s *Schema) Open(io.Reader, runctx.File) (schemas.Source, error) { return nil, s.Readable() }
+
+// SingleMessages reports whether a message is one record.
+func (s *Schema) SingleMessages() bool { return s.perMessage == 1 }

@@ -1,0 +1,175 @@
+package field
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/chute/chute/definition"
+	"github.com/chute/chute/formula"
+	"github.com/chute/chute/record"
+)
+
+// Bind returns a copy of the fields that takes its values, by name, from rows
+// of the given layout.
+func (s *Set) Bind(from record.Layout) (*Set, error) { return s.bind(from, false) }
+
+func (s *Set) bind(from record.Layout, sensitive bool) (*Set, error) {
+	if s.asGiven {
+		return s, nil
+	}
+	bound := &Set{Fields: make([]*Field, len(s.Fields))}
+	var errs []error
+	for i, declared := range s.Fields {
+		f := *declared
+		bound.Fields[i], f.from = &f, -1
+		if f.IsComputed() {
+			continue
+		}
+		switch f.from = from.Index(f.Name); {
+		case f.from >= 0:
+			given := from[f.from].Type
+			given.Sensitive = given.Sensitive || sensitive
+			for _, err := range definition.Split(f.accept(given)) {
+				errs = append(errs, fmt.Errorf("field %s: %w", f.Name, err))
+			}
+		case !f.Def.Optional:
+			errs = append(errs, fmt.Errorf("field %s: the input has no such field, and it is not `optional`; %s",
+				f.Name, record.Safe(definition.Hint(f.Name, from.Names()))))
+		}
+	}
+	if err := errors.Join(errs...); err != nil {
+		return nil, err
+	}
+	// Compiled again, the formulas know which of the input's values are sensitive.
+	return bound, bound.compileFormulas()
+}
+
+// accept readies the field for values of the given type, or says why none would fit.
+func (f *Field) accept(given record.Type) (err error) {
+	want := f.Type.Kind
+	if !converts(given.Kind, want) {
+		return fmt.Errorf("a value of the type %s does not fit the type %s; convert it, or change the field's `type`", given.Kind, want)
+	}
+	f.given, f.plain = &given, record.Any
+	f.Type.Sensitive = f.Type.Sensitive || given.Sensitive || want == record.String && given.HoldsSensitive()
+	switch {
+	case given.Kind == record.Group && want == record.Group:
+		if f.Members, err = f.Members.bind(given.Fields, f.Type.Sensitive); err == nil {
+			f.Type.Fields = f.Members.Layout
+		}
+	case given.Kind == record.List && want == record.List:
+		item, items := *f.Item, *given.Item
+		if items.Sensitive = items.Sensitive || f.Type.Sensitive; f.Def.Fields == nil {
+			item = *mirror(f.Name, items)
+		}
+		err = item.accept(items)
+		f.Item, f.Type.Item = &item, &item.Type
+	case want < record.Group && !f.Def.Required && f.scale < 0 && f.zone == nil:
+		f.plain = want
+	}
+	return err
+}
+
+// converts reports whether some values of one kind fit a field of another.
+func converts(from, to record.Kind) bool {
+	dated := func(k record.Kind) bool { return k == record.Date || k == record.Timestamp }
+	return from == to || from == record.Null || to == record.String || to == record.Any ||
+		from == record.Any && to != record.Group || from == record.String && to < record.Group ||
+		from.IsNumber() && to.IsNumber() || dated(from) && dated(to)
+}
+
+// Fit returns the values of bound fields for a row of their input: converted,
+// computed and checked. They may borrow from the row and the arena.
+func (s *Set) Fit(row []record.Value, env *formula.Env) ([]record.Value, *record.Error) {
+	if s.asGiven {
+		return row, nil
+	}
+	values := env.Arena.Values(len(s.Fields))
+	var first *record.Error
+	for i, f := range s.Fields {
+		switch {
+		case f.from < 0:
+			values[i] = record.Value{}
+		case row[f.from].Kind() == f.plain:
+			values[i] = row[f.from]
+		default:
+			if values[i], first = f.fit(row[f.from], env); first != nil {
+				return nil, first
+			}
+		}
+	}
+	if s.HasFormulas() {
+		outer := env.Row
+		s.complete(values, nil, env, func(err *record.Error) {
+			if first == nil {
+				first = err
+			}
+		})
+		env.Row = outer
+	}
+	return values, first
+}
+
+// fit converts a value to the field's type exactly, or fails.
+func (f *Field) fit(v record.Value, env *formula.Env) (record.Value, *record.Error) {
+	var fitted record.Value
+	var flaw *Flaw
+	switch have, want := v.Kind(), f.Type.Kind; {
+	case have.IsNumber() && want.IsNumber():
+		fitted, flaw = f.FitNumber(v)
+	case have == record.Null, have == record.String && f.Def.Required && strings.TrimSpace(v.Text()) == "":
+		fitted, flaw = f.Empty()
+	case want == record.Any, have == want && (want == record.String || want == record.Bool):
+		fitted = v
+	case !converts(have, want), have == record.Group && f.given.Kind != record.Group:
+		flaw = &Flaw{fmt.Sprintf("is of the type %s, and does not fit the type %s", have, want), "convert it, or change the field's `type`"}
+	case want == record.String:
+		fitted, flaw = f.asString(v, env.Arena)
+	case have == record.String:
+		// The decimal mark is for writing, and says nothing of where this text came from.
+		fitted, flaw = f.read(v.Text(), 0, f.mark == ',')
+		if flaw == nil && fitted.Kind() == record.Timestamp {
+			fitted, flaw = f.fitTime(fitted)
+		}
+	case want == record.Group:
+		members, err := f.Members.Fit(v.Items(), env)
+		if err != nil {
+			return record.Value{}, f.Within(err)
+		}
+		fitted = record.NewGroup(members)
+	case want == record.List:
+		return f.fitList(v.Items(), env)
+	default:
+		fitted, flaw = f.fitTime(v)
+	}
+	if flaw != nil {
+		return record.Value{}, f.Error(v.String(), flaw)
+	}
+	return fitted, nil
+}
+
+func (f *Field) fitList(given []record.Value, env *formula.Env) (record.Value, *record.Error) {
+	item := f.Item
+	if item.given == nil { // the input's type was not known to be a list
+		unknown := *item
+		unknown.given, item = &record.Type{Kind: record.Any}, &unknown
+	}
+	items := env.Arena.Values(len(given))
+	for i, v := range given {
+		var err *record.Error
+		if items[i], err = item.fit(v, env); err != nil {
+			return record.Value{}, err
+		}
+	}
+	return record.NewList(items), nil
+}
+
+func (f *Field) asString(v record.Value, arena *record.Arena) (record.Value, *Flaw) {
+	var buffer [64]byte
+	if v.Kind() < record.Group {
+		return arena.Keep(v.Append(buffer[:0])), nil
+	}
+	written, flaw := appendNested(nil, v, f.given)
+	return record.Borrow(written), flaw
+}

@@ -1,0 +1,134 @@
+// Package text is what the text formats share: encodings, line ends, and
+// reading a file in chunks of whole records.
+package text
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/charmap"
+	"golang.org/x/text/encoding/ianaindex"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/chute/chute/record"
+)
+
+// Charset is an encoding of text.
+type Charset struct {
+	Name     string            // as IANA and XML have it
+	Mark     string            // the byte order mark that begins what is written
+	encoding encoding.Encoding // nil for UTF-8
+	ebcdic   bool
+}
+
+// UTF8 is the default.
+var UTF8 = &Charset{Name: "UTF-8"}
+
+var (
+	markedUTF8 = &Charset{Name: "UTF-8", Mark: "\xef\xbb\xbf"}
+	utf16LE    = &Charset{Name: "UTF-16", Mark: "\xff\xfe", encoding: unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)}
+	utf16BE    = &Charset{Name: "UTF-16", Mark: "\xfe\xff", encoding: unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)}
+)
+
+// CharsetNamed finds an encoding by its IANA name or a common spelling.
+func CharsetNamed(name string) (*Charset, error) {
+	registered := name
+	switch plain := strings.NewReplacer("-", "", "_", "", " ", "").Replace(strings.ToLower(name)); {
+	case plain == "" || plain == "utf8":
+		return UTF8, nil
+	case plain == "utf8bom":
+		return markedUTF8, nil
+	case plain == "utf16":
+		return utf16LE, nil
+	case plain == "ascii":
+		registered = "us-ascii"
+	case plain == "cp1140" || plain == "ibm1140":
+		registered = "ibm01140"
+	case plain == "cp1047":
+		registered = "ibm1047"
+	case strings.HasPrefix(plain, "cp125"):
+		registered = "windows-" + plain[2:]
+	case strings.HasPrefix(plain, "latin"), strings.HasPrefix(plain, "ibm"):
+		registered = plain
+	}
+	found, err := ianaindex.IANA.Encoding(registered)
+	if err != nil || found == nil {
+		return nil, fmt.Errorf("unknown encoding %q; use utf-8, utf-8-bom, utf-16, utf-16le, utf-16be, latin-1, windows-1252, "+
+			"cp037, cp1047, cp1140, or another name from the IANA register", name)
+	}
+	if name, err = ianaindex.MIME.Name(found); err != nil {
+		name = registered
+	}
+	page, isPage := found.(*charmap.Charmap)
+	return &Charset{Name: name, encoding: found, ebcdic: isPage && page.DecodeByte(0x40) == ' '}, nil
+}
+
+// IsUTF8 reports whether text needs no converting.
+func (c *Charset) IsUTF8() bool { return c.encoding == nil }
+
+// IsEBCDIC reports whether the encoding is one of IBM's mainframe pages.
+func (c *Charset) IsEBCDIC() bool { return c.ebcdic }
+
+func (c *Charset) decode(r io.Reader) io.Reader {
+	if c.ebcdic {
+		r = newLineAsLineFeed{r}
+	}
+	return transform.NewReader(r, c.encoding.NewDecoder())
+}
+
+// newLineAsLineFeed merges EBCDIC's two line ends.
+type newLineAsLineFeed struct{ io.Reader }
+
+func (r newLineAsLineFeed) Read(p []byte) (int, error) {
+	const newLine, lineFeed = 0x15, 0x25
+	n, err := r.Reader.Read(p)
+	for rest := p[:n]; ; {
+		at := bytes.IndexByte(rest, newLine)
+		if at < 0 {
+			return n, err
+		}
+		rest[at], rest = lineFeed, rest[at+1:]
+	}
+}
+
+// Sound reports whether every byte behind decoded text stood for a character.
+// A decoder leaves U+FFFD where one did not.
+func (c *Charset) Sound(decoded string) bool {
+	if c.IsUTF8() {
+		return utf8.ValidString(decoded)
+	}
+	return !strings.Contains(decoded, "\uFFFD")
+}
+
+// Unsound is the error for text that is not Sound.
+func (c *Charset) Unsound() *record.Error {
+	return &record.Error{
+		Problem: "has bytes that are not " + c.Name + " text",
+		Remedy:  "set the schema's `encoding` to the file's, such as windows-1252",
+	}
+}
+
+// Append adds text in the encoding, and reports false if it can't hold all of it.
+func (c *Charset) Append(dst, text []byte) ([]byte, bool) {
+	if c.IsUTF8() {
+		return append(dst, text...), true
+	}
+	page, isPage := c.encoding.(*charmap.Charmap)
+	if !isPage {
+		dst, _, err := transform.Append(c.encoding.NewEncoder(), dst, text)
+		return dst, err == nil && c.Sound(Of(text))
+	}
+	for _, r := range Of(text) {
+		b, ok := page.EncodeRune(r)
+		if !ok || r == utf8.RuneError {
+			return dst, false
+		}
+		dst = append(dst, b)
+	}
+	return dst, true
+}
