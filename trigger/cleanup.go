@@ -52,7 +52,7 @@ func (s *session) doChore(ctx context.Context, path string) {
 	}
 	if err := s.cleanUp(ctx, path); err == nil {
 		if chore.reported {
-			chore.end(s.log, "a taken file has been cleaned up", fileAttr(path))
+			chore.end(s.log, "a taken file needs no more cleaning up", fileAttr(path))
 		}
 		delete(s.chores, path)
 	} else if ctx.Err() == nil {
@@ -98,7 +98,7 @@ func (s *session) clearOriginal(ctx context.Context, path string) (disposed bool
 	byBytes := s.aside[path] || known.stamp.Size <= smallFile && s.queue.settle < coarsestTick
 	if !s.aside[path] {
 		entry, err := s.source.Stat(ctx, path)
-		if err != nil || entry.Stamp() != known.stamp || known.doubted || !known.isTaken() || !s.settings.Matches(path) {
+		if err != nil || !known.isTaken() || !known.describes(entry) || !s.settings.Matches(path) {
 			return false, err
 		}
 		if err = s.source.Rename(ctx, path, hidden); errors.Is(err, fs.ErrExist) {

@@ -70,9 +70,13 @@ func expandBraces(tokens []string) []string {
 
 func literal(text string) string { return globMeta.ReplaceAllString(text, `\$0`) }
 
-func (g glob) matches(lower string) bool { return doublestar.MatchUnvalidated(string(g), lower) }
-func (g glob) isDeep() bool              { return strings.Contains(string(g), "/") }
-func (g glob) name() string              { return path.Base(string(g)) }
+func (g glob) matches(lower string) bool {
+	// The library lets a class such as [^a] stand for a slash.
+	return doublestar.MatchUnvalidated(string(g), lower) && (!strings.Contains(string(g), "[") || g.overlaps(glob(literal(lower))))
+}
+
+func (g glob) isDeep() bool { return strings.Contains(string(g), "/") }
+func (g glob) name() string { return path.Base(string(g)) }
 
 // named is g with another pattern for the file's own name.
 func (g glob) named(name string) glob { return glob(path.Join(path.Dir(string(g)), name)) }

@@ -17,13 +17,15 @@ type Intake interface {
 	NewPack() (Pack, error)
 	// Commit records the change in one transaction. The arrivals become runs,
 	// in order. It fails only when ctx ends, and may then have been recorded.
+	// Originals are removed as soon as it returns, so it must be durable by then.
 	Commit(ctx context.Context, change Change) error
 }
 
 // Pack is files on their way into the archive. It ends with Seal or Discard.
 type Pack interface {
 	// Add copies exactly file.Size bytes, and returns where they will be and
-	// their SHA-256 in hex. After an error the pack is as it was before.
+	// their SHA-256 in hex. It reads on to the end of content, where a file
+	// that changed gives its error. After an error the pack is as it was before.
 	Add(file runctx.File, content io.Reader) (location, sha256 string, err error)
 	// Seal makes the files durable.
 	Seal() error

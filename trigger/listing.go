@@ -270,7 +270,7 @@ func (s *session) notice(entry folder.Entry, now time.Time) {
 	known := s.memory.files[entry.Path]
 	switch {
 	case s.aside[entry.Path]: // its forerunner goes first
-	case known.isTaken() && !known.doubted && known.stamp == entry.Stamp(), known.sha256 == ignored && s.queue.mayBeKnown(entry.Path, entry):
+	case known.describes(entry):
 		s.memory.found(entry.Path)
 		s.queue.drop(entry.Path)
 		if known.isTaken() && s.settings.After != Keep && s.settings.Matches(entry.Path) {

@@ -41,6 +41,11 @@ func (m memo) resembles(entry folder.Entry) bool {
 	return m.sha256 != "" && m.stamp.Size == entry.Size && m.stamp.Modified == entry.Stamp().Modified
 }
 
+// describes tells whether a file is the remembered one, with no need to read it.
+func (m memo) describes(entry folder.Entry) bool {
+	return m.resembles(entry) && (m.sha256 == ignored || !m.doubted && m.stamp == entry.Stamp())
+}
+
 func (m memo) state() string {
 	f, k := m.stamp, m.marker
 	return fmt.Sprintf(stateFormat, m.sha256, f.Size, f.Modified, f.Changed, f.ID, k.Size, k.Modified, k.Changed, k.ID, m.gone)
@@ -109,6 +114,13 @@ func (m *memory) missed(path string) {
 	}
 }
 
+func (s *session) saveIfDue(ctx context.Context) error {
+	if isDue(s.memory.saveAt, time.Now()) {
+		return s.save(ctx)
+	}
+	return ctx.Err()
+}
+
 // save commits the unsaved changes.
 func (s *session) save(ctx context.Context) error {
 	m := s.memory
@@ -121,9 +133,11 @@ func (s *session) save(ctx context.Context) error {
 		}
 	}
 	if err := s.syncRemovals(ctx, change.Forget); err != nil {
-		s.folderFailed(err)
+		s.syncOutage.report(err, s.log, "the folder can't be synced; removed files are remembered until it can")
+		m.saveAt = s.syncOutage.retryAt
 		return ctx.Err()
 	}
+	s.syncOutage.end(s.log, "the folder can be synced again")
 	if len(m.unsaved) > 0 {
 		if err := s.intake.Commit(ctx, change); err != nil {
 			return err

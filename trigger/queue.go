@@ -2,6 +2,7 @@ package trigger
 
 import (
 	"cmp"
+	"errors"
 	"log/slog"
 	"path"
 	"slices"
@@ -85,14 +86,20 @@ func (q *queue) put(path string, entry folder.Entry, now time.Time) {
 	case f.entry.Stamp() == entry.Stamp():
 		return
 	}
-	f.entry, f.since, f.differs, f.trouble.retryAt = entry, now, false, time.Time{}
+	// A change may have cured the trouble, unless it is the same writer going on.
+	if entry.ID != f.entry.ID || !errors.Is(f.trouble.err, folder.ErrChanged) {
+		f.trouble.retryAt = time.Time{}
+	}
+	f.entry, f.since, f.differs = entry, now, false
 	q.schedule(f)
 }
 
 func (q *queue) drop(path string) {
 	f := q.files[path]
 	delete(q.files, path)
-	delete(q.timed, path)
+	if delete(q.timed, path); f != nil && len(q.timed) == 0 {
+		q.timed = map[string]*file{} // a map keeps its largest size, which ready would pay for
+	}
 	if f != nil && q.settings.marker.isSet() {
 		key := q.settings.marker.of(path)
 		if q.awaiting[key] = slices.DeleteFunc(q.awaiting[key], func(other *file) bool { return other == f }); len(q.awaiting[key]) == 0 {
@@ -160,18 +167,19 @@ func (q *queue) isReleased(f *file) bool {
 	return true
 }
 
-// mayBeKnown tells whether a file is the remembered one, if it has the same bytes.
-func (q *queue) mayBeKnown(path string, entry folder.Entry) bool {
-	known := q.memory.files[path]
+// needsComparing tells whether a file is the remembered one if it has the same bytes.
+func (q *queue) needsComparing(f *file) bool {
+	known, entry := q.memory.files[f.path], f.entry
+	if f.differs || !known.resembles(entry) {
+		return false
+	}
 	if q.settings.After == Keep || known.stamp.Changed == entry.Changed {
-		return known.resembles(entry)
+		return true
 	}
 	// Where files are removed, the same file sent again is a new arrival. New
 	// rights change a file's Changed, and a new mount its ID, but neither both.
-	return known.resembles(entry) && known.gone == 0 && known.stamp.ID == entry.ID
+	return known.gone == 0 && known.stamp.ID == entry.ID
 }
-
-func (q *queue) needsComparing(f *file) bool { return !f.differs && q.mayBeKnown(f.path, f.entry) }
 
 // ready returns the files to take now, oldest first. They stay in the queue.
 func (q *queue) ready(now time.Time) []*file {

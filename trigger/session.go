@@ -28,9 +28,10 @@ type session struct {
 	notifier  folder.Notifier
 	watcher   folder.Watcher
 
-	folderOutage, archiveOutage trouble
-	unlisted                    map[string]*trouble // subfolders
-	warnedOfPolling             bool
+	folderOutage, archiveOutage, syncOutage trouble
+
+	unlisted        map[string]*trouble // subfolders
+	warnedOfPolling bool
 }
 
 func (t *Trigger) begin(ctx context.Context) (*session, error) {
@@ -70,17 +71,14 @@ func (s *session) step(ctx context.Context) error {
 			return err
 		}
 	}
-	if isDue(s.memory.saveAt, time.Now()) {
-		return s.save(ctx)
-	}
-	return ctx.Err()
+	return s.saveIfDue(ctx)
 }
 
 func (s *session) takeAt() time.Time {
-	if s.archiveOutage.isOn() {
-		return s.archiveOutage.retryAt
+	if s.queue.readyAt.IsZero() {
+		return time.Time{}
 	}
-	return s.queue.readyAt
+	return later(s.queue.readyAt, s.archiveOutage.retryAt)
 }
 
 func (s *session) nextStep() time.Time {

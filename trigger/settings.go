@@ -80,7 +80,7 @@ func (s *Settings) Resolve(projectDir string) error {
 	if err := errors.Join(errs...); err != nil {
 		return err
 	}
-	if s.takes().overlaps(region{project, []glob{"chute.yaml"}}) {
+	if _, holds := below(s.dir, project); holds && s.takes().overlaps(region{project, []glob{anything}}) {
 		return definition.At(errors.New("would take the project's own files; give the trigger a folder of its own, such as inbox"), "from")
 	}
 	if s.feeds(*s) {

@@ -33,11 +33,7 @@ type batch struct {
 
 // takeReady takes every file that is ready, unless the archive fails.
 func (s *session) takeReady(ctx context.Context) error {
-	files := s.queue.ready(time.Now())
-	if len(files) == 0 {
-		s.archiveOutage = trouble{} // whatever did not fit has gone
-	}
-	for len(files) > 0 && !s.folderOutage.isOn() {
+	for files := s.queue.ready(time.Now()); len(files) > 0; {
 		var b batch
 		var outage error
 		files, outage = s.fill(ctx, &b, files)
@@ -52,12 +48,15 @@ func (s *session) takeReady(ctx context.Context) error {
 		}
 		if outage != nil {
 			s.archiveOutage.report(outage, s.log, "files can't be archived; they stay in the folder until they can")
+			s.queue.readyAt = time.Now()
 			return nil
 		}
-		s.archiveOutage.end(s.log, "files can be archived again")
-	}
-	if len(files) > 0 {
-		s.queue.readyAt = time.Now()
+		if len(b.arrivals) > 0 {
+			s.archiveOutage.end(s.log, "files can be archived again")
+		}
+		if err := s.saveIfDue(ctx); err != nil {
+			return err
+		}
 	}
 	return nil
 }
@@ -171,11 +170,7 @@ func (s *session) commit(ctx context.Context, b *batch) error {
 			reused = append(reused, path)
 		}
 	}
-	if err := s.syncRemovals(ctx, reused); err != nil {
-		s.folderFailed(err)
-		s.queue.readyAt = time.Now()
-		return ctx.Err()
-	}
+	_ = s.syncRemovals(ctx, reused) // save reports a folder that can't be synced
 	// Even a commit that fails may be recorded, and an older change must not undo it.
 	for _, path := range reused {
 		delete(s.memory.unsaved, path)
