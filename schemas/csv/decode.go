@@ -114,7 +114,7 @@ func (d *decoder) add(line int64, sound bool) {
 func (d *decoder) misshapen() *field.Flaw {
 	r := &d.row
 	problem := func() string {
-		return fmt.Sprintf("the row has %d values separated by %q, but there are %d columns", r.count, d.separator, d.width)
+		return fmt.Sprintf("the row has %d values separated by %q instead of %d", r.count, d.separator, d.width)
 	}
 	switch {
 	case r.fault != soundQuotes:

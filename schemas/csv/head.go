@@ -119,22 +119,22 @@ func (h *head) readAs(offset int, d dialect) (reading, error) {
 }
 
 // widest reads the row at an offset with the separator that gives it the most
-// cells, or the wanted count if any does. In a tie the comma loses, as it is
+// cells, or rather a count that fits, if any does. In a tie the comma loses, as it is
 // the likeliest to be part of the text.
-func (h *head) widest(offset, wanted int) (best reading, err error) {
+func (h *head) widest(offset int, fits func(cells int) bool) (best reading, err error) {
 	score := func(r *reading) int {
 		switch {
 		case r.fault != soundQuotes:
 			return 0
-		case r.count == wanted:
-			return 2 * (maxColumns + 1)
+		case fits != nil && fits(r.count):
+			return 2*(maxColumns+1) + r.count
 		case r.separator == "," || r.count == 1:
 			return 2 * min(r.count, maxColumns)
 		}
 		return 2*min(r.count, maxColumns) + 1
 	}
 	for i, separator := range h.candidates {
-		if i > 0 && best.fault == soundQuotes && !strings.Contains(best.raw, separator) && wanted != 1 {
+		if i > 0 && best.fault == soundQuotes && !strings.Contains(best.raw, separator) && fits == nil {
 			continue
 		}
 		r, err := h.read(offset, separator)

@@ -1,7 +1,6 @@
 package csv
 
 import (
-	"fmt"
 	"io"
 	"slices"
 	"strconv"
@@ -61,13 +60,16 @@ func (h *head) find() (table, error) {
 // byPosition takes the columns in the order of the fields. Computed ones have
 // columns only if the first row has room for them all, as in a file written by this schema.
 func (h *head) byPosition() (table, error) {
-	declared, stored := h.Def.Fields, 0
+	declared, stored, least := h.Def.Fields, 0, 0
 	for _, entry := range declared {
-		if entry.Value.Value == "" {
-			stored++
+		if entry.Value.Value != "" {
+			continue
+		}
+		if stored++; !entry.Value.Optional {
+			least = stored
 		}
 	}
-	first, err := h.widest(0, stored)
+	first, err := h.widest(0, func(cells int) bool { return cells >= least && cells <= stored || cells == len(declared) })
 	if err == nil {
 		err = h.usable(&first)
 	}
@@ -76,20 +78,18 @@ func (h *head) byPosition() (table, error) {
 	}
 	t := table{dialect: first.dialect, fields: h.Fields}
 	for _, entry := range declared {
-		f, column := &entry.Value, -1
-		if f.Value == "" && (!f.Optional || t.count < first.count) || f.Value != "" && first.count == len(declared) {
-			column, t.count = t.count, t.count+1
-		} else if f.Optional {
-			first.count = 0 // the columns after an absent one are absent too
+		column := -1
+		switch computed := entry.Value.Value != ""; {
+		case computed && first.count == len(declared):
+			t.width++
+		case !computed && t.width < max(least, first.count):
+			column, t.width = t.width, t.width+1
 		}
-		if f.Value != "" {
-			column = -1
-		}
-		if !f.Skip {
+		if !entry.Value.Skip {
 			t.columns = append(t.columns, column)
 		}
 	}
-	t.width = t.count
+	t.count = t.width
 	return t, nil
 }
 
@@ -133,7 +133,7 @@ func (h *head) byOwnTitles() (table, error) {
 // guessHeader finds a header that no declared field reveals. It is the first
 // row, unless that and those after it are plainly titles above a wider table.
 func (h *head) guessHeader() (reading, error) {
-	first, err := h.widest(0, 0)
+	first, err := h.widest(0, nil)
 	offset, widestTitle, setApart := 0, 0, false
 	for r, rows := first, 0; err == nil && h.headerLine == headerAnywhere && r.raw != "" && rows < maxTitleRows; rows++ {
 		extent, filled := r.extent()
@@ -147,99 +147,11 @@ func (h *head) guessHeader() (reading, error) {
 			break
 		}
 		offset, widestTitle, setApart = offset+len(r.raw), max(widestTitle, filled), padded
-		r, err = h.widest(offset, 0)
+		r, err = h.widest(offset, nil)
 	}
 	return first, err
 }
 
 func isNumeric(cell string) bool {
 	return strings.ContainsAny(cell, "0123456789") && strings.Trim(cell, "0123456789+-.,:/() ") == ""
-}
-
-// byDeclaredTitles takes the first row, by any separator, that has most of the
-// fields' titles. Those above it are passed over.
-func (h *head) byDeclaredTitles() (table, error) {
-	var nearest struct {
-		match
-		reading
-		line int64
-	}
-	wanted, firstLine := 0, h.in.Line
-	for _, f := range h.Fields.Fields {
-		if !f.IsComputed() {
-			wanted++
-		}
-	}
-	for rows := 0; rows <= maxTitleRows; rows++ {
-		for _, separator := range h.candidates {
-			r, err := h.read(0, separator)
-			if err != nil {
-				return table{}, err
-			}
-			if m := h.titles.match(r.cells, len(h.Fields.Fields)); m.found > nearest.found || nearest.line == 0 {
-				nearest.match, nearest.reading, nearest.line = m, r, h.in.Line
-			}
-			if nearest.found == wanted {
-				break
-			}
-		}
-		if h.headerLine > 0 || nearest.found > max(1, wanted/2) || nearest.found > 0 && h.absent(nearest.match) == nil {
-			break
-		}
-		_, n, _ := h.peekLine(0)
-		h.in.Skip(n)
-		if more, err := h.skipEmpty(); err != nil {
-			return table{}, err
-		} else if !more {
-			break
-		}
-	}
-	switch absent := h.absent(nearest.match); {
-	case nearest.fault >= runaway:
-		return table{}, nearest.quoteError(nearest.line)
-	case (absent != nil || nearest.found == 0) && !h.in.Charset.Sound(nearest.raw):
-		return table{}, h.unsound(nearest.line)
-	case nearest.found == 0:
-		return table{}, &record.Error{
-			Line: firstLine, Problem: "no header has the schema's columns, such as " + titlesOf(h.Fields.Fields[0])[0],
-			Remedy: "check the schema's `separator`, `encoding` and titles; if the file has no header, set `header: false`",
-		}
-	case absent != nil:
-		return table{}, &record.Error{
-			Line: nearest.line, Problem: "the header lacks the column " + strings.Join(absent, ", "),
-			Remedy: "give the field the file's title as its `header`, or make it `optional`" + h.spare(&nearest.reading, nearest.match),
-		}
-	case nearest.twice >= 0:
-		return table{}, h.errorf("remove or rename one", "the header has the column %s twice", h.Fields.Fields[nearest.twice].Name)
-	}
-	if err := h.usable(&nearest.reading); err != nil {
-		return table{}, err
-	}
-	h.in.Skip(len(nearest.raw))
-	extent, _ := nearest.extent()
-	return table{nearest.dialect, h.Fields, nearest.columns, max(extent, slices.Max(nearest.columns)+1), nearest.count}, nil
-}
-
-func (h *head) absent(m match) (titles []string) {
-	for i, f := range h.Fields.Fields {
-		if m.columns[i] < 0 && !f.IsComputed() && !f.Def.Optional {
-			titles = append(titles, titlesOf(f)[0])
-		}
-	}
-	return titles
-}
-
-// spare lists the titles that no field took, if the row is surely the header and so holds no secret.
-func (h *head) spare(r *reading, m match) string {
-	const listed = 10
-	var titles []string
-	for column, cell := range r.cells {
-		if cell != "" && len(titles) < listed && !slices.Contains(m.columns, column) {
-			titles = append(titles, record.Show(cell, false))
-		}
-	}
-	if titles == nil || m.found < 2 {
-		return ""
-	}
-	return fmt.Sprintf(" (the file also has: %s)", strings.Join(titles, ", "))
 }

@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
+	"github.com/chute/chute/schemas"
 	"github.com/chute/chute/schemas/internal/field"
 	"github.com/chute/chute/schemas/internal/text"
 )
@@ -19,20 +20,23 @@ type title struct {
 	symbols string // the title with its symbols too, which tell Fee from Fee %
 }
 
-func titlesOf(f *field.Field) []string {
-	if len(f.Def.Header) > 0 {
-		return f.Def.Header
+// titleOf is the title that a field is written under.
+func titleOf(name string, def *schemas.Field) string {
+	if len(def.Header) > 0 {
+		return def.Header[0]
 	}
-	return []string{f.Name}
+	return name
 }
 
 func indexTitles(fields *field.Set) titleIndex {
 	index := titleIndex{}
 	for i, f := range fields.Fields {
-		for _, name := range titlesOf(f) {
-			if key := string(appendKey(nil, name, false)); !f.IsComputed() {
-				index[key] = append(index[key], title{i, string(appendKey(nil, name, true))})
-			}
+		if f.IsComputed() {
+			continue
+		}
+		for _, name := range append([]string{titleOf(f.Name, f.Def)}, f.Def.Header...) {
+			key := string(appendKey(nil, name, false))
+			index[key] = append(index[key], title{i, string(appendKey(nil, name, true))})
 		}
 	}
 	return index

@@ -2,6 +2,7 @@ package csv
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/chute/chute/record"
@@ -18,10 +19,7 @@ type writer struct {
 	columns   []column // a skipped field has an empty one, with no field
 }
 
-var (
-	flawNeedsQuotes = &field.Flaw{Problem: "can't be written without quotes", Remedy: "remove `quote: none` from the schema, or change its `separator`"}
-	flawBlank       = &field.Flaw{Problem: "is empty like the rest of its record, which without quotes would be an empty row", Remedy: "filter the record out, or remove `quote: none` from the schema"}
-)
+var flawNeedsQuotes = &field.Flaw{Problem: "can't be written without quotes", Remedy: "remove `quote: none` from the schema, or change its `separator`"}
 
 func (s *schema) Bind(from record.Layout) (schemas.Target, error) {
 	fields, err := s.Match(from)
@@ -31,12 +29,11 @@ func (s *schema) Bind(from record.Layout) (schemas.Target, error) {
 	w := &writer{schema: s, separator: s.separators[0], stops: text.StopsAt(s.separators[0][0], byte(max(s.quote, 0)))}
 	var titles []string
 	for i, f := range fields.Fields {
-		w.columns, titles = append(w.columns, column{field: f, at: i}), append(titles, titlesOf(f)[0])
+		w.columns, titles = append(w.columns, column{field: f, at: i}), append(titles, titleOf(f.Name, f.Def))
 	}
 	for i, entry := range s.Def.Fields {
 		if entry.Value.Skip {
-			w.columns = append(w.columns[:i], append([]column{{}}, w.columns[i:]...)...)
-			titles = append(titles[:i], append([]string{titlesOf(&field.Field{Field: record.Field{Name: entry.Name}, Def: &entry.Value})[0]}, titles[i:]...)...)
+			w.columns, titles = slices.Insert(w.columns, i, column{}), slices.Insert(titles, i, titleOf(entry.Name, &entry.Value))
 		}
 	}
 	var frame base.Frame
@@ -95,7 +92,10 @@ func (w *writer) append(dst []byte, values []record.Value, arena *record.Arena) 
 	}
 	if blank && len(w.columns) > 0 {
 		if w.quote == noQuote {
-			return dst, &record.Error{Problem: "the first value " + flawBlank.Problem, Remedy: flawBlank.Remedy}
+			return dst, &record.Error{
+				Problem: "the record has no values, so without quotes it would be an empty row",
+				Remedy:  "filter it out in the mapping, or remove `quote: none` from the schema",
+			}
 		}
 		// Quotes around the first cell tell the record from an empty row.
 		first, rest, more := strings.Cut(arena.Keep(dst[start:]).Text(), w.separator)

@@ -1,0 +1,57 @@
+package formats_test
+
+import (
+	"strings"
+	"testing"
+
+	"golang.org/x/text/encoding/charmap"
+)
+
+const ledger = `format: fixed
+fields:
+  name: {width: 6}
+  amount: {type: decimal, width: 5, implied: 2, sign: overpunch}
+  code: {width: 3}
+`
+
+func TestFixedRecords(t *testing.T) {
+	const wide, both = ledger + "width: 14\n", "Müller|-1.20|ab / Al|50.47|xyz"
+	runReadCases(t, []readCase{
+		{"positions count characters", ledger, "Müller0012}ab \r\n\nAl    0504Gxyz  \x1a", both, ""},
+		{"no bytes", ledger, "", "", ""},
+		{"EBCDIC without line ends", wide + "encoding: cp037", encoded(charmap.CodePage037, "Müller0012}ab Al    0504Gxyz"), both, ""},
+		{"one line end at the end", wide, strings.Repeat("Müller0012}ab Al    0504Gxyz", 3) + "\n", both + " / " + both + " / " + both, ""},
+		{"no line ends and no width", ledger, "Müller0012}ab Al    0504Gxyz", "Müller|null|null", "line 1: the line has 28 characters…`width`"},
+		{"shifted by a byte", wide, "Müller0012}ab Al    0504Gxyzz", both, "fatal: line 1…does not divide into records of 14"},
+		{"long line", wide, "Al    0504Gxyzz\nAl    0504Gxyz\n", "Al|null|null / Al|50.47|xyz", "line 1: the line has 15 characters"},
+		{"short line", ledger, "Al    0504G\n", "Al|null|null", "line 1…`width: 14`"},
+		{"short lines padded", wide, "Al    0504Gx\nBo\n", `Al|50.47|x / Bo|null|""`, ""},
+		{"a number cut short", wide, "Al    050\n", `Al|null|""`, "field amount…cut short"},
+		{"file cut off", wide, "Al    0504Gx", "Al|null|null", "cut off"},
+		{"filler cut off", ledger + "  filler: {width: 9, skip: true}", "Al    0504Gxyz", "Al|50.47|xyz", ""},
+		{"optional last field", ledger + "  more: {width: 2, optional: true}", "Al    0504Gxyz\n", "Al|50.47|xyz|null", ""},
+		{"not UTF-8", ledger, "M\xfcller0012}ab \n", "null|null|null", "line 1…`encoding`"},
+		{"gaps and overlaps", "format: fixed\nfields: {a: {start: 3, width: 2}, b: {start: 1, width: 3}, c: {value: a + b}}", "wxyz\n", "yz|wxy|yzwxy", ""},
+	})
+}
+
+func TestFixedValues(t *testing.T) {
+	for field, cases := range map[string][][2]string{
+		"type: decimal, implied: 2, sign: overpunch": {
+			{"00001{", "0.10"}, {"00001R", "-0.19"}, {"00001y", "-0.19"}, {"000012", "0.12"}, {"00000}", "0.00"}, {"      ", "null"},
+			{"-0001R", "!not a number"}, {"00 01A", "!not a number"}, {"001.5{", "!`implied`"},
+		},
+		"type: decimal, implied: 2": {{"-00125", "-1.25"}, {"00125-", "-1.25"}, {"   125", "1.25"}, {"00012J", "!`sign: overpunch`"}, {"     -", "!not a number"}},
+		"type: decimal":             {{"  1.25", "1.25"}, {"1.5   ", "1.5"}, {" 1 250", "!gap"}, {"- 1.25", "-1.25"}},
+		"type: int, pad: '*'":       {{"***-42", "-42"}},
+		"type: string":              {{"00042 ", "00042"}, {"  a b ", "a b"}},
+		"align: left":               {{"  a b ", "  a b"}},
+		"align: right, pad: '0'":    {{"000420", "420"}},
+		"type: date, format: '%y%m%d', nulls: ['000000']": {{"000000", "null"}, {"260230", "!calendar"}},
+	} {
+		schema := compile(t, "format: fixed\nfields: {k: {width: 1}, v: {width: 6, "+field+"}}")
+		for _, c := range cases {
+			checkValue(t, field+" "+c[0], read(schema, "1"+c[0]+"\n"), c[1])
+		}
+	}
+}
