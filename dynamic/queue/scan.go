@@ -6,7 +6,14 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+)
+
+// The most that is asked for at a time.
+const (
+	pageMessages = 1000
+	pageBytes    = 32 << 20
 )
 
 // scanRange chooses messages of a stream.
@@ -56,44 +63,63 @@ func (l *link) withCursor(ctx context.Context, stream string, span scanRange, us
 }
 
 // scan reads messages in order until visit returns false, or, unless it
-// follows, until there are no more.
+// follows, until there are no more. It fetches page by page, because the
+// library's iterator drops messages when it is bounded by bytes.
 func (l *link) scan(ctx context.Context, stream string, span scanRange, visit func(stored) (bool, error)) error {
+	pageSize := uint64(max(pageBytes/max(l.conn.MaxPayload(), 1), 1))
+	if span.headersOnly || pageSize > pageMessages {
+		pageSize = pageMessages
+	}
 	return l.withCursor(ctx, stream, span, func(cursor jetstream.Consumer) error {
-		if cursor.CachedInfo().NumPending == 0 && !span.follow {
-			return nil
-		}
-		messages, err := cursor.Messages(jetstream.PullMaxMessagesWithBytesLimit(512, 2*int(l.conn.MaxPayload())+1<<20))
-		if err != nil {
-			return l.explain(ctx, err)
-		}
-		defer messages.Stop()
-		for received := uint64(0); ; {
-			message, err := nextWithin(ctx, messages, time.Second)
-			if errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil {
-				// The rest may have been removed, or the consumer may have expired.
-				info, err := cursor.Info(ctx)
-				if err != nil || info.NumPending == 0 && info.Delivered.Consumer == received && !span.follow {
-					return l.explain(ctx, err)
-				}
-				continue
-			}
+		var received uint64
+		for pending := cursor.CachedInfo().NumPending; pending > 0 || span.follow; {
+			page, err := l.fetch(ctx, cursor, int(min(max(pending, 1), pageSize)))
 			if err != nil {
 				return l.explain(ctx, err)
 			}
-			place, err := message.Metadata()
-			if received++; err != nil || place.Sequence.Consumer != received {
+			for _, message := range page {
+				place, err := message.Metadata()
+				if received++; err != nil || place.Sequence.Consumer != received {
+					return errSkipped
+				}
+				if more, err := visit(stored{message, place.Sequence.Stream, place.Timestamp}); err != nil || !more {
+					return err
+				}
+				pending = place.NumPending
+			}
+			if len(page) > 0 {
+				continue
+			}
+			// The rest may have been removed, or the consumer may have expired.
+			info, err := cursor.Info(ctx)
+			if err != nil {
+				return l.explain(ctx, err)
+			}
+			if pending = info.NumPending; info.Delivered.Consumer != received {
 				return errSkipped
 			}
-			more, err := visit(stored{message, place.Sequence.Stream, place.Timestamp})
-			if err != nil || !more || place.NumPending == 0 && !span.follow {
-				return err
-			}
 		}
+		return nil
 	})
 }
 
-func nextWithin(ctx context.Context, messages jetstream.MessagesContext, limit time.Duration) (jetstream.Msg, error) {
-	ctx, cancel := context.WithTimeout(ctx, limit)
+// fetch waits a while for n messages, and returns those that came.
+func (l *link) fetch(ctx context.Context, cursor jetstream.Consumer, n int) (page []jetstream.Msg, err error) {
+	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	return messages.Next(jetstream.NextContext(ctx))
+	batch, err := cursor.Fetch(n, jetstream.FetchContext(ctx))
+	if err != nil {
+		return nil, err
+	}
+	for {
+		select {
+		case message, open := <-batch.Messages():
+			if !open {
+				return page, nil
+			}
+			page = append(page, message)
+		case <-l.closed:
+			return nil, nats.ErrConnectionClosed
+		}
+	}
 }

@@ -123,16 +123,21 @@ func ReadAll(t testing.TB, url, subject string, options ...nats.Option) []Messag
 		FilterSubject: subject, AckPolicy: jetstream.AckNonePolicy, MemoryStorage: true, Replicas: 1,
 	})
 	check(err)
-	source, err := consumer.Messages(jetstream.PullMaxMessagesWithBytesLimit(2000, 32<<20))
-	check(err)
-	defer source.Stop()
-	messages := make([]Message, consumer.CachedInfo().NumPending)
-	for i := range messages {
-		message, err := source.Next(jetstream.NextMaxWait(patience))
+	var messages []Message
+	for left := int(consumer.CachedInfo().NumPending); left > 0; {
+		const page = 50 // of the largest messages, a server drops a client that is 64 behind
+		batch, err := consumer.Fetch(min(left, page), jetstream.FetchMaxWait(patience))
 		check(err)
-		place, err := message.Metadata()
-		check(err)
-		messages[i] = Message{Subject: message.Subject(), Sequence: place.Sequence.Stream, Header: message.Headers(), Data: message.Data()}
+		before := left
+		for message := range batch.Messages() {
+			place, err := message.Metadata()
+			check(err)
+			messages = append(messages, Message{Subject: message.Subject(), Sequence: place.Sequence.Stream, Header: message.Headers(), Data: message.Data()})
+			left--
+		}
+		if check(batch.Error()); left == before {
+			check(nats.ErrTimeout)
+		}
 	}
 	check(js.DeleteConsumer(t.Context(), stream, consumer.CachedInfo().Name))
 	return messages
