@@ -1,8 +1,9 @@
 // Package archive keeps the bytes of every file that was taken.
 //
-// Files that are taken together share one plain tar file, a pack, at
-// v1/YEAR/MONTH/DAY/ULID.tar. A file's location is that path, "@", and the
-// offset of its first byte. A pack is written in tmp/, and never changes after.
+// Files are in plain tar files, the volumes, at v1/YEAR/MONTH/DAY/ULID.tar. A
+// file's location is that path, "@", and the offset of its first byte. A volume
+// is begun in tmp/. For an hour, the Archive that made it may add further packs
+// to its end; after that it never changes.
 package archive
 
 import (
@@ -32,8 +33,9 @@ type Archive struct {
 	dir     string
 	reserve uint64
 
-	mu      sync.Mutex
-	durable string // the last day's folder known to survive a power cut
+	mu         sync.Mutex
+	durable    string    // the last day's folder known to survive a power cut
+	extendable []*volume // sealed, with room for more
 }
 
 // Open returns the archive in dir, which it creates if need be. Packs refuse
@@ -49,7 +51,7 @@ func Open(dir string, reserve int64) (*Archive, error) {
 	return &Archive{dir: dir, reserve: uint64(max(reserve, 0))}, nil
 }
 
-// Sweep removes the packs that a crash left unsealed. It would also fail one
+// Sweep removes the volumes that a crash left unsealed. It would also fail one
 // that is being written, so it is for a daemon's start.
 func (a *Archive) Sweep() error {
 	dir := filepath.Join(a.dir, unsealed)
@@ -95,7 +97,7 @@ func (a *Archive) Open(location string, size int64) (io.ReadCloser, error) {
 	}{io.NewSectionReader(file, offset, size), file}, nil
 }
 
-// makeDay makes sure of a day's folder, with syncs only for its first pack.
+// makeDay makes sure of a day's folder, with syncs only for its first volume.
 func (a *Archive) makeDay(dir string) error {
 	a.mu.Lock()
 	defer a.mu.Unlock()

@@ -12,9 +12,11 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 	"testing/iotest"
+	"testing/synctest"
 	"time"
 
 	runctx "github.com/chute/chute/context"
@@ -67,6 +69,13 @@ func TestPackHoldsExactlyTheFilesThatWereAdded(t *testing.T) {
 		}
 		var all []added
 		for i := range 30 {
+			if i == 2 || i == 3 { // a volume that is extended holds the same
+				if err := pack.Seal(); err != nil {
+					t.Fatal(err)
+				}
+				pack = must(archive.NewPack())
+				all = append(all, added{"a", must(add(pack, nil)), nil})
+			}
 			data := noise(sizes[random.IntN(len(sizes))])
 			file := runctx.File{Folder: "sub", Name: names[i%len(names)], Size: int64(len(data)), Modified: times[i%len(times)]}
 			content, fault := io.Reader(bytes.NewReader(data)), random.IntN(8)
@@ -113,6 +122,44 @@ func TestPackHoldsExactlyTheFilesThatWereAdded(t *testing.T) {
 	}
 }
 
+func TestSmallPacksShareAVolumeThatIsAlwaysAWholeTar(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		archive := must(Open(t.TempDir(), 0))
+		begin := func(sizes ...int) *Pack {
+			pack := must(archive.NewPack())
+			for _, size := range sizes {
+				must(add(pack, noise(size)))
+			}
+			return pack
+		}
+		want := func(sealing error, sizes string) {
+			t.Helper()
+			var got [][]int64
+			for _, name := range files(filepath.Join(archive.dir, version)) {
+				var inside []int64
+				members := tar.NewReader(bytes.NewReader(must(os.ReadFile(name))))
+				for header, err := members.Next(); !errors.Is(err, io.EOF); header, err = members.Next() {
+					inside = append(inside, must(header, err).Size)
+				}
+				got = append(got, inside)
+			}
+			if slices.SortFunc(got, slices.Compare); fmt.Sprint(got) != sizes || sealing != nil {
+				t.Fatalf("got %v (%v), want %s", got, sealing, sizes)
+			}
+		}
+		want(errors.Join(begin(1).Seal(), begin(2).Seal()), "[[1 2]]")
+		unfinished := begin(3, 2*chunkSize)
+		want(begin(4).Seal(), "[[1 2] [4]]")
+		unfinished.Discard()
+		want(begin(5).Seal(), "[[1 2] [4 5]]")
+		time.Sleep(extendFor)
+		want(begin(6).Seal(), "[[1 2] [4 5] [6]]")
+		want(begin(300_000).Seal(), "[[1 2] [4 5] [6] [300000]]")
+		want(os.RemoveAll(filepath.Join(archive.dir, version)), "[]")
+		want(begin(7).Seal(), "[[7]]")
+	})
+}
+
 func TestOnlySweepRemovesUnsealedPacks(t *testing.T) {
 	dir := filepath.Join(t.TempDir(), "data", "archive")
 	archive := must(Open(dir, 0))
@@ -120,7 +167,7 @@ func TestOnlySweepRemovesUnsealedPacks(t *testing.T) {
 	must(archive.NewPack()).Discard()
 	must(add(sealed, []byte("kept")))
 	must(add(crashed, noise(chunkSize+1)))
-	if must(Open(dir, 0)); sealed.Seal() != nil || crashed.file.Close() != nil || len(files(dir)) != 2 {
+	if must(Open(dir, 0)); sealed.Seal() != nil || crashed.volume.file.Close() != nil || len(files(dir)) != 2 {
 		t.Fatalf("got %v", files(dir))
 	}
 	if err := archive.Sweep(); err != nil || len(files(dir)) != 1 || !strings.Contains(files(dir)[0], "v1") {

@@ -9,23 +9,15 @@ import (
 	"fmt"
 	"hash"
 	"io"
-	"os"
-	"path"
-	"path/filepath"
 	"strconv"
 	"sync"
-	"time"
 
 	"github.com/dustin/go-humanize"
-	"github.com/oklog/ulid/v2"
 
 	runctx "github.com/chute/chute/context"
-	"github.com/chute/chute/folder/local"
 )
 
 const (
-	tarBlock = 512
-
 	chunkSize      = 256 << 10 // small enough to stay in the processor's cache
 	chunksInFlight = 8
 	writeBackEvery = 2 << 20
@@ -35,17 +27,15 @@ const (
 var ErrFull = errors.New("the archive's disk is too full")
 
 var (
-	zeros  [2 * tarBlock]byte
+	zeros  [tarEnd]byte
 	chunks = sync.Pool{New: func() any { return new([chunkSize]byte) }}
 )
 
-// Pack is a tar file being written, by one goroutine. It implements trigger.Pack.
+// Pack is files that share a sync. It implements trigger.Pack, for one goroutine.
 type Pack struct {
 	archive *Archive
-	name    string // below the archive, once sealed
-	file    *os.File
-	written int64        // bytes in file that count
-	pending bytes.Buffer // what follows them, so that small files share a write
+	volume  *volume      // chosen for the first file
+	pending bytes.Buffer // not yet in the volume, so that small files share a write
 	free    uint64       // on the disk, as last measured, less what was added since
 }
 
@@ -55,35 +45,29 @@ func (a *Archive) NewPack() (*Pack, error) {
 	if err != nil {
 		return nil, err
 	}
-	name := ulid.Make().String() + ".tar"
-	file, err := os.OpenFile(filepath.Join(a.dir, unsealed, name), os.O_WRONLY|os.O_CREATE|os.O_EXCL, fileMode)
-	if err != nil {
-		return nil, fmt.Errorf("write to the archive: %w", err)
-	}
-	name = path.Join(version, time.Now().UTC().Format("2006/01/02"), name)
-	return &Pack{archive: a, name: name, file: file, free: free}, nil
+	return &Pack{archive: a, free: free}, nil
 }
 
 // Add copies content, which must end after file.Size bytes, and returns where
 // it will be and its SHA-256 in hex. After an error the pack is as it was before.
 func (p *Pack) Add(file runctx.File, content io.Reader) (location, sum string, err error) {
-	if err := p.claim(file.Size); err != nil {
+	if err = p.claim(file.Size); err == nil && p.volume == nil {
+		p.volume, err = p.archive.volumeFor(file.Size)
+	}
+	if err == nil && int64(p.pending.Len())+file.Size > chunkSize {
+		err = p.flush()
+	}
+	if err != nil {
 		return "", "", err
 	}
-	if int64(p.pending.Len())+file.Size > chunkSize {
-		if err := p.flush(); err != nil {
-			return "", "", err
-		}
-	}
-	written, pending := p.written, p.pending.Len()
+	end, pending := p.volume.end, p.pending.Len()
 	digest := sha256.New()
 	offset, err := p.append(file, content, digest)
 	if err != nil {
-		p.written = written
 		p.pending.Truncate(pending)
-		return "", "", errors.Join(err, p.file.Truncate(written))
+		return "", "", errors.Join(err, p.volume.cut(end))
 	}
-	return p.name + "@" + strconv.FormatInt(offset, 10), hex.EncodeToString(digest.Sum(nil)), nil
+	return p.volume.name + "@" + strconv.FormatInt(offset, 10), hex.EncodeToString(digest.Sum(nil)), nil
 }
 
 // claim counts a file against the disk's free space.
@@ -110,7 +94,7 @@ func (p *Pack) append(file runctx.File, content io.Reader, digest hash.Hash) (of
 	if err := tar.NewWriter(&p.pending).WriteHeader(&header); err != nil {
 		return 0, err
 	}
-	offset = p.written + int64(p.pending.Len())
+	offset = p.volume.end + int64(p.pending.Len())
 	if file.Size <= chunkSize {
 		p.pending.Grow(int(file.Size))
 		body := p.pending.AvailableBuffer()[:file.Size]
@@ -148,17 +132,17 @@ func (p *Pack) stream(content io.Reader, size int64, digest hash.Hash) error {
 	defer hashing.Wait()
 	defer close(filled)
 
-	for stored, end := p.written, p.written+size; p.written < end; {
-		chunk := (<-idle)[:min(chunkSize, end-p.written)]
+	for stored, end := p.volume.end, p.volume.end+size; p.volume.end < end; {
+		chunk := (<-idle)[:min(chunkSize, end-p.volume.end)]
 		if _, err := io.ReadFull(content, chunk); err != nil {
 			return err
 		}
 		filled <- chunk
-		if err := p.write(chunk); err != nil {
+		if err := p.volume.write(chunk); err != nil {
 			return err
 		}
-		if whole := p.written - p.written%writeBackEvery; whole > stored {
-			startWriteBack(p.file, stored, whole-stored)
+		if whole := p.volume.end - p.volume.end%writeBackEvery; whole > stored {
+			startWriteBack(p.volume.file, stored, whole-stored)
 			stored = whole
 		}
 	}
@@ -177,54 +161,36 @@ func expectEnd(content io.Reader) error {
 	}
 }
 
-func (p *Pack) write(data []byte) error {
-	if _, err := p.file.WriteAt(data, p.written); err != nil {
-		return errors.Join(fmt.Errorf("write to the archive: %w", err), p.file.Truncate(p.written))
-	}
-	p.written += int64(len(data))
-	return nil
-}
-
 func (p *Pack) flush() error {
-	err := p.write(p.pending.Bytes())
+	err := p.volume.write(p.pending.Bytes())
 	if err == nil {
 		p.pending.Reset()
 	}
 	return err
 }
 
-// Seal makes the pack durable under its final name. After an error it is discarded.
+// Seal makes the pack's files durable. After an error the pack is discarded.
 func (p *Pack) Seal() error {
-	if err := p.seal(); err != nil {
+	if p.volume == nil {
+		return nil
+	}
+	p.pending.Write(zeros[:])
+	err := p.flush()
+	if err == nil {
+		err = p.archive.seal(p.volume)
+	}
+	if err != nil {
 		p.Discard()
 		return fmt.Errorf("seal a pack of the archive: %w", err)
 	}
+	p.volume = nil
 	return nil
 }
 
-func (p *Pack) seal() error {
-	final := filepath.Join(p.archive.dir, p.name)
-	p.pending.Write(zeros[:])
-	if err := p.flush(); err != nil {
-		return err
-	}
-	if err := p.archive.makeDay(filepath.Dir(final)); err != nil {
-		return err
-	}
-	if err := errors.Join(p.file.Sync(), p.file.Close()); err != nil {
-		return err
-	}
-	if err := os.Rename(p.file.Name(), final); err != nil {
-		return err
-	}
-	if err := local.SyncDir(filepath.Dir(final)); err != nil {
-		return errors.Join(err, os.Remove(final))
-	}
-	return nil
-}
-
-// Discard drops a pack, unless it is sealed. What it fails to remove, Sweep will.
+// Discard drops a pack, unless it is sealed.
 func (p *Pack) Discard() {
-	_ = p.file.Close()
-	_ = os.Remove(p.file.Name())
+	if p.volume != nil {
+		p.volume.discard()
+		p.volume = nil
+	}
 }
