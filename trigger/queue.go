@@ -25,15 +25,17 @@ const (
 
 // file is a listed file that has yet to be taken.
 type file struct {
-	path    string
-	entry   folder.Entry // under the asideName, if it could not be put back
-	since   time.Time    // when it was first seen as it is
-	readyAt time.Time
-	marker  folder.Stamp // of the marker that releases it
-	differs bool         // it was read, and is not the remembered file that it resembles
-	warned  bool
-	trouble trouble
+	path      string
+	entry     folder.Entry // under the asideName, if it could not be put back
+	since     time.Time    // when it was first seen as it is
+	settledAt time.Time
+	marker    folder.Stamp // of the marker that releases it
+	differs   bool         // it was read, and is not the remembered file that it resembles
+	warned    bool
+	trouble   trouble
 }
+
+func (f *file) readyAt() time.Time { return later(f.settledAt, f.trouble.retryAt) }
 
 func (f *file) describe() runctx.File {
 	dir, name := path.Split(f.path)
@@ -139,8 +141,8 @@ func (q *queue) schedule(f *file) {
 	} else if f.entry.Size == 0 {
 		wait = max(wait, emptySettle)
 	}
-	f.readyAt = later(f.since.Add(wait), f.trouble.retryAt)
-	q.timed[f.path], q.readyAt = f, earliest(q.readyAt, f.readyAt)
+	f.settledAt = f.since.Add(wait)
+	q.timed[f.path], q.readyAt = f, earliest(q.readyAt, f.readyAt())
 }
 
 func (q *queue) warn(f *file, message string) {
@@ -183,16 +185,19 @@ func (q *queue) needsComparing(f *file) bool {
 
 // ready returns the files to take now, oldest first. They stay in the queue.
 func (q *queue) ready(now time.Time) []*file {
-	var due, settling []*file
+	var due, settling, busy []*file
 	q.readyAt = time.Time{}
 	for _, f := range q.timed {
-		if !f.readyAt.After(now) {
+		switch {
+		case isDue(f.readyAt(), now):
 			due = append(due, f)
 			continue
-		}
-		if q.readyAt = earliest(q.readyAt, f.readyAt); now.Sub(f.since) < q.settle {
+		case now.Sub(f.since) < q.settle:
 			settling = append(settling, f)
+		case isDue(f.settledAt, now) && errors.Is(f.trouble.err, folder.ErrChanged):
+			busy = append(busy, f)
 		}
+		q.readyAt = earliest(q.readyAt, f.readyAt())
 	}
 	if !q.readyAt.IsZero() {
 		q.readyAt = later(q.readyAt, now.Add(min(q.settle/10, longestGathering)))
@@ -201,8 +206,11 @@ func (q *queue) ready(now time.Time) []*file {
 		return nil
 	}
 	oldestFirst := func(a, b *file) int { return byAge(a.entry, b.entry) }
+	newest := slices.MaxFunc(due, oldestFirst)
+	isNewer := func(f *file) bool { return oldestFirst(f, newest) > 0 }
+	// An older file's writer may have closed it by now.
+	due, settling = append(due, slices.DeleteFunc(busy, isNewer)...), slices.DeleteFunc(settling, isNewer)
 	slices.SortFunc(due, oldestFirst)
-	settling = slices.DeleteFunc(settling, func(f *file) bool { return oldestFirst(f, due[len(due)-1]) > 0 })
 	slices.SortFunc(settling, oldestFirst)
 
 	// Files that are dropped together are noticed in any order. So a file waits

@@ -68,7 +68,7 @@ func (s *session) fill(ctx context.Context, b *batch, files []*file) ([]*file, e
 		if len(b.arrivals) == packFiles || len(b.arrivals) > 0 && b.bytes+f.entry.Size > packBytes {
 			break
 		}
-		if s.queue.timed[f.path] != f || f.readyAt.After(time.Now()) {
+		if s.queue.timed[f.path] != f || f.settledAt.After(time.Now()) {
 			continue // it has changed since
 		}
 		err := s.add(ctx, b, f)
@@ -150,7 +150,7 @@ func (b *batch) seal(ctx context.Context) error {
 		return nil
 	case len(b.arrivals) == 0 || ctx.Err() != nil:
 		b.pack.Discard()
-		return nil
+		return ctx.Err()
 	default:
 		return b.pack.Seal()
 	}

@@ -45,7 +45,7 @@ func (t *Trigger) Run(ctx context.Context) error {
 		}
 	}
 	if ctx.Err() != nil {
-		return nil //nolint:nilerr // being stopped is how Run ends
+		return nil
 	}
 	return err
 }

@@ -3,7 +3,6 @@ package trigger
 import (
 	"fmt"
 	"os"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -46,7 +45,7 @@ func TestWriterThatComesAfterTheCopyKeepsItsFile(t *testing.T) {
 	}
 }
 
-func TestFilesWrittenInPlaceArriveWholeWithoutSettling(t *testing.T) {
+func TestFilesWrittenInPlaceArriveWholeAndInOrder(t *testing.T) {
 	w := watched(t, "")
 	var want []string
 	for i := range 300 {
@@ -59,7 +58,7 @@ func TestFilesWrittenInPlaceArriveWholeWithoutSettling(t *testing.T) {
 		want = append(want, fmt.Sprintf("%03d=onetwothree", i))
 	}
 	w.awaitTaken(len(want))
-	w.same("taken", slices.Sorted(slices.Values(w.taken())), want...)
+	w.wantTaken(want...)
 }
 
 func TestOddNamesAreTakenAndLoggedSafely(t *testing.T) {
