@@ -36,12 +36,12 @@ func (e *Error) Error() string {
 		text = `"` + e.Value + `" ` + text
 	}
 	if len(where) > 0 {
-		text = strings.Join(where, ", ") + ": " + text
+		text = Safe(strings.Join(where, ", ")) + ": " + text
 	}
 	if e.Remedy != "" {
 		text += "; " + e.Remedy
 	}
-	return Safe(text)
+	return SafeLines(text) // the problem may be a formula with a caret under it
 }
 
 // AsError returns the Error in err's chain, or a new one with err as its problem.

@@ -15,7 +15,7 @@ import (
 	"github.com/chute/chute/schemas"
 )
 
-// ErrEnough, from a stage, ends the reading without an error.
+// ErrEnough is how a stage ends the reading without an error.
 var ErrEnough = errors.New("enough records")
 
 // Stage is one thing that a worker does with each of its batches. The batch,

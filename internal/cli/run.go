@@ -90,7 +90,7 @@ func (a *app) run(o runOptions) error {
 	d, err := daemon.Open(stopping, p, log, o.timeout)
 	if err != nil {
 		if stopping.Err() != nil && !o.once {
-			return nil //nolint:nilerr // it was asked to stop
+			return nil // it was asked to stop
 		}
 		return err
 	}

@@ -127,9 +127,10 @@ func (a *app) listRuns(ctx context.Context, book *ledger.Ledger, filter ledger.F
 	if err := a.out.Flush(); err != nil || a.json {
 		return err
 	}
-	if listed == 0 {
+	switch listed {
+	case 0:
 		fmt.Fprintln(a.errOut, "No runs.")
-	} else if listed == limit {
+	case limit:
 		fmt.Fprintf(a.errOut, "These are the newest %d; --limit 0 lists all.\n", limit)
 	}
 	return nil
