@@ -87,8 +87,8 @@ func (d *decoder) add(line int64, sound bool) {
 		case c.at < 0:
 			values[i] = record.Value{}
 		case !sound && !d.in.Charset.Sound(cells[c.at]):
-			err := d.in.Charset.Unsound()
-			flaw = &field.Flaw{Problem: err.Problem, Remedy: err.Remedy}
+			flaw = new(field.Flaw)
+			flaw.Problem, flaw.Remedy = d.in.Charset.Unsound()
 		case c.verbatim:
 			values[i] = record.NewString(cells[c.at])
 		default:

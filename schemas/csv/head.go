@@ -118,20 +118,18 @@ func (h *head) readAs(offset int, d dialect) (reading, error) {
 	return r, err
 }
 
-// widest reads the row at an offset with the separator that gives it the most
-// cells, or rather a count that fits, if any does. In a tie the comma loses, as it is
-// the likeliest to be part of the text.
+// widest reads the row at an offset with the separator that suits it best. fits
+// may be nil, or says which counts of cells are expected.
 func (h *head) widest(offset int, fits func(cells int) bool) (best reading, err error) {
-	score := func(r *reading) int {
-		switch {
-		case r.fault != soundQuotes:
-			return 0
-		case fits != nil && fits(r.count):
-			return 2*(maxColumns+1) + r.count
-		case r.separator == "," || r.count == 1:
-			return 2 * min(r.count, maxColumns)
+	rank := func(is bool) int {
+		if is {
+			return 1
 		}
-		return 2*min(r.count, maxColumns) + 1
+		return 0
+	}
+	// In a tie the comma loses, as it is the likeliest to be part of the text.
+	merits := func(r *reading) []int {
+		return []int{rank(r.fault == soundQuotes), rank(fits != nil && fits(r.count)), r.quoted, r.count, rank(r.count > 1 && r.separator != ",")}
 	}
 	for i, separator := range h.candidates {
 		if i > 0 && best.fault == soundQuotes && !strings.Contains(best.raw, separator) && fits == nil {
@@ -141,7 +139,7 @@ func (h *head) widest(offset int, fits func(cells int) bool) (best reading, err 
 		if err != nil {
 			return r, err
 		}
-		if i == 0 || score(&r) > score(&best) {
+		if i == 0 || slices.Compare(merits(&r), merits(&best)) > 0 {
 			best = r
 		}
 	}
@@ -167,7 +165,6 @@ func (h *head) errorf(remedy, problem string, args ...any) *record.Error {
 }
 
 func (h *head) unsound(line int64) *record.Error {
-	err := h.in.Charset.Unsound()
-	err.Line, err.Problem = line, "the header "+err.Problem
-	return err
+	problem, remedy := h.in.Charset.Unsound()
+	return &record.Error{Line: line, Problem: "the header " + problem, Remedy: remedy}
 }

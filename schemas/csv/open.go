@@ -134,22 +134,44 @@ func (h *head) byOwnTitles() (table, error) {
 // row, unless that and those after it are plainly titles above a wider table.
 func (h *head) guessHeader() (reading, error) {
 	first, err := h.widest(0, nil)
-	offset, widestTitle, setApart := 0, 0, false
-	for r, rows := first, 0; err == nil && h.headerLine == headerAnywhere && r.raw != "" && rows < maxTitleRows; rows++ {
-		extent, filled := r.extent()
-		padded := r.count > extent+filled-1
-		labelled := filled == 2 && (strings.HasSuffix(text.Trim(r.cells[0]), ":") || isNumeric(r.cells[extent-1]))
-		if filled > 2 || filled == 2 && !padded && !labelled || r.fault != soundQuotes {
-			if offset > 0 && filled > widestTitle && (filled > 2 || setApart) && r.fault == soundQuotes && !slices.ContainsFunc(r.cells, isNumeric) {
-				h.in.Skip(offset)
-				return r, nil
-			}
-			break
-		}
-		offset, widestTitle, setApart = offset+len(r.raw), max(widestTitle, filled), padded
+	if h.headerLine > 0 {
+		return first, err
+	}
+	r, offset, widestTitle, setApart := first, 0, 0, false
+	for rows := 0; err == nil && r.raw != "" && rows < maxTitleRows && r.mayBeTitle(); rows++ {
+		_, filled := r.extent()
+		offset, widestTitle, setApart = offset+len(r.raw), max(widestTitle, filled), r.isPadded()
 		r, err = h.widest(offset, nil)
 	}
-	return first, err
+	_, filled := r.extent()
+	if err != nil || offset == 0 || filled <= widestTitle || r.fault != soundQuotes || slices.ContainsFunc(r.cells, isNumeric) {
+		return first, err
+	}
+	// It may yet be a value with separators in it, in a table of one column.
+	next, err := h.readAs(offset+len(r.raw), r.dialect)
+	switch fits := next.count >= r.count; {
+	case err != nil:
+		return first, err
+	case setApart && (fits || filled > 2), fits && filled > 2 && slices.ContainsFunc(next.cells, isNumeric):
+		h.in.Skip(offset)
+		return r, nil
+	case fits && filled > 2:
+		return first, h.errorf("give the schema a `header` with the right line's number, or `fields`", "this line may be the header, or a title above it")
+	}
+	return first, nil
+}
+
+// mayBeTitle reports whether a row has one value at most, or a label and its value.
+func (r *row) mayBeTitle() bool {
+	extent, filled := r.extent()
+	return r.fault == soundQuotes && (filled < 2 ||
+		filled == 2 && (r.isPadded() || strings.HasSuffix(text.Trim(r.cells[0]), ":") || isNumeric(r.cells[extent-1])))
+}
+
+// isPadded reports whether a row is empty, or ends in as many empty cells as it has values.
+func (r *row) isPadded() bool {
+	extent, filled := r.extent()
+	return r.count >= extent+filled
 }
 
 func isNumeric(cell string) bool {

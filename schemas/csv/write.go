@@ -60,7 +60,7 @@ func (w *writer) header(titles []string) (string, error) {
 }
 
 func (w *writer) append(dst []byte, values []record.Value, arena *record.Arena) ([]byte, *record.Error) {
-	start, blank, mayLead := len(dst), true, w.headerLine == headerNone
+	start, blank, mayLead := len(dst), true, w.headerLine == headerNone || len(w.columns) == 1
 	for i, c := range w.columns {
 		if i > 0 {
 			dst = append(dst, w.separator...)
@@ -129,7 +129,7 @@ func (w *writer) appendCell(dst []byte, cell string, mayLead bool) ([]byte, *fie
 }
 
 // needsQuotes reports whether a cell would be misread without them. One that
-// may be in a file's first row could also mislead as to its dialect.
+// may be taken for a file's first row could also mislead as to its dialect.
 func (w *writer) needsQuotes(cell string, mayLead bool) bool {
 	for at := w.stops.Index(cell, 0); at < len(cell); at = w.stops.Index(cell, at+1) {
 		if c := cell[at]; c == '\n' || c == '\r' || int(c) == w.quote || strings.HasPrefix(cell[at:], w.separator) {

@@ -80,8 +80,8 @@ func (d *decoder) add(line string, characters int, number int64, ended bool) {
 	values, ascii := d.rows.Add(number), text.IsASCII(line)
 	clear(values)
 	if !ascii && !d.in.Charset.Sound(line) {
-		err := d.in.Charset.Unsound()
-		d.rows.Refuse(&field.Flaw{Problem: "the record " + err.Problem, Remedy: err.Remedy}, func(int) bool { return false })
+		problem, remedy := d.in.Charset.Unsound()
+		d.rows.Refuse(&field.Flaw{Problem: "the record " + problem, Remedy: remedy}, func(int) bool { return false })
 		return
 	}
 	if d.offsets = d.offsets[:0]; !ascii {

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"strings"
 	"unicode"
 	"unicode/utf8"
 
@@ -123,7 +124,7 @@ func (p *slot) compile(f *field.Field) error {
 		switch p.pad, size = utf8.DecodeRuneInString(*def.Pad); {
 		case size == 0 || size != len(*def.Pad) || p.pad == '\n' || p.pad == '\r':
 			fail("pad", `must be one character, like " " or "0"`)
-		case number && (p.pad != '0' || !p.right) && (unicode.IsDigit(p.pad) || unicode.IsLetter(p.pad) || p.pad < utf8.RuneSelf && isNumberPart[p.pad]):
+		case number && (p.pad != '0' || !p.right) && (unicode.IsDigit(p.pad) || unicode.IsLetter(p.pad) || strings.ContainsRune("+-\u2212.,(){}", p.pad)):
 			fail("pad", `would change the number; use " ", or "0" with `+"`align: right`")
 		case p.pad != ' ' && !number && f.Type.Kind != record.String:
 			fail("pad", "applies only to the types string, int and decimal; remove it")
@@ -131,5 +132,3 @@ func (p *slot) compile(f *field.Field) error {
 	}
 	return errors.Join(errs...)
 }
-
-var isNumberPart = [utf8.RuneSelf]bool{'+': true, '-': true, '.': true, ',': true, '(': true, ')': true, '{': true, '}': true}

@@ -1,6 +1,7 @@
 package fixed
 
 import (
+	"bytes"
 	"unicode/utf8"
 
 	"github.com/chute/chute/record"
@@ -18,6 +19,7 @@ type splitter struct {
 func (s *splitter) Reset() { *s = splitter{width: s.width} }
 
 func (s *splitter) Scan(data []byte) int {
+	data = bytes.TrimRight(data, text.EndOfText) // it is no character if nothing follows
 	if text.HasLineEnd(data[s.at:]) {
 		s.line = s.at + text.AfterLastLine(data[s.at:])
 		s.at, s.characters = s.line, 0

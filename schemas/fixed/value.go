@@ -67,23 +67,34 @@ func (p *slot) read(cell string, cut bool) (record.Value, *field.Flaw) {
 
 // unpad removes the padding. Where no alignment is declared, spaces on both sides count as that.
 func (p *slot) unpad(cell string) string {
-	if p.pad != ' ' && strings.Trim(cell, " ") == "" {
-		return ""
+	if p.pad != ' ' {
+		switch {
+		case strings.Trim(cell, " ") == "":
+			return ""
+		case p.right:
+			return strings.TrimLeft(cell, string(p.pad))
+		}
+		return strings.TrimRight(cell, string(p.pad))
 	}
-	both := p.pad == ' ' && p.field.Def.Align == ""
-	if p.right || both {
-		cell = strings.TrimLeft(cell, string(p.pad))
-	}
+	both := p.field.Def.Align == ""
 	if !p.right || both {
-		for p.pad == ' ' && strings.HasSuffix(cell, "        ") {
+		for strings.HasSuffix(cell, "        ") {
 			cell = cell[:len(cell)-8]
 		}
-		cell = strings.TrimRight(cell, string(p.pad))
+		for cell != "" && cell[len(cell)-1] == ' ' {
+			cell = cell[:len(cell)-1]
+		}
+	}
+	for (p.right || both) && cell != "" && cell[0] == ' ' {
+		cell = cell[1:]
 	}
 	return cell
 }
 
 func unpunch(c byte) (digit byte, negative, ok bool) {
+	if c < 'A' {
+		return c, false, false
+	}
 	for _, digits := range [...]string{punchedPositive, punchedNegative, asciiNegative} {
 		if i := strings.IndexByte(digits, c); i >= 0 {
 			return '0' + byte(i), digits != punchedPositive, true

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"unicode/utf8"
 
 	"github.com/chute/chute/record"
@@ -14,8 +15,9 @@ import (
 )
 
 var (
-	flawLineEnd = &field.Flaw{Problem: "has a line end, which would split the record", Remedy: "replace it in the mapping"}
-	flawLikePad = &field.Flaw{Problem: "can't be told from its padding", Remedy: "change the field's `pad` or `align`"}
+	flawLineEnd  = &field.Flaw{Problem: "has a line end, which would split the record", Remedy: "replace it in the mapping"}
+	flawLikeMark = &field.Flaw{Problem: "would be read back as a byte order mark", Remedy: "replace it in the mapping"}
+	flawLikePad  = &field.Flaw{Problem: "can't be told from its padding", Remedy: "change the field's `pad` or `align`"}
 )
 
 type writer struct {
@@ -105,7 +107,9 @@ func (p *slot) append(dst []byte, v record.Value, arena *record.Arena) ([]byte, 
 	switch written := text.Of(dst[start:]); {
 	case p.pad != ' ' && v.Kind() == record.String && p.unpad(written) != cell:
 		return dst, flawLikePad
-	case cell != "" && p.field.IsNull(written):
+	case p.start == 0 && strings.HasPrefix(written, "\uFEFF"):
+		return dst, flawLikeMark
+	case cell != "" && (p.field.IsNull(written) || v.Kind() == record.String && p.field.IsNull(cell)):
 		return dst, field.FlawLikeNull
 	}
 	return dst, nil

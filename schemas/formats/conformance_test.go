@@ -211,6 +211,22 @@ func TestManyChunks(t *testing.T) {
 	})
 }
 
+func TestBareCSVReadsBack(t *testing.T) {
+	schema := compile(t, bareCSV+"spreadsheet: false")
+	rapid.Check(t, func(t *rapid.T) {
+		layout := make(record.Layout, rapid.IntRange(1, 3).Draw(t, "columns"))
+		for i := range layout {
+			layout[i] = record.Field{Name: fmt.Sprint("c", textOf(awkward, 2).Draw(t, "title"), i), Type: record.Type{Kind: record.String}}
+		}
+		cell := rapid.Map(textOf(awkward, 5), record.NewString)
+		rows := rapid.SliceOfN(rapid.SliceOfN(cell, len(layout), len(layout)), 0, 8).Draw(t, "rows")
+		document, err := write(schema, layout, rows)
+		if got := read(schema, document); err != nil || got.problems() != "" || !got.layout.Equal(layout) || table(got.rows) != table(rows) {
+			t.Fatalf("%q, %v reads as %v", document, err, got)
+		}
+	})
+}
+
 func TestAPipeIsNotWaitedFor(t *testing.T) {
 	for yaml, there := range map[string]string{bareCSV: "a,b\n1,2\n3,", payments: titles + payment, ledger: "Al    0504Gxyz\r"} {
 		source, err := compile(t, yaml).Open(io.MultiReader(strings.NewReader(there), iotest.ErrReader(errors.New("would block"))), runctx.File{})
@@ -286,7 +302,7 @@ func FuzzValue(f *testing.F) {
 		}
 		digits := func(s string) string {
 			s, _, _ = strings.Cut(strings.ToLower(s), "e")
-			return strings.TrimLeft(strings.Map(func(r rune) rune { return map[bool]rune{true: r, false: -1}[r >= '0' && r <= '9'] }, s), "0")
+			return strings.TrimLeft(strings.Join(strings.FieldsFunc(s, func(r rune) bool { return r < '0' || r > '9' }), ""), "0")
 		}
 		if !json.Valid([]byte(line)) || digits(line) != digits(cell) {
 			t.Errorf("%q is read as %s", cell, line)

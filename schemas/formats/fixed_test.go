@@ -23,6 +23,7 @@ func TestFixedRecords(t *testing.T) {
 		{"one line end at the end", wide, strings.Repeat("Müller0012}ab Al    0504Gxyz", 3) + "\n", both + " / " + both + " / " + both, ""},
 		{"no line ends and no width", ledger, "Müller0012}ab Al    0504Gxyz", "Müller|null|null", "line 1: the line has 28 characters…`width`"},
 		{"shifted by a byte", wide, "Müller0012}ab Al    0504Gxyzz", both, "fatal: line 1…does not divide into records of 14"},
+		{"Ctrl-Z is not counted", wide, "Müller0012}ab Al    0504GxyzBo    0504Gxy\x1a", both, "fatal…13 are left over"},
 		{"long line", wide, "Al    0504Gxyzz\nAl    0504Gxyz\n", "Al|null|null / Al|50.47|xyz", "line 1: the line has 15 characters"},
 		{"short line", ledger, "Al    0504G\n", "Al|null|null", "line 1…`width: 14`"},
 		{"short lines padded", wide, "Al    0504Gx\nBo\n", `Al|50.47|x / Bo|null|""`, ""},

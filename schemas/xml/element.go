@@ -53,7 +53,7 @@ func newValue(f *field.Field, index int) (v *value, err error) {
 	return v, err
 }
 
-func (v *value) isNested() bool { return v != nil && (v.group != nil || v.item != nil) }
+func (w *value) isNested() bool { return w != nil && (w.group != nil || w.item != nil) }
 
 // stepsTo is the elements that lead to a field, and perhaps @attribute or #text.
 func stepsTo(v *value) ([]string, error) {

@@ -8,11 +8,11 @@ import (
 	"github.com/chute/chute/schemas/internal/field"
 )
 
-// isNameCharacter takes what every edition of XML 1.0 allows in Latin-1, and
-// the letters beyond it. A colon would need a namespace.
+// isNameCharacter takes the letters and digits that XML 1.0 allows in a name.
+// A colon would need a namespace.
 func isNameCharacter(r rune, first bool) bool {
-	letter := unicode.IsLetter(r) && (r < 0x80 || r >= 0xc0 && r <= 0xd7ff) && r != 'Ĳ' && r != 'ĳ'
-	return letter || r == '_' || !first && (r >= '0' && r <= '9' || r == '-' || r == '.')
+	letter := unicode.IsLetter(r) && (r < 0x80 || r >= 0xc0 && r <= 0xd7ff)
+	return letter || r == '_' || !first && (r >= '0' && r <= '9' || r == '-' || r == '.' || r < 0x2000 && unicode.IsMark(r))
 }
 
 func isName(name string) bool {

@@ -58,8 +58,11 @@ func (f *Field) accept(given record.Type) (err error) {
 		if f.Members, err = f.Members.bind(given.Fields, f.Type.Sensitive); err == nil {
 			f.Type.Fields = f.Members.Layout
 		}
-	case given.Kind == record.List && want == record.List:
-		item, items := *f.Item, *given.Item
+	case want == record.List:
+		item, items := *f.Item, record.Type{Kind: given.Kind} // of Any or Null, the items are too
+		if given.Item != nil {
+			items = *given.Item
+		}
 		if items.Sensitive = items.Sensitive || f.Type.Sensitive; f.Def.Fields == nil {
 			item = *mirror(f.Name, items)
 		}
@@ -127,8 +130,9 @@ func (f *Field) fit(v record.Value, env *formula.Env) (record.Value, *record.Err
 	case want == record.String:
 		fitted, flaw = f.asString(v, env.Arena)
 	case have == record.String:
-		// The decimal mark is for writing, and says nothing of where this text came from.
-		fitted, flaw = f.read(v.Text(), 0, f.mark == ',')
+		// Nothing says which country this text is from, so 1.000 is in doubt
+		// wherever the field gives a reason to think of a thousand.
+		fitted, flaw = f.read(v.Text(), 0, f.mark == ',' || want == record.Int || f.scale >= 0 && f.scale < 3)
 		if flaw == nil && fitted.Kind() == record.Timestamp {
 			fitted, flaw = f.fitTime(fitted)
 		}
@@ -150,15 +154,10 @@ func (f *Field) fit(v record.Value, env *formula.Env) (record.Value, *record.Err
 }
 
 func (f *Field) fitList(given []record.Value, env *formula.Env) (record.Value, *record.Error) {
-	item := f.Item
-	if item.given == nil { // the input's type was not known to be a list
-		unknown := *item
-		unknown.given, item = &record.Type{Kind: record.Any}, &unknown
-	}
 	items := env.Arena.Values(len(given))
 	for i, v := range given {
 		var err *record.Error
-		if items[i], err = item.fit(v, env); err != nil {
+		if items[i], err = f.Item.fit(v, env); err != nil {
 			return record.Value{}, err
 		}
 	}

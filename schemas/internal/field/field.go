@@ -171,9 +171,15 @@ func mirror(name string, t record.Type) *Field {
 	f := &Field{Field: record.Field{Name: name, Type: t}, Def: undeclared, scale: -1}
 	switch t.Kind {
 	case record.Group:
-		f.Members = Mirror(&schemas.Definition{}, t.Fields)
+		members := slices.Clone(t.Fields)
+		for i := range members {
+			members[i].Type.Sensitive = members[i].Type.Sensitive || t.Sensitive
+		}
+		f.Members = Mirror(&schemas.Definition{}, members)
 	case record.List:
-		f.Item = mirror(name, *t.Item)
+		item := *t.Item
+		item.Sensitive = item.Sensitive || t.Sensitive
+		f.Item = mirror(name, item)
 	}
 	return f
 }

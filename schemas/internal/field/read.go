@@ -26,11 +26,11 @@ func (f *Field) Read(cell string, pointGroups bool) (record.Value, *Flaw) {
 
 func (f *Field) read(cell string, mark byte, pointGroups bool) (record.Value, *Flaw) {
 	trimmed := cell
-	if cell == "" || cell[0]-'!' > '~'-'!' || cell[len(cell)-1]-'!' > '~'-'!' {
+	if cell == "" || !isVisibleASCII(cell[0]) || !isVisibleASCII(cell[len(cell)-1]) {
 		trimmed = strings.TrimSpace(cell)
 	}
 	switch {
-	case f.nulls != nil && f.IsNull(cell), trimmed == "" && (f.Def.Required || f.Type.Kind != record.String):
+	case f.IsNull(cell), trimmed == "" && (f.Def.Required || f.Type.Kind != record.String):
 		return f.Empty()
 	case f.Type.Kind == record.String:
 		return record.NewString(cell), nil
@@ -47,8 +47,12 @@ func (f *Field) read(cell string, mark byte, pointGroups bool) (record.Value, *F
 	}
 }
 
+func isVisibleASCII(c byte) bool { return c >= '!' && c <= '~' }
+
 // IsNull reports whether cell is one of the field's `nulls`.
-func (f *Field) IsNull(cell string) bool { return slices.Contains(f.nulls, text.Trim(cell)) }
+func (f *Field) IsNull(cell string) bool { return f.nulls != nil && f.isListedNull(cell) }
+
+func (f *Field) isListedNull(cell string) bool { return slices.Contains(f.nulls, text.Trim(cell)) }
 
 // Empty is the value of a field that has none.
 func (f *Field) Empty() (record.Value, *Flaw) {

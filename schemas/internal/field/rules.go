@@ -49,8 +49,8 @@ func (f *Field) compileValue(visible record.Layout) (err error) {
 	}
 	result := f.value.Type()
 	if f.Def.Type == "" {
+		result.Sensitive = result.Sensitive || f.Type.Sensitive
 		like := mirror(f.Name, result)
-		like.Type.Sensitive = like.Type.Sensitive || f.Type.Sensitive
 		f.Type, f.Members, f.Item = like.Type, like.Members, like.Item
 	}
 	return f.accept(result)

@@ -14,8 +14,6 @@ import (
 	"golang.org/x/text/encoding/ianaindex"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
-
-	"github.com/chute/chute/record"
 )
 
 // Charset is an encoding of text.
@@ -61,7 +59,7 @@ func CharsetNamed(name string) (*Charset, error) {
 		return nil, fmt.Errorf("unknown encoding %q; use utf-8, utf-8-bom, utf-16, utf-16le, utf-16be, latin-1, windows-1252, "+
 			"cp037, cp1047, cp1140, or another name from the IANA register", name)
 	}
-	if name, err = ianaindex.MIME.Name(found); err != nil {
+	if name, err = ianaindex.MIME.Name(found); err != nil || name == "" {
 		name = registered
 	}
 	page, isPage := found.(*charmap.Charmap)
@@ -105,12 +103,9 @@ func (c *Charset) Sound(decoded string) bool {
 	return !strings.Contains(decoded, "\uFFFD")
 }
 
-// Unsound is the error for text that is not Sound.
-func (c *Charset) Unsound() *record.Error {
-	return &record.Error{
-		Problem: "has bytes that are not " + c.Name + " text",
-		Remedy:  "set the schema's `encoding` to the file's, such as windows-1252",
-	}
+// Unsound says what is wrong with text that is not Sound, and what to do.
+func (c *Charset) Unsound() (problem, remedy string) {
+	return "has bytes that are not " + c.Name + " text", "set the schema's `encoding` to the file's, such as windows-1252"
 }
 
 // Append adds text in the encoding, and reports false if it can't hold all of it.

@@ -19,9 +19,10 @@ const (
 
 	// chunkValues bounds a batch's memory where tiny lines meet a wide layout.
 	chunkValues = 1 << 16
-
-	endOfText = "\x1a" // Ctrl-Z, with which DOS programs end a file
 )
+
+// EndOfText is Ctrl-Z, with which DOS programs end a file.
+const EndOfText = "\x1a"
 
 // Splitter finds where records end, without decoding them.
 type Splitter interface {
@@ -92,8 +93,8 @@ func (in *Input) read(data []byte, want int) ([]byte, error) {
 		} else if err == nil && idle == patience {
 			err = io.ErrNoProgress
 		}
-		switch in.ended = err == io.EOF; { //nolint:errorlint // a wrapped EOF is a failure, not the end
-		case errors.Is(err, io.EOF) && !in.ended:
+		switch in.ended = err == io.EOF; {
+		case errors.Is(err, io.EOF) && !in.ended: // a failure, which no caller may take for the end
 			return data, fmt.Errorf("reading the file: %s: %w", err.Error(), io.ErrUnexpectedEOF)
 		case err != nil && !in.ended:
 			return data, fmt.Errorf("reading the file: %w", err)
@@ -117,7 +118,7 @@ func (in *Input) Peek(offset int, split Splitter) (string, error) {
 		case n > 0 && (n < len(data) || data[n-1] != '\r'):
 			return Of(data[:n]), nil
 		case all && in.ended:
-			return strings.TrimRight(Of(data), endOfText), nil
+			return strings.TrimRight(Of(data), EndOfText), nil
 		case n == 0 && len(data) > in.limit:
 			return "", split.TooLong(data, in.Line+Lines(Of(in.held[:offset])), in.limit)
 		case all:
@@ -153,7 +154,7 @@ func (in *Input) Next(chunk *schemas.Chunk, split Splitter, width int) error {
 		}
 		switch end = split.Scan(data); {
 		case in.ended:
-			data = data[:end+len(bytes.TrimRight(data[end:], endOfText))]
+			data = data[:end+len(bytes.TrimRight(data[end:], EndOfText))]
 			if end = len(data); end == 0 {
 				return io.EOF
 			}

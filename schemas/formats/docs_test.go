@@ -1,0 +1,62 @@
+package formats_test
+
+import (
+	"os"
+	"reflect"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/chute/chute/record"
+	"github.com/chute/chute/schemas"
+)
+
+func manual(t *testing.T) string {
+	t.Helper()
+	page, err := os.ReadFile("../../docs/schemas.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(page)
+}
+
+// An example is three blocks: a schema, and then a file with its records in
+// JSON, or a record in JSON with the document that it is written as.
+func TestTheManualsExamples(t *testing.T) {
+	blocks := regexp.MustCompile("(?s)```(\\w+)\n(.*?)```").FindAllStringSubmatch(manual(t), -1)
+	examples := 0
+	for i, block := range blocks {
+		if block[1] != "yaml" {
+			continue
+		}
+		examples++
+		schema, input, want := compile(t, block[2]), blocks[i+1], blocks[i+2][2]
+		var got string
+		var err error
+		if input[1] == "json" {
+			layout, row := given(t, input[2])
+			got, err = write(schema, layout, [][]record.Value{row})
+		} else if file := read(schema, input[2]); file.problems() != "" {
+			got = file.problems() + "\n"
+		} else {
+			got, err = write(compile(t, "format: ndjson"), file.layout, file.rows)
+		}
+		if err != nil || got != want {
+			t.Errorf("%sgives %v\n%sand not\n%s", block[2], err, got, want)
+		}
+	}
+	if examples == 0 {
+		t.Error("found no examples")
+	}
+}
+
+func TestTheManualHasEveryKey(t *testing.T) {
+	page := manual(t)
+	for _, keys := range []reflect.Type{reflect.TypeFor[schemas.Definition](), reflect.TypeFor[schemas.Field]()} {
+		for key := range keys.Fields() {
+			if name := key.Tag.Get("yaml"); !strings.Contains(page, "| `"+name+"` |") {
+				t.Errorf("no table has the key %s", name)
+			}
+		}
+	}
+}
