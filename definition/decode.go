@@ -69,6 +69,7 @@ func (d *decoder) decode(node *yaml.Node, into reflect.Value) error {
 	case encoding.TextUnmarshaler:
 		return d.scalar(node, func(text string) error { return target.UnmarshalText([]byte(text)) })
 	case ordered:
+		into.Set(reflect.MakeSlice(into.Type(), 0, 0)) // {} is not the same as nothing
 		return d.mapping(node, func(name string) (reflect.Value, error) { return target.add(name), nil })
 	case Short:
 		if node.Kind == yaml.ScalarNode {

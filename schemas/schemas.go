@@ -67,8 +67,3 @@ type Target interface {
 	// is all of a file's.
 	Message() (framing Framing, records int)
 }
-
-// Framing is what makes a whole document of encoded records.
-type Framing struct {
-	Head, Between, Tail []byte
-}

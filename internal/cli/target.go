@@ -82,25 +82,34 @@ func (t *target) create() (err error) {
 func (t *target) open(d *flow.Delivery) (flow.Sink, error) {
 	t.opened = true
 	framing := d.Target().Document()
-	if t.existing == nil {
-		return flow.NewDocument(t.out, framing, false, false), nil
+	punctuation, extensible := framing.(schemas.Punctuation)
+	switch {
+	case t.existing == nil || !extensible && t.mode == modeDelete:
+		return flow.NewDocument(d, framing, t.out)
+	case !extensible:
+		return nil, fmt.Errorf("%s exists, and records can't be added to a finished file of this kind; say --mode replace, or name another file", t.path)
 	}
-	body, err := t.endOfRecords(framing)
-	if err != nil || t.mode == modeDelete {
-		return flow.NewDocument(t.out, framing, false, false), err
+	body, err := t.endOfRecords(punctuation)
+	if err != nil {
+		return nil, err
+	}
+	if t.mode == modeDelete {
+		return flow.NewDocument(d, framing, t.out)
 	}
 	if _, err := io.CopyN(t.out, t.existing, body); err != nil {
 		return nil, err
 	}
-	var out io.Writer = t.out
-	if last := t.read(body-1, 1); len(framing.Tail) == 0 && !bytes.ContainsAny(last, "\r\n\x00") {
-		out = &lineEnder{Writer: t.out}
+	joint := &joint{Writer: t.out, tail: punctuation.Tail}
+	if body > int64(len(punctuation.Head)) {
+		joint.between = punctuation.Between
 	}
-	return flow.NewDocument(out, framing, true, body > int64(len(framing.Head))), nil
+	joint.openLine = len(punctuation.Tail) == 0 && !bytes.ContainsAny(t.read(body-1, 1), "\r\n\x00")
+	punctuation.Head = nil
+	return flow.NewDocument(d, punctuation, joint)
 }
 
 // endOfRecords checks that the existing file is a document like the new one, and finds where records can be added.
-func (t *target) endOfRecords(framing schemas.Framing) (int64, error) {
+func (t *target) endOfRecords(framing schemas.Punctuation) (int64, error) {
 	head, tail := framing.Head, framing.Tail
 	start := t.read(0, len(head)+1)
 	title := bytes.TrimRight(head, "\r\n")
@@ -120,24 +129,28 @@ func (t *target) read(offset int64, size int) []byte {
 	return part[:n]
 }
 
-// lineEnder ends a file's last line before more lines are added, the way that those end.
-type lineEnder struct {
+// joint puts what belongs between a file's last record and the first new one, if there is a new one.
+type joint struct {
 	io.Writer
-	done bool
+	between, tail []byte
+	openLine      bool // the file lacks its last line end
+	passed        bool
 }
 
-func (w *lineEnder) Write(lines []byte) (int, error) {
-	if at := bytes.IndexByte(lines, '\n'); !w.done && at > 0 {
-		lineEnd := "\n"
-		if lines[at-1] == '\r' {
-			lineEnd = "\r\n"
+func (j *joint) Write(first []byte) (int, error) {
+	if !j.passed && !bytes.Equal(first, j.tail) {
+		between := j.between
+		if at := bytes.IndexByte(first, '\n'); j.openLine && at > 0 {
+			if between = first[at : at+1]; first[at-1] == '\r' {
+				between = first[at-1 : at+1]
+			}
 		}
-		if _, err := io.WriteString(w.Writer, lineEnd); err != nil {
+		if _, err := j.Writer.Write(between); err != nil {
 			return 0, err
 		}
 	}
-	w.done = true
-	return w.Writer.Write(lines)
+	j.passed = true
+	return j.Writer.Write(first)
 }
 
 func (t *target) commit() error {

@@ -132,7 +132,7 @@ func (s session) try(ctx context.Context, path string, o tryOptions) (*trial, er
 		Run:     runctx.Run{ID: ulid.Make().String(), Flow: f.Name, Started: time.Now(), File: file},
 		Partner: cmp.Or(o.partner, settings.PartnerOf(file)), Content: bar.reading(content, "reading", file.Size), Samples: o.records,
 		Output: func(d *flow.Delivery) (flow.Sink, error) {
-			return flow.NewPacker(d, limit, func(_, _, _ []byte) error { return nil }), nil
+			return flow.NewPacker(d, limit, func([]byte) error { return nil }), nil
 		},
 		Report: func(fault flow.Fault) error {
 			if len(t.Errors) < flow.MaxFaults {
@@ -202,7 +202,7 @@ func (a *app) printTrial(t *trial) error {
 		a.out.line("\nDelivery %d", d.Number)
 		a.printDelivery(d.deliveryView)
 		if !d.Exact {
-			a.out.line("  The target schema can't hold masked values, so the records are shown as JSON.")
+			a.out.line("  The target schema is not plain text or can't hold masked values, so the records are shown as JSON.")
 		}
 		for _, message := range d.Preview {
 			a.out.indented(4, message)

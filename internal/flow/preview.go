@@ -1,8 +1,11 @@
 package flow
 
 import (
-	"bytes"
+	"errors"
+	"math"
 	"slices"
+	"strings"
+	"unicode/utf8"
 
 	"github.com/chute/chute/formula"
 	"github.com/chute/chute/record"
@@ -12,7 +15,7 @@ import (
 
 // Preview returns the delivery's sample records as messages, with sensitive
 // values and card numbers masked. Where the target schema can't hold a masked
-// value, they come as JSON instead, and exact is false.
+// value or is not plain text, they come as JSON instead, and exact is false.
 func (d *Delivery) Preview() (messages []string, exact bool) {
 	layout, declared := slices.Clone(d.mapping.Output), d.schema.Layout()
 	exact = !slices.ContainsFunc(declared, func(f record.Field) bool { return f.Type.HoldsSensitive() && layout.Index(f.Name) < 0 })
@@ -42,19 +45,22 @@ func (d *Delivery) render(schema schemas.Schema, layout record.Layout) (messages
 		return nil, err
 	}
 	env := formula.Env{Context: d.mappingFrame.Values(), Arena: new(record.Arena)}
-	encoded := make([][]byte, len(d.samples))
-	for i, sample := range d.samples {
-		if encoded[i], err = target.Encode(nil, sample, &env); err != nil {
+	var encoded schemas.Records
+	for _, sample := range d.samples {
+		if encoded.Data, err = target.Encode(encoded.Data, sample, &env); err != nil {
 			return nil, err
 		}
+		encoded.Ends = append(encoded.Ends, len(encoded.Data))
 	}
 	framing, perMessage := target.Message()
-	if perMessage == 0 {
-		perMessage = len(encoded) + 1
-	}
-	for records := range slices.Chunk(encoded, perMessage) {
-		message := slices.Concat(framing.Head, bytes.Join(records, framing.Between), framing.Tail)
+	packer := Packer{framer: d.newFramer(framing), perMessage: perMessage, limit: math.MaxInt, emit: func(message []byte) error {
 		messages = append(messages, record.MaskCards(string(message)))
+		return nil
+	}}
+	err = errors.Join(packer.Write(encoded, make([]int64, len(d.samples))), packer.Close())
+	// Card numbers can't be found in other encodings, and nobody could read them on a screen.
+	if slices.ContainsFunc(messages, func(m string) bool { return !utf8.ValidString(m) || strings.ContainsRune(m, 0) }) {
+		err = errors.New("not text")
 	}
-	return messages, nil
+	return messages, err
 }

@@ -2,6 +2,7 @@ package flow
 
 import (
 	"bufio"
+	"bytes"
 	"fmt"
 	"io"
 
@@ -11,31 +12,9 @@ import (
 
 // Sink takes one delivery's encoded records, in order. It is not closed after a failure.
 type Sink interface {
-	Write(Records) error
+	// Write takes records with the line of each. It must keep neither.
+	Write(records schemas.Records, lines []int64) error
 	Close() error
-}
-
-// Records is encoded records, one after another. A sink must not keep them.
-type Records struct {
-	data  []byte
-	start int // of the first record in data
-	ends  []int
-	lines []int64
-}
-
-func (r *Records) reset() { r.data, r.ends, r.lines = r.data[:0], r.ends[:0], r.lines[:0] }
-
-// add takes data back, longer by one record.
-func (r *Records) add(data []byte, line int64) {
-	r.data, r.ends, r.lines = data, append(r.ends, len(data)), append(r.lines, line)
-}
-
-func (r *Records) slice(from, count int) Records {
-	part := Records{data: r.data, ends: r.ends[from : from+count], lines: r.lines[from : from+count]}
-	if from > 0 {
-		part.start = r.ends[from-1]
-	}
-	return part
 }
 
 // Packer is the Sink of a queue: it frames records as messages.
@@ -46,64 +25,79 @@ type Packer struct {
 	Messages    int64
 
 	queue      string
-	framing    schemas.Framing
+	framer     schemas.Framer
 	perMessage int
 	limit      int
-	emit       func(head, body, tail []byte) error
+	emit       func(message []byte) error
 
-	open     []byte // the records of the unfinished message
+	open     bytes.Buffer // the unfinished message
 	inOpen   int
 	openLine int64
 }
 
 // NewPacker returns a packer that refuses a message of more than limit bytes.
-func NewPacker(d *Delivery, limit int, emit func(head, body, tail []byte) error) *Packer {
+func NewPacker(d *Delivery, limit int, emit func(message []byte) error) *Packer {
 	framing, perMessage := d.target.Message()
-	return &Packer{queue: d.Queue.Subject, framing: framing, perMessage: perMessage, limit: limit, emit: emit}
+	return &Packer{queue: d.Queue.Subject, framer: d.newFramer(framing), perMessage: perMessage, limit: limit, emit: emit}
+}
+
+func (d *Delivery) newFramer(framing schemas.Framing) schemas.Framer {
+	return framing.NewFramer(d.mappingFrame.Values())
 }
 
 // Write implements Sink.
-func (p *Packer) Write(records Records) error {
-	start := records.start
-	for i, end := range records.ends {
-		body := records.data[start:end]
-		if start = end; p.inOpen == 0 {
-			p.openLine = records.lines[i]
-		} else {
-			p.open = append(p.open, p.framing.Between...)
-		}
-		if p.inOpen++; p.perMessage != 1 {
-			p.open = append(p.open, body...)
-			body = p.open
-		}
-		if size := len(p.framing.Head) + len(body) + len(p.framing.Tail); size > p.Largest {
-			p.Largest, p.LargestLine = size, p.openLine
-			if fault := p.Fit(p.limit); fault != nil {
-				return fault
-			}
-		}
-		if p.inOpen == p.perMessage {
-			if err := p.send(body); err != nil {
+func (p *Packer) Write(records schemas.Records, lines []int64) (err error) {
+	for from := 0; from < len(lines) && err == nil; {
+		if p.inOpen == 0 {
+			p.openLine = lines[from]
+			if err := p.framer.Begin(&p.open); err != nil {
 				return err
 			}
 		}
+		count := len(lines) - from
+		if p.perMessage > 0 {
+			count = min(count, p.perMessage-p.inOpen)
+		}
+		if err := p.framer.Add(records.Slice(from, count)); err != nil {
+			return err
+		}
+		if from, p.inOpen = from+count, p.inOpen+count; p.inOpen == p.perMessage {
+			err = p.send()
+		} else {
+			err = p.measure()
+		}
 	}
-	return nil
+	return err
 }
 
 // Close implements Sink.
 func (p *Packer) Close() (err error) {
 	if p.inOpen > 0 {
-		err = p.send(p.open)
+		err = p.send()
 	}
-	p.open = nil
+	p.open, p.framer = bytes.Buffer{}, nil
 	return err
 }
 
-func (p *Packer) send(body []byte) error {
-	p.Messages++
-	p.open, p.inOpen = p.open[:0], 0
-	return p.emit(p.framing.Head, body, p.framing.Tail)
+func (p *Packer) send() error {
+	if err := p.framer.End(); err != nil {
+		return err
+	}
+	if err := p.measure(); err != nil {
+		return err
+	}
+	p.Messages, p.inOpen = p.Messages+1, 0
+	return p.emit(p.open.Next(p.open.Len()))
+}
+
+func (p *Packer) measure() error {
+	if p.open.Len() > p.Largest {
+		p.Largest, p.LargestLine = p.open.Len(), p.openLine
+		if fault := p.Fit(p.limit); fault != nil {
+			return fault
+		}
+	}
+	return nil
 }
 
 // Fit says so if a message is larger than room.
@@ -124,49 +118,28 @@ func (p *Packer) Fit(room int) *record.Error {
 
 // Document is the Sink of a file: it frames all records as one document.
 type Document struct {
-	out     *bufio.Writer
-	framing schemas.Framing
-	next    []byte // what goes before the next record
-	begun   bool
+	out    *bufio.Writer
+	framer schemas.Framer
 }
 
-// NewDocument begins a document. If out already has its head, say whether it has records too.
-func NewDocument(out io.Writer, framing schemas.Framing, hasHead, hasRecords bool) *Document {
-	d := &Document{out: bufio.NewWriterSize(out, 32<<10), framing: framing, begun: hasHead}
-	if hasRecords {
-		d.next = framing.Between
-	}
-	return d
-}
-
-// The writer keeps its first error for Flush.
-func (d *Document) put(data []byte) { _, _ = d.out.Write(data) }
-
-func (d *Document) begin() {
-	if !d.begun {
-		d.put(d.framing.Head)
-		d.begun = true
-	}
+// NewDocument begins a document. Nothing reaches out before the first Write or Close.
+func NewDocument(d *Delivery, framing schemas.Framing, out io.Writer) (*Document, error) {
+	document := &Document{out: bufio.NewWriterSize(out, 32<<10), framer: d.newFramer(framing)}
+	return document, document.framer.Begin(document.out)
 }
 
 // Write implements Sink.
-func (d *Document) Write(records Records) error {
-	d.begin()
-	start, ends := records.start, records.ends
-	if len(d.framing.Between) == 0 {
-		ends = ends[len(ends)-1:]
-	}
-	for _, end := range ends {
-		d.put(d.next)
-		d.put(records.data[start:end])
-		start, d.next = end, d.framing.Between
+func (d *Document) Write(records schemas.Records, _ []int64) error {
+	if err := d.framer.Add(records); err != nil {
+		return err
 	}
 	return d.out.Flush()
 }
 
 // Close implements Sink.
 func (d *Document) Close() error {
-	d.begin()
-	d.put(d.framing.Tail)
+	if err := d.framer.End(); err != nil {
+		return err
+	}
 	return d.out.Flush()
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/chute/chute/dynamic/mapping"
 	"github.com/chute/chute/record"
 	"github.com/chute/chute/repeater"
+	"github.com/chute/chute/schemas"
 )
 
 // worker takes one batch at a time from the lookup to the sinks.
@@ -32,7 +33,8 @@ type worker struct {
 	// What transform makes.
 	good, chosen []int32
 	taken        []bool // by row: some route's condition held
-	encoded      Records
+	encoded      schemas.Records
+	lines        []int64 // of the encoded records
 	shares       []share
 	pieces       []piece
 	faults       []Fault
@@ -75,7 +77,7 @@ func (w *worker) release() {
 
 // transform gives each route a view of its partner's rows, and maps and encodes them.
 func (w *worker) transform(batch *record.Batch) error {
-	w.encoded.reset()
+	w.encoded.Data, w.encoded.Ends, w.lines = w.encoded.Data[:0], w.encoded.Ends[:0], w.lines[:0]
 	w.shares, w.pieces = w.shares[:0], w.pieces[:0]
 	w.taken = append(w.taken[:0], make([]bool, batch.Len())...)
 	for reader, rows := range w.fan.Deal(w.rows, w.keyOf, len(w.readers)) {
@@ -125,18 +127,18 @@ func (w *worker) blame(batch *record.Batch, rows []int32, partner *Partner) {
 
 // produce takes one delivery's rows through its condition, mapping and target schema.
 func (w *worker) produce(d *Delivery, partner *Partner, view record.View, read int64) {
-	p := piece{delivery: d, from: len(w.encoded.ends), counts: Counts{Read: read, Rejected: read - int64(len(view.Rows))}}
+	p := piece{delivery: d, from: len(w.encoded.Ends), counts: Counts{Read: read, Rejected: read - int64(len(view.Rows))}}
 	w.space.Release()
 	view = w.choose(d, view)
 	w.space.Use(&d.mappingFrame)
 	view = d.mapping.Apply(&w.space, view)
 	for _, row := range view.Rows {
-		data, err := d.target.Encode(w.encoded.data, view.Row(row), &w.space.Env)
+		data, err := d.target.Encode(w.encoded.Data, view.Row(row), &w.space.Env)
 		if err != nil {
 			w.space.Reject(err, view.Origins[row], "")
 			continue
 		}
-		w.encoded.add(data, view.Origins[row].Line)
+		w.encoded.Data, w.encoded.Ends, w.lines = data, append(w.encoded.Ends, len(data)), append(w.lines, view.Origins[row].Line)
 		if len(p.samples) < w.job.Samples {
 			p.samples = append(p.samples, record.NewGroup(view.Row(row)).Clone().Items())
 		}
@@ -149,7 +151,7 @@ func (w *worker) produce(d *Delivery, partner *Partner, view record.View, read i
 		w.faults = append(w.faults, Fault{Error: fault, PartnerKey: partner.Key, Route: w.routeLabel(d)})
 	}
 	w.space.Faults = w.space.Faults[:0]
-	p.counts.Written = int64(len(w.encoded.ends) - p.from)
+	p.counts.Written = int64(len(w.encoded.Ends) - p.from)
 	p.counts.Filtered = p.counts.Read - p.counts.Rejected - p.counts.Written
 	w.pieces = append(w.pieces, p)
 }
@@ -209,7 +211,7 @@ func (w *worker) collect(*record.Batch) error {
 		d.Counts = Counts{d.Read + p.counts.Read, d.Filtered + p.counts.Filtered, d.Rejected + p.counts.Rejected, d.Written + p.counts.Written}
 		d.samples = append(d.samples, p.samples[:min(len(p.samples), w.job.Samples-len(d.samples))]...)
 		if w.result.Failure == nil && p.counts.Written > 0 {
-			if err := d.Sink.Write(w.encoded.slice(p.from, int(p.counts.Written))); err != nil {
+			if err := d.Sink.Write(w.encoded.Slice(p.from, int(p.counts.Written)), w.lines[p.from:][:p.counts.Written]); err != nil {
 				return err
 			}
 		}

@@ -74,14 +74,12 @@ func (s *Spool) NewPart() *Part {
 	return part
 }
 
-// Add appends one message, given in three pieces to save a copy.
-func (p *Part) Add(head, body, tail []byte) error {
-	size := len(head) + len(body) + len(tail)
-	p.buffer = binary.LittleEndian.AppendUint32(p.buffer, uint32(size))
-	p.buffer = append(append(append(p.buffer, head...), body...), tail...)
+// Add appends one message.
+func (p *Part) Add(message []byte) error {
+	p.buffer = append(binary.LittleEndian.AppendUint32(p.buffer, uint32(len(message))), message...)
 	p.count++
 	s := p.spool
-	if s.buffered += lengthSize + size; s.buffered > memoryLimit+perPartMemory*len(s.parts) {
+	if s.buffered += lengthSize + len(message); s.buffered > memoryLimit+perPartMemory*len(s.parts) {
 		return s.spill()
 	}
 	return nil

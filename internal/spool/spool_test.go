@@ -15,10 +15,10 @@ func TestPartsComeBackAndHashTheSameWhetherOrNotTheySpilled(t *testing.T) {
 	parts, written := []*Part{shared.NewPart(), shared.NewPart(), shared.NewPart(), shared.NewPart()}, make([][][]byte, 4)
 	for range 3000 {
 		i, body := random.IntN(4), bytes.Repeat([]byte{byte(random.Uint32())}, random.IntN(2000))
-		if err := parts[i].Add([]byte("<"), body, []byte(">")); err != nil {
+		if err := parts[i].Add(body); err != nil {
 			t.Fatal(err)
 		}
-		written[i] = append(written[i], []byte("<"+string(body)+">"))
+		written[i] = append(written[i], body)
 	}
 	if !shared.Spilled() || shared.Memory() > 2*memoryLimit {
 		t.Fatalf("spilled: %v, with %d bytes in memory", shared.Spilled(), shared.Memory())
@@ -29,7 +29,7 @@ func TestPartsComeBackAndHashTheSameWhetherOrNotTheySpilled(t *testing.T) {
 			if got, err := reader.Next(); err != nil || !bytes.Equal(got, want) {
 				t.Fatalf("part %d gave %d bytes and %v, want %d bytes", i, len(got), err, len(want))
 			}
-			if err := alone.Add(nil, want, nil); err != nil {
+			if err := alone.Add(want); err != nil {
 				t.Fatal(err)
 			}
 		}
@@ -53,7 +53,7 @@ func TestPartsComeBackAndHashTheSameWhetherOrNotTheySpilled(t *testing.T) {
 // The ledger has hashes of unfinished runs, which a later release must reproduce.
 func TestTheHashIsAStoredFormat(t *testing.T) {
 	part := New("").NewPart()
-	if err := part.Add(nil, []byte("abc"), nil); err != nil || part.Hash() != "xxh64:63a0098a3c3773f8" {
+	if err := part.Add([]byte("abc")); err != nil || part.Hash() != "xxh64:63a0098a3c3773f8" {
 		t.Fatalf("got %s, %v", part.Hash(), err)
 	}
 }

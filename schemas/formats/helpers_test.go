@@ -121,21 +121,26 @@ func newEnv() *formula.Env {
 }
 
 func frame(target schemas.Target, framing schemas.Framing, rows [][]record.Value) (string, error) {
-	out, env := append([]byte(nil), framing.Head...), newEnv()
-	for i, row := range rows {
-		if i > 0 {
-			out = append(out, framing.Between...)
+	var out strings.Builder
+	env := newEnv()
+	framer := framing.NewFramer(env.Context)
+	if err := framer.Begin(&out); err != nil {
+		return "", err
+	}
+	for _, row := range rows {
+		const before = "kept"
+		data, err := target.Encode([]byte(before), row, env)
+		if err == nil {
+			err = framer.Add(schemas.Records{Data: data, Start: len(before), Ends: []int{len(data)}})
+		} else if _, ok := errors.AsType[*record.Error](err); !ok || string(data) != before {
+			panic("a failed Encode must return dst as it was, and a *record.Error")
 		}
-		before := len(out)
-		var err error
-		if out, err = target.Encode(out, row, env); err != nil {
-			if _, ok := errors.AsType[*record.Error](err); !ok || len(out) != before {
-				panic("a failed Encode must return dst as it was, and a *record.Error")
-			}
+		if err != nil {
 			return "", err
 		}
 	}
-	return string(append(out, framing.Tail...)), nil
+	err := framer.End()
+	return out.String(), err
 }
 
 func write(schema schemas.Schema, layout record.Layout, rows [][]record.Value) (string, error) {

@@ -14,7 +14,7 @@ import (
 // Writer appends one record in UTF-8. Its values already fit the fields.
 type Writer func(dst []byte, values []record.Value, arena *record.Arena) ([]byte, *record.Error)
 
-// Frame is a schemas.Framing in UTF-8.
+// Frame is a schemas.Punctuation in UTF-8.
 type Frame struct{ Head, Between, Tail string }
 
 // Match returns the fields to write, bound to rows of the given layout.
@@ -54,9 +54,9 @@ func (t *target) framing(frame Frame) (schemas.Framing, error) {
 	tail, tailFits := t.charset.Append(nil, []byte(frame.Tail))
 	between, _ := t.charset.Append(nil, []byte(frame.Between))
 	if !headFits || !tailFits {
-		return schemas.Framing{}, t.nameError(frame.Head + frame.Tail)
+		return nil, t.nameError(frame.Head + frame.Tail)
 	}
-	return schemas.Framing{Head: head, Between: between, Tail: tail}, nil
+	return schemas.Punctuation{Head: head, Between: between, Tail: tail}, nil
 }
 
 func (t *target) Encode(dst []byte, row []record.Value, env *formula.Env) ([]byte, error) {

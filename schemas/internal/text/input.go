@@ -197,5 +197,6 @@ func TooLong(line int64, limit int) *record.Error {
 		Line:    line,
 		Problem: "the record is longer than " + definition.Size(limit).String(),
 		Remedy:  "if that is right, raise the schema's `max_record`",
+		Limit:   true,
 	}
 }
