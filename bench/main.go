@@ -1,0 +1,148 @@
+// Bench measures chute beside two baselines and whichever peers are on PATH,
+// and prints Markdown tables. Run it inside the repository, on an idle machine:
+//
+//	go run ./bench > results.md
+//	go run ./bench -workloads W1,W5 -rows 100000 -peers=false
+//
+// It exits 1 if chute or a baseline fails. A peer's failure is only shown.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+)
+
+// maxRecords leaves room in a card's id for ten times as many.
+const maxRecords = 50_000_000
+
+type options struct {
+	workloads               string
+	rows, files, pacedFiles int
+	repeats                 int
+	chute, workDir          string
+	peers, chuteOnly        bool
+	timeout                 time.Duration
+}
+
+func main() {
+	var o options
+	flag.StringVar(&o.workloads, "workloads", strings.Join(names(workloads(o)), ","), "the `tables` to measure")
+	flag.IntVar(&o.rows, "rows", 1_000_000, "rows in the file of W1, W2 and W5")
+	flag.IntVar(&o.files, "files", 5000, "files in W3")
+	flag.IntVar(&o.pacedFiles, "paced-files", 300, "files in W4")
+	flag.IntVar(&o.repeats, "repeats", 3, "runs of each contestant; slow peers get one")
+	flag.StringVar(&o.chute, "chute", "", "a chute `binary` to measure (default: build one)")
+	flag.StringVar(&o.workDir, "dir", os.TempDir(), "a `folder` on the disk to measure on; the default sizes need 6 GB")
+	flag.BoolVar(&o.peers, "peers", true, "measure the peers on PATH: "+strings.Join(peers, ", "))
+	flag.BoolVar(&o.chuteOnly, "chute-only", false, "measure neither peers nor baselines")
+	flag.DurationVar(&o.timeout, "timeout", 5*time.Minute, "the limit for one run, with its check")
+	flag.Parse()
+	o.peers = o.peers && !o.chuteOnly
+	chosen, err := o.choose()
+	if err == nil && flag.NArg() > 0 {
+		err = fmt.Errorf("%q is not a flag; see -help", flag.Arg(0))
+	}
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "bench:", err)
+		os.Exit(2)
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	err = run(ctx, o, chosen, os.Stdout, os.Stderr)
+	if stop(); err != nil {
+		fmt.Fprintln(os.Stderr, "bench:", err)
+		os.Exit(1)
+	}
+}
+
+func names(all []workload) (names []string) {
+	for _, w := range all {
+		names = append(names, w.name)
+	}
+	return names
+}
+
+func (o options) choose() (chosen []workload, err error) {
+	if min(o.rows, o.files, o.pacedFiles, o.repeats) < 1 || max(o.rows, smallFileRows*max(o.files, o.pacedFiles)) > maxRecords {
+		return nil, fmt.Errorf("-rows, -files, -paced-files and -repeats start at 1, and a workload has at most %s rows", comma(maxRecords))
+	}
+	all := workloads(o)
+	for name := range strings.SplitSeq(o.workloads, ",") {
+		i := slices.IndexFunc(all, func(w workload) bool { return strings.EqualFold(w.name, strings.TrimSpace(name)) })
+		if i < 0 {
+			return nil, fmt.Errorf("there is no workload %q; choose from %s", name, strings.Join(names(all), ", "))
+		}
+		chosen = append(chosen, all[i])
+	}
+	return chosen, nil
+}
+
+func run(ctx context.Context, o options, chosen []workload, out, progress io.Writer) error {
+	parent, err := filepath.Abs(o.workDir)
+	if err != nil {
+		return err
+	}
+	root, err := os.MkdirTemp(parent, "chute-bench")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(root)
+	fmt.Fprintln(progress, "building")
+	l, err := newLab(ctx, o, root)
+	if err != nil {
+		return err
+	}
+	l.describe(ctx, out)
+	var failures []error
+	for _, w := range chosen {
+		table := l.measure(ctx, w, progress)
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
+		w.print(out, table)
+		for _, r := range table {
+			if r.err != nil && r.peer == "" {
+				failures = append(failures, fmt.Errorf("%s, %s: %w", w.name, r.name, r.err))
+			}
+		}
+	}
+	return errors.Join(failures...)
+}
+
+// measure has the contestants take turns, so that a slow spell of the machine falls on them all.
+func (l *lab) measure(ctx context.Context, w workload, progress io.Writer) (table []*row) {
+	for _, c := range w.contestants {
+		if c.peer != "" && l.programs[c.peer] == "" || c.baseline && l.chuteOnly {
+			continue
+		}
+		r := &row{contestant: c, job: w.job}
+		if c.resize != nil {
+			r.job = c.resize(w.job)
+		}
+		table = append(table, r)
+	}
+	for repeat := range l.repeats {
+		for _, r := range table {
+			if r.err != nil || r.once && repeat > 0 || ctx.Err() != nil {
+				continue
+			}
+			var m measurement
+			if m, r.err = l.try(ctx, r.job, r.contestant); r.err != nil {
+				fmt.Fprintf(progress, "%s, %s: %v\n", w.name, r.name, r.err)
+				continue
+			}
+			r.runs = append(r.runs, m)
+			fmt.Fprintf(progress, "%s, %s: %v\n", w.name, r.name, m.elapsed.Round(time.Millisecond))
+		}
+	}
+	return table
+}
