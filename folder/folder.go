@@ -1,17 +1,40 @@
 // Package folder is the contract between chute and a place that holds files.
 // It requires only what a disk, SFTP, FTP and SMB can all do; Notifier, Syncer
 // and WriterChecker are extras. Package foldertest checks an implementation.
+//
+// A kind of server is a package with a constructor
+//
+//	func New(at folder.URL, server folder.Server, pools *folder.Pools) (*Folder, error)
+//
+// that checks the settings, contacts nobody, and is listed in package kinds. It
+// does all its talking through a Pool, which dials, bounds and times it.
 package folder
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"io"
+	"path"
 	"time"
 )
 
-// ErrChanged says that a file is no longer what its Entry describes.
-var ErrChanged = errors.New("the file is still being written")
+var (
+	// ErrChanged says that a file is no longer what its Entry describes.
+	ErrChanged = errors.New("the file is still being written")
+	// ErrLogin says that a server refused the credentials. Trying them often could lock the account.
+	ErrLogin = errors.New("the server refused the login")
+)
+
+// Outage is an error of a whole server rather than of one file: it can't be
+// reached, trusted or logged in to, or the connection broke.
+type Outage struct{ Err error }
+
+func (o Outage) Error() string { return o.Err.Error() }
+func (o Outage) Unwrap() error { return o.Err }
+
+// IsOutage tells whether err is, or wraps, an Outage.
+func IsOutage(err error) bool { return errors.As(err, new(Outage)) }
 
 // Folder is a folder and all below it. One goroutine uses it at a time.
 //
@@ -24,18 +47,28 @@ type Folder interface {
 	// List returns the files and subfolders in dir, hidden ones too, in any
 	// order. A listing is whole or an error.
 	List(ctx context.Context, dir string) ([]Entry, error)
-	// Stat returns what List would for one path.
+	// Stat returns what List would for one path. Some servers delete a file
+	// that is asked about, so it is never called for one that has yet to be read.
 	Stat(ctx context.Context, path string) (Entry, error)
 	// Open reads the file that entry describes. The reader gives io.EOF only
 	// after all of that file. If the file has changed, or does so meanwhile,
 	// Open or Read gives ErrChanged. The caller closes the reader.
+	//
+	// Some servers delete a file once it is read or asked about. So nothing is
+	// asked before its last byte is in, and its being gone by then is no error.
 	Open(ctx context.Context, entry Entry) (io.ReadCloser, error)
+	// Write makes a file of all of content, and its subfolders as needed. The
+	// file is filled under a TemporaryName, so it appears only when whole. It
+	// gives fs.ErrExist rather than overwrite, and after an error leaves nothing
+	// that it can still remove.
+	Write(ctx context.Context, path string, content io.Reader) error
 	// Rename gives a file another name in the same subfolder, and keeps its
 	// size, time and ID. It gives fs.ErrExist rather than overwrite.
 	Rename(ctx context.Context, from, to string) error
 	// Move is Rename to a path below another folder of the same machine or
 	// server, which it creates as needed. The file appears there only when
-	// whole. A Move that was interrupted can be repeated.
+	// whole. A Move that was interrupted can be repeated. On a server,
+	// otherFolder has the form of URL.Path.
 	Move(ctx context.Context, from, otherFolder, to string) error
 	// Remove deletes a file.
 	Remove(ctx context.Context, path string) error
@@ -47,6 +80,9 @@ type Entry struct {
 	IsDir    bool
 	Size     int64
 	Modified time.Time
+	// Tick is how coarse a server's Modified is, such as a second, a minute or a
+	// day. Modified is rounded down to it. Zero is finer than matters.
+	Tick time.Duration
 
 	// These hint at changes that size and time miss. Zero is unknown.
 	ID      uint64 // such as an inode number, which another file may reuse
@@ -63,6 +99,11 @@ type Stamp struct {
 // Stamp returns the entry's version.
 func (e Entry) Stamp() Stamp {
 	return Stamp{Size: e.Size, Modified: e.Modified.UnixNano(), Changed: e.Changed, ID: e.ID}
+}
+
+// TemporaryName is a fresh name beside file that triggers, ours and others', pass over.
+func TemporaryName(file string) string {
+	return path.Join(path.Dir(file), ".chute-"+rand.Text()+".part")
 }
 
 // WriterChecker is a reader from Open that can look for writers.

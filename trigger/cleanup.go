@@ -70,7 +70,7 @@ func (s *session) cleanUp(ctx context.Context, path string) error {
 	} else if err != nil {
 		return err
 	}
-	hasMarker := s.settings.marker.isSet() && s.settings.After != Keep
+	hasMarker := s.settings.marker.isSet() && s.settings.After != Keep && s.memory.files[path].left == ""
 	if !disposed || wasAside || hasMarker {
 		if disposed {
 			s.memory.missed(path)
@@ -119,7 +119,7 @@ func (s *session) clearOriginal(ctx context.Context, path string) (disposed bool
 	if !same {
 		return false, s.reject(ctx, path, entry)
 	}
-	if s.settings.After == Keep { // the setting was changed after a crash
+	if s.settings.After == Keep || known.left != "" { // the first only if the setting was changed after a crash
 		if err := s.restore(ctx, path, true); err != nil || !s.aside[path] {
 			return false, err
 		}

@@ -326,6 +326,8 @@ func (f hookedFolder) Make(ctx context.Context) error {
 	return f.do("Make", "", func() error { return f.disk.Make(ctx) })
 }
 
+func (f hookedFolder) Write(context.Context, string, io.Reader) error { return errors.ErrUnsupported }
+
 func (f hookedFolder) Rename(ctx context.Context, from, to string) error {
 	return f.do("Rename", from, func() error { return f.disk.Rename(ctx, from, to) })
 }

@@ -2,6 +2,7 @@ package trigger
 
 import (
 	"context"
+	"errors"
 	"io"
 
 	runctx "github.com/chute/chute/context"
@@ -21,11 +22,24 @@ type Intake interface {
 	Commit(ctx context.Context, change Change) error
 }
 
+// ErrLeave, from a Pack's Add, is no failure. The file was added and becomes an
+// Arrival, but its original and marker stay untouched, whatever `after` says. It
+// is taken again only when it changes, or when the intake's Fingerprint does.
+var ErrLeave = errors.New("the original is to be left")
+
+// Fingerprinter is an Intake whose packs return ErrLeave for reasons that its settings can cure.
+type Fingerprinter interface {
+	// Fingerprint is any text that changes with those settings. It is asked for
+	// when the trigger starts, and only its hash is kept.
+	Fingerprint() string
+}
+
 // Pack is files on their way into the archive. It ends with Seal or Discard.
 type Pack interface {
 	// Add copies exactly file.Size bytes, and returns where they will be and
 	// their SHA-256 in hex. It reads on to the end of content, where a file
 	// that changed gives its error. After an error the pack is as it was before.
+	// The sum is always that of content itself. See also ErrLeave.
 	Add(file runctx.File, content io.Reader) (location, sha256 string, err error)
 	// Seal makes the files durable.
 	Seal() error

@@ -247,7 +247,7 @@ func (s *session) findSpentMarkers() {
 		return
 	}
 	for path, known := range s.memory.files {
-		if marker, ok := s.queue.markers[s.settings.marker.of(path)]; ok && marker.Stamp() == known.marker {
+		if marker, ok := s.queue.markers[s.settings.marker.of(path)]; ok && known.isTaken() && marker.Stamp() == known.marker {
 			s.addChore(path)
 		}
 	}

@@ -2,6 +2,7 @@ package trigger
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -18,7 +19,7 @@ const (
 	// saveAfter lets changes that a crash may lose share a commit, away from any arrival.
 	saveAfter = 250 * time.Millisecond
 
-	stateFormat = "v1 %s file %d %d %d %d marker %d %d %d %d gone %d"
+	stateFormat = "v1 %s file %d %d %d %d marker %d %d %d %d gone %d left %q"
 	ignored     = "ignored"
 )
 
@@ -28,13 +29,15 @@ type memo struct {
 	stamp  folder.Stamp
 	marker folder.Stamp // of the marker that released the file
 	gone   int64        // when it was first missed, in Unix seconds
+	left   string       // the memory's fingerprint, if the intake said ErrLeave
 
 	// These two are not saved.
 	seen    bool // the file was there in this session
 	doubted bool // whatever its stamp says, the file must be read again
 }
 
-func (m memo) isTaken() bool { return m.sha256 != "" && m.sha256 != ignored }
+// isTaken tells whether the original may go.
+func (m memo) isTaken() bool { return m.sha256 != "" && m.sha256 != ignored && m.left == "" }
 
 // resembles compares only what survives a rename, a copy or a new mount.
 func (m memo) resembles(entry folder.Entry) bool {
@@ -48,12 +51,12 @@ func (m memo) describes(entry folder.Entry) bool {
 
 func (m memo) state() string {
 	f, k := m.stamp, m.marker
-	return fmt.Sprintf(stateFormat, m.sha256, f.Size, f.Modified, f.Changed, f.ID, k.Size, k.Modified, k.Changed, k.ID, m.gone)
+	return fmt.Sprintf(stateFormat, m.sha256, f.Size, f.Modified, f.Changed, f.ID, k.Size, k.Modified, k.Changed, k.ID, m.gone, m.left)
 }
 
 func parseMemo(state string) (m memo, err error) {
 	f, k := &m.stamp, &m.marker
-	_, err = fmt.Sscanf(state, stateFormat, &m.sha256, &f.Size, &f.Modified, &f.Changed, &f.ID, &k.Size, &k.Modified, &k.Changed, &k.ID, &m.gone)
+	_, err = fmt.Sscanf(state, stateFormat, &m.sha256, &f.Size, &f.Modified, &f.Changed, &f.ID, &k.Size, &k.Modified, &k.Changed, &k.ID, &m.gone, &m.left)
 	return m, err
 }
 
@@ -61,6 +64,7 @@ func parseMemo(state string) (m memo, err error) {
 type memory struct {
 	files        map[string]memo
 	listedBefore bool
+	fingerprint  string // never empty
 	unsaved      map[string]bool
 	saveAt       time.Time
 }
@@ -71,9 +75,17 @@ func recall(ctx context.Context, intake Intake) (*memory, error) {
 		return nil, err
 	}
 	m := &memory{files: make(map[string]memo, len(known)), listedBefore: listedBefore, unsaved: map[string]bool{}}
+	var fingerprint string
+	if intake, ok := intake.(Fingerprinter); ok {
+		fingerprint = intake.Fingerprint()
+	}
+	m.fingerprint = fmt.Sprintf("%.12x", sha256.Sum256([]byte(fingerprint)))
 	for _, one := range known {
 		if m.files[one.Path], err = parseMemo(one.State); err != nil {
 			return nil, fmt.Errorf("the ledger's note on %s is damaged, or from a newer version of chute: %w", record.Safe(one.Path), err)
+		}
+		if left := m.files[one.Path].left; left != "" && left != m.fingerprint {
+			m.forget(one.Path)
 		}
 	}
 	return m, nil

@@ -90,7 +90,7 @@ func (s *session) add(ctx context.Context, b *batch, f *file) error {
 			return sourceError{err}
 		}
 		if sum == known.sha256 {
-			s.memory.set(f.path, memo{sha256: sum, stamp: f.entry.Stamp(), marker: known.marker, seen: true})
+			s.memory.set(f.path, memo{sha256: sum, stamp: f.entry.Stamp(), marker: known.marker, left: known.left, seen: true})
 			s.finish(ctx, f.path)
 			return nil
 		}
@@ -112,16 +112,21 @@ func (s *session) add(ctx context.Context, b *batch, f *file) error {
 		b.pack = pack
 	}
 	arrival := Arrival{File: f.describe()}
-	if arrival.Location, arrival.SHA256, err = b.pack.Add(arrival.File, content); content.err != nil {
+	arrival.Location, arrival.SHA256, err = b.pack.Add(arrival.File, content)
+	taken := memo{sha256: arrival.SHA256, stamp: f.entry.Stamp(), marker: f.marker, seen: true}
+	switch {
+	case content.err != nil:
 		return sourceError{content.err}
-	} else if err != nil {
+	case errors.Is(err, ErrLeave):
+		taken.left = s.memory.fingerprint
+	case err != nil:
 		return err
 	}
 	arrival.Partner = s.settings.PartnerOf(arrival.File)
 	// After a crash, a remembered file that was to be removed may well have been.
-	arrival.Again = arrival.SHA256 == known.sha256 && known.gone == 0 && (known.seen || s.settings.After == Keep)
+	arrival.Again = known.isTaken() && arrival.SHA256 == known.sha256 && known.gone == 0 && (known.seen || s.settings.After == Keep)
 	b.arrivals, b.bytes = append(b.arrivals, arrival), b.bytes+f.entry.Size
-	b.memos = append(b.memos, memo{sha256: arrival.SHA256, stamp: f.entry.Stamp(), marker: f.marker, seen: true})
+	b.memos = append(b.memos, taken)
 	return nil
 }
 
@@ -194,7 +199,7 @@ func (s *session) finish(ctx context.Context, path string) {
 		f.trouble.end(s.log, "a file can be read again", fileAttr(path))
 	}
 	s.queue.drop(path)
-	if s.settings.After != Keep || s.aside[path] {
+	if s.settings.After != Keep && s.memory.files[path].isTaken() || s.aside[path] {
 		s.doChore(ctx, path)
 	}
 }

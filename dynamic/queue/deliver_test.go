@@ -18,6 +18,7 @@ import (
 
 	"github.com/chute/chute/dynamic"
 	"github.com/chute/chute/internal/testkit/natstest"
+	"github.com/chute/chute/internal/testkit/proxytest"
 )
 
 func TestDeliveriesOfEveryShapeArriveInOrder(t *testing.T) {
@@ -253,8 +254,8 @@ func TestHeadersOverTheirOwnLimitLeaveNoRoom(t *testing.T) {
 
 func TestCancellingStopsADeliveryToAFrozenServer(t *testing.T) {
 	r := newRig(t)
-	proxy := natstest.NewProxy(t, r.server.Addr())
-	q := connect(t, Settings{URL: proxy.URL()}).Queue(subject)
+	proxy := proxytest.New(t, r.server.Addr())
+	q := connect(t, Settings{URL: proxy.Addr()}).Queue(subject)
 	d := r.place("run.1", 40)
 	d.Open = delivery("", 40, 1_000_000).Open
 	frozen := proxy.FreezeAfter(1_500_000)

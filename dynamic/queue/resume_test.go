@@ -15,11 +15,12 @@ import (
 
 	"github.com/chute/chute/dynamic"
 	"github.com/chute/chute/internal/testkit/natstest"
+	"github.com/chute/chute/internal/testkit/proxytest"
 )
 
 func TestCutsAtRandomPointsLoseAndRepeatNothing(t *testing.T) {
 	r := newRig(t)
-	proxy := natstest.NewProxy(t, r.server.Addr())
+	proxy := proxytest.New(t, r.server.Addr())
 	random := rand.New(rand.NewPCG(1, 2))
 	var all []dynamic.Delivery
 	for i := range 60 {
@@ -28,7 +29,7 @@ func TestCutsAtRandomPointsLoseAndRepeatNothing(t *testing.T) {
 	var receipts []dynamic.Receipt
 	cuts := 0
 	for ; len(receipts) < len(all); cuts++ {
-		client := connect(t, Settings{URL: proxy.URL()})
+		client := connect(t, Settings{URL: proxy.Addr()})
 		proxy.CutAfter(random.IntN([]int{3000, 100_000}[cuts%2]))
 		done, err := try(t.Context(), client.Queue(subject), tried(all[len(receipts):]...)...)
 		if _, doubted := errors.AsType[*dynamic.DoubtError](err); doubted {
@@ -47,10 +48,10 @@ func TestCutsAtRandomPointsLoseAndRepeatNothing(t *testing.T) {
 func TestAnOldConnectionsDataArrivesAfterTheResume(t *testing.T) {
 	run := func(t *testing.T, sealing bool) error {
 		r := newRig(t)
-		proxy := natstest.NewProxy(t, r.server.Addr())
+		proxy := proxytest.New(t, r.server.Addr())
 		d := r.place("run.1", 900)
 		release := proxy.HoldAfter(30_000, 30_000)
-		if _, err := try(t.Context(), connect(t, Settings{URL: proxy.URL()}).Queue(subject), d); err == nil {
+		if _, err := try(t.Context(), connect(t, Settings{URL: proxy.Addr()}).Queue(subject), d); err == nil {
 			t.Fatal("the connection was not cut")
 		}
 		q := r.writer()
@@ -69,8 +70,8 @@ func TestAnOldConnectionsDataArrivesAfterTheResume(t *testing.T) {
 
 func TestABatchThatIsDelayedFromItsFirstByteIsRefused(t *testing.T) {
 	r := newRig(t)
-	proxy := natstest.NewProxy(t, r.server.Addr())
-	old, first, second := connect(t, Settings{URL: proxy.URL()}).Queue(subject), r.place("run.1", 2), r.place("run.2", 200)
+	proxy := proxytest.New(t, r.server.Addr())
+	old, first, second := connect(t, Settings{URL: proxy.Addr()}).Queue(subject), r.place("run.1", 2), r.place("run.2", 200)
 	receipts := r.deliver(old, first)
 	release := proxy.HoldAfter(0, 10_000)
 	if _, err := try(t.Context(), old, second); err == nil {

@@ -21,6 +21,13 @@ type Kind struct {
 	Open func(t *testing.T, dir string) folder.Folder
 	// Names lists odd file names that this kind can hold, beyond the usual ones.
 	Names []string
+	// Path turns a local directory into the otherFolder of Move. Nil leaves it as it is.
+	Path func(dir string) string
+	// FollowsLinks is for a protocol that can't tell a path through a link from
+	// any other, so that the server decides where it leads. Links are still not listed.
+	FollowsLinks bool
+	// ShowsLinks is for a server that passes a link off as its target.
+	ShowsLinks bool
 }
 
 // fixture is one test's folder, and its directory.
@@ -41,6 +48,7 @@ func Run(t *testing.T, kind Kind) {
 		"open reads one version":               oneVersion,
 		"rename never overwrites":              rename,
 		"move never overwrites":                move,
+		"write is whole or nothing":            write,
 		"remove":                               remove,
 		"events":                               events,
 	} {
@@ -126,7 +134,7 @@ func listAndStat(f fixture) {
 	f.must(os.Chtimes(filepath.Join(f.dir, "a"), old, old))
 	f.lists(".", ".hidden", "a", "sub")
 	f.lists("sub/deep", "sub/deep/b")
-	if a := f.stat("a"); a.IsDir || a.Size != 5 || !a.Modified.Equal(old) || !f.stat("sub").IsDir {
+	if a := f.stat("a"); a.IsDir || a.Size != 5 || !a.Modified.Equal(old.Truncate(a.Tick)) || !f.stat("sub").IsDir {
 		f.Errorf("got %+v and %+v", a, f.stat("sub"))
 	}
 	_, err := f.Stat(f.Context(), "a/b")
@@ -145,6 +153,9 @@ func names(f fixture) {
 }
 
 func links(f fixture) {
+	if f.kind.ShowsLinks {
+		return
+	}
 	f.write("../outside/secret", "secret")
 	f.write("swapped", "public")
 	swapped := f.stat("swapped")
@@ -152,11 +163,16 @@ func links(f fixture) {
 	f.must(os.Symlink("../outside/secret", filepath.Join(f.dir, "swapped")))
 	f.must(os.Symlink("../outside", filepath.Join(f.dir, "sub")))
 	f.lists(".")
-	for _, path := range []string{"swapped", "sub", "sub/secret"} {
+	for _, path := range []string{"swapped", "sub"} {
 		_, err := f.Stat(f.Context(), path)
 		f.want(err, fs.ErrNotExist)
 	}
-	_, err := f.List(f.Context(), "sub")
+	if f.kind.FollowsLinks {
+		return
+	}
+	_, err := f.Stat(f.Context(), "sub/secret")
+	f.want(err, fs.ErrNotExist)
+	_, err = f.List(f.Context(), "sub")
 	f.want(err, fs.ErrNotExist)
 	_, err = f.read(swapped)
 	f.want(err, fs.ErrNotExist)
@@ -176,8 +192,10 @@ func oneVersion(f fixture) {
 			content, err := f.Open(f.Context(), entry)
 			f.must(err)
 			f.write(path, other)
-			_, err = io.ReadAll(content)
-			f.want(err, folder.ErrChanged)
+			// A server may have sent all of the old version by now.
+			if got, err := io.ReadAll(content); err != nil || string(got) != whole {
+				f.want(err, folder.ErrChanged)
+			}
 			_ = content.Close()
 			_, err = f.read(entry)
 			f.want(err, folder.ErrChanged)
@@ -201,6 +219,9 @@ func rename(f fixture) {
 
 func move(f fixture) {
 	done := filepath.Join(f.dir, "..", "done")
+	if f.kind.Path != nil {
+		done = f.kind.Path(done)
+	}
 	f.write("a", "first")
 	f.write("b", "second")
 	f.must(f.Move(f.Context(), "a", done, "sub/x"))
@@ -208,6 +229,40 @@ func move(f fixture) {
 	f.want(f.Move(f.Context(), "a", done, "y"), fs.ErrNotExist)
 	f.holds("../done/sub/x", "first")
 	f.lists(".", "b")
+}
+
+// readerFunc lets a test act in the middle of a Write.
+type readerFunc func() error
+
+func (do readerFunc) Read([]byte) (int, error) { return 0, do() }
+
+func write(f fixture) {
+	whole := strings.Repeat("0123456789", 300_000)
+	halting := func(do readerFunc) io.Reader {
+		return io.MultiReader(strings.NewReader(whole), do, strings.NewReader("end"))
+	}
+	f.must(f.Write(f.Context(), "sub/deep/a", halting(func() error {
+		if _, err := os.Lstat(filepath.Join(f.dir, "sub/deep/a")); err == nil {
+			f.Error("the file has its name before it is whole")
+		}
+		return io.EOF
+	})))
+	f.holds("sub/deep/a", whole+"end")
+	f.want(f.Write(f.Context(), "sub/deep/a", strings.NewReader("other")), fs.ErrExist)
+	f.holds("sub/deep/a", whole+"end")
+	f.lists("sub/deep", "sub/deep/a")
+
+	f.want(f.Write(f.Context(), "raced", halting(func() error {
+		f.write("raced", "first")
+		return io.EOF
+	})), fs.ErrExist)
+	f.holds("raced", "first")
+	for _, broken := range []error{errors.New("the source broke"), io.ErrUnexpectedEOF} {
+		f.want(f.Write(f.Context(), "broken", halting(func() error { return broken })), broken)
+	}
+	f.must(f.Write(f.Context(), "empty", strings.NewReader("")))
+	f.holds("empty", "")
+	f.lists(".", "empty", "raced", "sub")
 }
 
 func remove(f fixture) {

@@ -13,8 +13,8 @@ import (
 	"github.com/chute/chute/folder"
 )
 
-// dirMode leaves it to the umask whether the group may drop files.
-const dirMode = 0o770
+// These leave it to the umask whether the group may drop and change files.
+const dirMode, fileMode = 0o770, 0o660
 
 // Folder implements folder.Folder and its extras. It keeps nothing open, so it
 // follows a folder that is replaced or mounted again.
@@ -91,6 +91,39 @@ func (f *Folder) Open(ctx context.Context, entry folder.Entry) (io.ReadCloser, e
 		return nil, errors.Join(err, opened.Close())
 	}
 	return content, nil
+}
+
+// Write implements folder.Folder. The file is durable when it returns.
+func (f *Folder) Write(_ context.Context, name string, content io.Reader) error {
+	root, err := os.OpenRoot(f.dir)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	if err := root.MkdirAll(path.Dir(name), dirMode); err != nil {
+		return err
+	}
+	target, err := f.locate(name)
+	if err != nil {
+		return err
+	}
+	temporary := folder.TemporaryName(name)
+	file, err := root.OpenFile(temporary, os.O_WRONLY|os.O_CREATE|os.O_EXCL, fileMode)
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(file, content)
+	if err = errors.Join(err, file.Sync(), file.Close()); err == nil {
+		err = rename(filepath.Join(f.dir, temporary), target)
+	}
+	if err != nil {
+		return errors.Join(err, root.Remove(temporary))
+	}
+	for dir := name; dir != "." && err == nil; {
+		dir = path.Dir(dir)
+		err = SyncDir(filepath.Join(f.dir, dir))
+	}
+	return err
 }
 
 // Rename implements folder.Folder.

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/nats-io/nats-server/v2/server"
+
+	"github.com/chute/chute/internal/testkit/proxytest"
 )
 
 // StartCluster runs size servers, and returns once they have a leader that knows them all.
@@ -15,12 +17,12 @@ func StartCluster(t testing.TB, size int) []*Server {
 	t.Helper()
 	// A clustered server must be given a route, so the first gets one that leads nowhere.
 	servers := make([]*Server, size)
-	nowhere := NewProxy(t, "")
+	nowhere := proxytest.New(t, "")
 	for i := range servers {
 		servers[i] = Start(t, func(options *server.Options) {
 			options.ServerName = fmt.Sprint("server-", i)
 			options.Cluster = server.ClusterOpts{Name: "test", Host: "127.0.0.1", Port: server.RANDOM_PORT}
-			options.Routes = []*url.URL{{Scheme: "nats-route", Host: nowhere.listener.Addr().String()}}
+			options.Routes = []*url.URL{{Scheme: "nats-route", Host: nowhere.Addr()}}
 			if i > 0 {
 				options.Routes[0].Host = servers[0].running.ClusterAddr().String()
 			}

@@ -1,0 +1,259 @@
+package folder
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"slices"
+	"sync"
+	"time"
+)
+
+const (
+	// longestIdle outlasts the usual time between polls, but not the patience of most servers and firewalls.
+	longestIdle = 90 * time.Second
+	// farewell is how long a client may take to say goodbye.
+	farewell = time.Second
+)
+
+// Pools holds the connections of a whole process. Its zero value is ready.
+type Pools struct {
+	mu    sync.Mutex
+	hosts map[string]*host // by address
+}
+
+// Close ends the idle connections, and each of the others when it is released.
+func (p *Pools) Close() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	var closing sync.WaitGroup
+	for _, h := range p.hosts {
+		closing.Go(h.close)
+	}
+	closing.Wait()
+}
+
+// Pool lends connections to one folder. C is a protocol's logged-in client.
+//
+// Folders with the same login share connections. All folders on one host and
+// port share a bound, the lowest of their `connections`, and wait their turn.
+// A connection is dropped once its Conn has an Err, or after a long rest.
+type Pool[C io.Closer] struct {
+	host    *host
+	login   string
+	address string
+	timeout time.Duration
+	connect func(context.Context, *Conn) (C, error)
+}
+
+// NewPool takes resolved settings. connect greets the server and logs in, within
+// the timeout. Its errors say what to do, and wrap ErrLogin where that applies.
+// The client must keep no context: each call brings its own.
+func NewPool[C io.Closer](pools *Pools, at URL, server Server, connect func(context.Context, *Conn) (C, error)) *Pool[C] {
+	pools.mu.Lock()
+	defer pools.mu.Unlock()
+	if pools.hosts == nil {
+		pools.hosts = map[string]*host{}
+	}
+	h := pools.hosts[at.Address()]
+	if h == nil {
+		h = &host{limit: server.Connections}
+		pools.hosts[at.Address()] = h
+	}
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.limit = min(h.limit, server.Connections)
+	return &Pool[C]{h, server.login(at), at.Address(), time.Duration(server.Timeout), connect}
+}
+
+// Lease is the sole use of a connection. Talk to Client only within Conn.During.
+type Lease[C io.Closer] struct {
+	Client C
+	Conn   *Conn
+	// Release gives the connection back. It may be called more than once.
+	Release func()
+}
+
+// Do runs talk within Conn.During. If a connection turns out to have died while
+// it rested, talk is run again on another, so it must bear repeating.
+func (p *Pool[C]) Do(ctx context.Context, talk func(C) error) error {
+	lease, err := p.Hold(ctx, talk)
+	if err == nil {
+		lease.Release()
+	}
+	return err
+}
+
+// Hold is Do, but after success the caller keeps the connection, as for a
+// transfer that talk has begun. Whoever holds one must not ask for another.
+func (p *Pool[C]) Hold(ctx context.Context, talk func(C) error) (*Lease[C], error) {
+	for fresh := false; ; fresh = true {
+		l, reused, err := p.get(ctx, fresh)
+		if err != nil {
+			return nil, err
+		}
+		lease := &Lease[C]{l.client.(C), l.conn, sync.OnceFunc(func() { p.host.put(l) })}
+		if err = l.conn.During(ctx, func() error { return talk(lease.Client) }); err == nil {
+			return lease, nil
+		}
+		broken := l.conn.Err() != nil
+		if lease.Release(); !reused || !broken || ctx.Err() != nil {
+			return nil, err
+		}
+	}
+}
+
+func (p *Pool[C]) get(ctx context.Context, fresh bool) (l *link, reused bool, err error) {
+	if l, err = p.host.take(ctx, p.login); err != nil {
+		return nil, false, err
+	}
+	if !fresh && l.login == p.login && l.conn.Err() == nil {
+		return l, true, nil
+	}
+	l.close()
+	if l, err = p.dial(ctx); err != nil {
+		p.host.put(&link{})
+	}
+	return l, false, err
+}
+
+func (p *Pool[C]) dial(ctx context.Context) (*link, error) {
+	conn, err := Dial(ctx, p.address, p.timeout)
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeoutCause(ctx, p.timeout, silence(p.timeout))
+	defer cancel()
+	var client C
+	_ = conn.During(ctx, func() error {
+		client, err = p.connect(ctx, conn)
+		return nil
+	})
+	if err == nil {
+		return &link{login: p.login, conn: conn, client: client}, nil
+	}
+	// A failed login also ends the connection, and then connect knows best why.
+	if broken := conn.Err(); ctx.Err() != nil || errors.As(broken, new(silence)) {
+		err = cmp.Or(broken, err)
+	}
+	_ = conn.Close()
+	return nil, Outage{err}
+}
+
+// link is one of a host's places for a connection. Its zero value is an empty one.
+type link struct {
+	login  string
+	conn   *Conn
+	client io.Closer
+	expiry *time.Timer
+}
+
+func (l *link) close() {
+	if l.conn != nil {
+		ctx, cancel := context.WithTimeout(context.Background(), farewell)
+		defer cancel()
+		_ = l.conn.During(ctx, l.client.Close)
+		_ = l.conn.Close()
+	}
+}
+
+// host bounds the connections to one address.
+type host struct {
+	mu      sync.Mutex
+	limit   int
+	places  int          // lent or idle
+	idle    []*link      // the longest idle first
+	waiting []chan *link // in order of coming
+	closed  bool
+}
+
+// take returns a place: by preference an idle connection with this login, then
+// an empty place, then any idle connection, then the next that is put back.
+func (h *host) take(ctx context.Context, login string) (*link, error) {
+	if ctx.Err() != nil {
+		return nil, ctx.Err()
+	}
+	turn := make(chan *link, 1)
+	h.mu.Lock()
+	found := -1
+	for i, l := range h.idle {
+		if l.login == login {
+			found = i // the last, so that spare ones expire
+		}
+	}
+	switch {
+	case found < 0 && h.places < h.limit:
+		h.places++
+		turn <- &link{}
+	case len(h.idle) > 0:
+		turn <- h.wake(max(found, 0))
+	default:
+		h.waiting = append(h.waiting, turn)
+	}
+	h.mu.Unlock()
+	select {
+	case l := <-turn:
+		return l, nil
+	case <-ctx.Done():
+	}
+	h.mu.Lock()
+	h.waiting = slices.DeleteFunc(h.waiting, func(other chan *link) bool { return other == turn })
+	h.mu.Unlock()
+	if len(turn) > 0 {
+		h.put(<-turn)
+	}
+	return nil, ctx.Err()
+}
+
+// wake takes a link out of idle, under the lock.
+func (h *host) wake(i int) *link {
+	l := h.idle[i]
+	l.expiry.Stop()
+	h.idle = slices.Delete(h.idle, i, i+1)
+	return l
+}
+
+func (h *host) put(l *link) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if l.conn != nil && (h.closed || l.conn.Err() != nil) {
+		h.mu.Unlock()
+		l.close()
+		l = &link{}
+		h.mu.Lock()
+	}
+	switch {
+	case len(h.waiting) > 0:
+		h.waiting[0] <- l
+		h.waiting = h.waiting[1:]
+	case l.conn == nil:
+		h.places--
+	default:
+		l.expiry = time.AfterFunc(longestIdle, func() { h.expire(l) })
+		h.idle = append(h.idle, l)
+	}
+}
+
+func (h *host) expire(l *link) {
+	h.mu.Lock()
+	i := slices.Index(h.idle, l)
+	if i >= 0 {
+		h.wake(i)
+	}
+	h.mu.Unlock()
+	if i >= 0 {
+		l.close()
+		h.put(&link{})
+	}
+}
+
+func (h *host) close() {
+	h.mu.Lock()
+	h.closed = true
+	idle := slices.Clone(h.idle)
+	h.mu.Unlock()
+	for _, l := range idle {
+		h.expire(l)
+	}
+}
