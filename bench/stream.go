@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -119,7 +120,7 @@ func (s *stream) check(ctx context.Context) error {
 	for s.read < end {
 		message, err := messages.Next()
 		if err != nil {
-			return fmt.Errorf("reading the stream: %w", err)
+			return fmt.Errorf("checking the stream: %w", cmp.Or(context.Cause(ctx), err))
 		}
 		if err := s.checkMessage(message); err != nil {
 			return err
