@@ -97,7 +97,8 @@ New here? Run "chute demo", then "chute init myproject".`,
 	cobra.EnableCommandSorting = false
 	root.AddCommand(
 		a.demoCommand(), a.initCommand(), a.runCommand(), a.checkCommand(), a.tryCommand(),
-		a.routesCommand(), a.runsCommand(), a.tailCommand(), a.convertCommand(), a.versionCommand(),
+		a.routesCommand(), a.runsCommand(), a.tailCommand(), a.convertCommand(),
+		a.validateCommand(), a.inferCommand(), a.versionCommand(),
 	)
 	return root
 }

@@ -6,8 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -18,7 +16,6 @@ import (
 	runctx "github.com/chute/chute/context"
 	"github.com/chute/chute/definition"
 	"github.com/chute/chute/internal/flow"
-	"github.com/chute/chute/internal/project"
 	"github.com/chute/chute/lookup"
 	"github.com/chute/chute/schemas/formats"
 )
@@ -76,14 +73,13 @@ func (a *app) convert(ctx context.Context, in, out string, o convertOptions) err
 	if err != nil {
 		return err
 	}
-	content := os.Stdin
-	if job.File = (runctx.File{Name: "standard input", Modified: job.Started}); in != "-" {
-		if content, job.File, err = openFile(a.findFile(in)); err != nil {
-			return &exitError{exitUsage, err}
-		}
-		defer content.Close()
+	content, err := a.openInput(in)
+	if err != nil {
+		return err
 	}
-	f, err := a.conversion(in, out, o)
+	defer content.Close()
+	job.File = content.File
+	f, err := a.conversion(job.File.Name, out, o)
 	if err != nil {
 		return err
 	}
@@ -154,26 +150,9 @@ func (o convertOptions) job() (job flow.Job, err error) {
 	return job, err
 }
 
-// conversion loads only the definitions that are named, so a broken one elsewhere is no obstacle.
 func (a *app) conversion(in, out string, o convertOptions) (*flow.Flow, error) {
-	known, err := project.ReadTexts(a.dir)
-	if err != nil {
-		return nil, err
-	}
-	texts := flow.Texts{Schemas: map[string]flow.Text{}, Mappings: map[string]flow.Text{}}
-	for _, name := range []string{o.from, o.to} {
-		if err := a.pick(texts.Schemas, known.Schemas, "schema", name, formats.Names()); err != nil {
-			return nil, err
-		}
-	}
-	if err := a.pick(texts.Mappings, known.Mappings, "mapping", o.mapping, nil); err != nil {
-		return nil, err
-	}
-	catalog, err := flow.NewCatalog(texts)
-	if err != nil {
-		return nil, err
-	}
-	if o.from == "" {
+	catalog, err := a.catalogOf(o.mapping, o.from, o.to)
+	if o.from == "" && err == nil {
 		o.from, err = byExtension(catalog, in, "--from")
 	}
 	if o.to == "" && err == nil {
@@ -187,34 +166,4 @@ func (a *app) conversion(in, out string, o convertOptions) (*flow.Flow, error) {
 		pair = flow.ByPositionUnlessNamed
 	}
 	return flow.NewConversion(catalog, o.from, o.mapping, o.to, pair)
-}
-
-// pick adds the definition that a flag names: a file, one of the project's, or a built-in one.
-func (a *app) pick(picked, known map[string]flow.Text, what, name string, builtIn []string) error {
-	if text, ok := known[name]; ok {
-		picked[name] = text
-		return nil
-	}
-	if name == "" || slices.Contains(builtIn, name) {
-		return nil
-	}
-	if !project.IsDefinition(name) {
-		return &exitError{exitUsage, definition.Unknown(what, name, append(slices.Sorted(maps.Keys(known)), builtIn...))}
-	}
-	content, err := os.ReadFile(a.findFile(name))
-	if err != nil {
-		return &exitError{exitUsage, err}
-	}
-	picked[name] = flow.Text{File: name, Content: string(content)}
-	return nil
-}
-
-// byExtension names the schema that a file's extension stands for.
-func byExtension(catalog *flow.Catalog, file, flag string) (string, error) {
-	schema, ok := formats.ByExtension(file)
-	if !ok {
-		return "", usageError("the name %q does not show a format; say %s with a schema, or one of: %s", file, flag, strings.Join(formats.Names(), ", "))
-	}
-	catalog.Provide(filepath.Ext(file), schema)
-	return filepath.Ext(file), nil
 }

@@ -88,11 +88,15 @@ func writeExample(ctx context.Context, name, dir string) (int, error) {
 	if err := os.MkdirAll(p.Flows[0].Triggers[0].Dir(), 0o777); err != nil {
 		return 0, err
 	}
+	routes := filepath.Join(dir, project.RoutesFile)
+	if _, err := fs.Stat(files, project.RoutesFile); errors.Is(err, fs.ErrNotExist) {
+		return 0, nil
+	}
 	db, err := p.OpenDatabase(ctx)
 	if err != nil {
 		return 0, err
 	}
 	defer db.Close()
-	changes, err := session{p, db}.importRoutes(ctx, filepath.Join(dir, project.RoutesFile), editOptions{})
+	changes, err := session{p, db}.importRoutes(ctx, routes, editOptions{})
 	return len(changes), err
 }

@@ -66,7 +66,7 @@ func NewCatalog(texts Texts) (*Catalog, error) {
 // Provide adds a schema that has no file, before the catalog is used.
 func (c *Catalog) Provide(name string, schema schemas.Schema) { c.schemas[name] = schema }
 
-// Schema finds a schema of the project, or else a bare format.
+// Schema finds a schema of the project, or else a built-in one.
 func (c *Catalog) Schema(name string) (schemas.Schema, error) {
 	if schema, ok := c.schemas[name]; ok {
 		return schema, nil
@@ -74,7 +74,10 @@ func (c *Catalog) Schema(name string) (schemas.Schema, error) {
 	if schema, ok := formats.Bare(name); ok {
 		return schema, nil
 	}
-	return nil, definition.Unknown("schema", name, append(slices.Sorted(maps.Keys(c.schemas)), formats.Names()...))
+	if name == ErrorsSchema {
+		return errorsSchema()
+	}
+	return nil, definition.Unknown("schema", name, append(slices.Sorted(maps.Keys(c.schemas)), BuiltInSchemas()...))
 }
 
 // Source finds a schema that can read files.

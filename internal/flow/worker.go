@@ -114,15 +114,20 @@ func (w *worker) blame(batch *record.Batch, rows []int32, partner *Partner) {
 		}
 		i, _ := slices.BinarySearchFunc(batch.Faults, row, func(f record.Fault, row int32) int { return cmp.Compare(f.Row, row) })
 		for ; i < len(batch.Faults) && batch.Faults[i].Row == row; i++ {
-			own := *batch.Faults[i].Err
-			own.Line, own.Record = cmp.Or(own.Line, batch.Origins[row].Line), batch.Origins[row].Record
-			fault := Fault{Error: &own}
+			fault := Fault{Error: placed(batch, batch.Faults[i])}
 			if partner != nil {
 				fault.PartnerKey = partner.Key
 			}
 			w.faults = append(w.faults, fault)
 		}
 	}
+}
+
+// placed is a copy of a fault's error, with its record's number.
+func placed(batch *record.Batch, fault record.Fault) *record.Error {
+	own, origin := *fault.Err, batch.Origins[fault.Row]
+	own.Line, own.Record = cmp.Or(own.Line, origin.Line), origin.Record
+	return &own
 }
 
 // produce takes one delivery's rows through its condition, mapping and target schema.

@@ -1,0 +1,3 @@
+format: csv
+per_message: file
+spreadsheet: true # partners open it in one, and it quotes their own text
