@@ -4,7 +4,6 @@ package csv
 
 import (
 	"errors"
-	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -12,20 +11,17 @@ import (
 	"github.com/chute/chute/definition"
 	"github.com/chute/chute/schemas"
 	"github.com/chute/chute/schemas/internal/base"
+	"github.com/chute/chute/schemas/internal/header"
 )
 
-// Values of headerLine that are no line.
-const (
-	headerAnywhere = 0
-	headerNone     = -1
-)
+const headerNone = header.None
 
 type schema struct {
 	base.Schema
 	separators []string // those that a file may have; the first is written
 	quote      int      // a byte, or noQuote
 	headerLine int64
-	titles     titleIndex
+	titles     *header.Finder
 }
 
 // Compile checks a definition of the format csv.
@@ -35,14 +31,11 @@ func Compile(name string, def *schemas.Definition) (schemas.Schema, error) {
 		Field:  "header nulls skip",
 	})
 	s := &schema{Schema: shared}
-	err = errors.Join(err, definition.At(s.setQuote(), "quote"), definition.At(s.setSeparators(), "separator"), definition.At(s.setHeader(), "header"))
-	for _, entry := range def.Fields {
-		if entry.Value.Header != nil && (s.headerLine == headerNone || len(entry.Value.Header) == 0) {
-			err = errors.Join(err, definition.At(errors.New("needs a title, and a schema without `header: false`"), "fields", entry.Name, "header"))
-		}
-	}
+	var misplaced error
+	s.headerLine, misplaced = header.Line(def)
+	err = errors.Join(err, definition.At(s.setQuote(), "quote"), definition.At(s.setSeparators(), "separator"), misplaced)
 	if s.Fields != nil {
-		s.titles = indexTitles(s.Fields)
+		s.titles = header.NewFinder(s.Fields)
 	}
 	return s, err
 }
@@ -81,21 +74,6 @@ func (s *schema) canSeparate(separator string) bool {
 	r, size := utf8.DecodeRuneInString(separator)
 	return size == len(separator) && r != utf8.RuneError && int(r) != s.quote &&
 		!unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("\r\n\x00\x1a\uFEFF", r)
-}
-
-func (s *schema) setHeader() (err error) {
-	const lastLine = 1_000_000
-	switch strings.ToLower(s.Def.Header) {
-	case "", "true":
-		s.headerLine = headerAnywhere
-	case "false":
-		s.headerLine = headerNone
-	default:
-		if s.headerLine, err = strconv.ParseInt(s.Def.Header, 10, 64); err != nil || s.headerLine < 1 || s.headerLine > lastLine {
-			return errors.New("must be false, or the number of the header's line from 1")
-		}
-	}
-	return nil
 }
 
 func (s *schema) Readable() error { return nil }

@@ -7,12 +7,13 @@ import (
 	"strings"
 
 	"github.com/chute/chute/record"
+	"github.com/chute/chute/schemas/internal/header"
 	"github.com/chute/chute/schemas/internal/text"
 )
 
 const (
 	maxColumns   = 16384 // as in spreadsheets
-	maxTitleRows = 100
+	maxTitleRows = header.MaxTitleRows
 )
 
 // head looks through the start of a file for its dialect and columns.

@@ -10,6 +10,7 @@ import (
 	"github.com/chute/chute/record"
 	"github.com/chute/chute/schemas"
 	"github.com/chute/chute/schemas/internal/field"
+	"github.com/chute/chute/schemas/internal/header"
 	"github.com/chute/chute/schemas/internal/text"
 )
 
@@ -57,19 +58,9 @@ func (h *head) find() (table, error) {
 	}
 }
 
-// byPosition takes the columns in the order of the fields. Computed ones have
-// columns only if the first row has room for them all, as in a file written by this schema.
 func (h *head) byPosition() (table, error) {
-	declared, stored, least := h.Def.Fields, 0, 0
-	for _, entry := range declared {
-		if entry.Value.Value != "" {
-			continue
-		}
-		if stored++; !entry.Value.Optional {
-			least = stored
-		}
-	}
-	first, err := h.widest(0, func(cells int) bool { return cells >= least && cells <= stored || cells == len(declared) })
+	places := header.PlacesOf(h.Def)
+	first, err := h.widest(0, places.Fits)
 	if err == nil {
 		err = h.usable(&first)
 	}
@@ -77,18 +68,7 @@ func (h *head) byPosition() (table, error) {
 		return h.stringTable(&first, make([]string, len(first.cells))), err
 	}
 	t := table{dialect: first.dialect, fields: h.Fields}
-	for _, entry := range declared {
-		column := -1
-		switch computed := entry.Value.Value != ""; {
-		case computed && first.count == len(declared):
-			t.width++
-		case !computed && t.width < max(least, first.count):
-			column, t.width = t.width, t.width+1
-		}
-		if !entry.Value.Skip {
-			t.columns = append(t.columns, column)
-		}
-	}
+	t.columns, t.width = places.Columns(first.count)
 	t.count = t.width
 	return t, nil
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/chute/chute/schemas"
 	"github.com/chute/chute/schemas/internal/base"
 	"github.com/chute/chute/schemas/internal/field"
+	"github.com/chute/chute/schemas/internal/header"
 	"github.com/chute/chute/schemas/internal/text"
 )
 
@@ -29,11 +30,11 @@ func (s *schema) Bind(from record.Layout) (schemas.Target, error) {
 	w := &writer{schema: s, separator: s.separators[0], stops: text.StopsAt(s.separators[0][0], byte(max(s.quote, 0)))}
 	var titles []string
 	for i, f := range fields.Fields {
-		w.columns, titles = append(w.columns, column{field: f, at: i}), append(titles, titleOf(f.Name, f.Def))
+		w.columns, titles = append(w.columns, column{field: f, at: i}), append(titles, header.TitleOf(f.Name, f.Def))
 	}
 	for i, entry := range s.Def.Fields {
 		if entry.Value.Skip {
-			w.columns, titles = slices.Insert(w.columns, i, column{}), slices.Insert(titles, i, titleOf(entry.Name, &entry.Value))
+			w.columns, titles = slices.Insert(w.columns, i, column{}), slices.Insert(titles, i, header.TitleOf(entry.Name, &entry.Value))
 		}
 	}
 	var frame base.Frame

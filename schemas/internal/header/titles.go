@@ -1,4 +1,4 @@
-package csv
+package header
 
 import (
 	"strings"
@@ -20,8 +20,8 @@ type title struct {
 	symbols string // the title with its symbols too, which tell Fee from Fee %
 }
 
-// titleOf is the title that a field is written under.
-func titleOf(name string, def *schemas.Field) string {
+// TitleOf is the title that a field is written under.
+func TitleOf(name string, def *schemas.Field) string {
 	if len(def.Header) > 0 {
 		return def.Header[0]
 	}
@@ -34,7 +34,7 @@ func indexTitles(fields *field.Set) titleIndex {
 		if f.IsComputed() {
 			continue
 		}
-		for _, name := range append([]string{titleOf(f.Name, f.Def)}, f.Def.Header...) {
+		for _, name := range append([]string{TitleOf(f.Name, f.Def)}, f.Def.Header...) {
 			key := string(appendKey(nil, name, false))
 			index[key] = append(index[key], title{i, string(appendKey(nil, name, true))})
 		}
@@ -56,16 +56,16 @@ func appendKey(dst []byte, name string, symbols bool) []byte {
 	return dst
 }
 
-// match is where a row's cells put each field.
-type match struct {
-	columns []int // by field; -1 where absent
-	found   int
+// Match is where a row's cells put each field.
+type Match struct {
+	Columns []int // by field; -1 where absent
+	Found   int
 	twice   int // a field that two columns claim equally, or -1
 }
 
-func (index titleIndex) match(cells []string, fields int) match {
+func (index titleIndex) match(cells []string, fields int) Match {
 	const loose, exact, tied = 2, 4, 1
-	m, ranks := match{columns: make([]int, fields), twice: -1}, make([]uint8, fields)
+	m, ranks := Match{Columns: make([]int, fields), twice: -1}, make([]uint8, fields)
 	var buffer [64]byte
 	for column, cell := range cells {
 		key := appendKey(buffer[:0], cell, false)
@@ -85,18 +85,18 @@ func (index titleIndex) match(cells []string, fields int) match {
 				continue
 			}
 			if best := ranks[t.field] &^ tied; rank > best {
-				ranks[t.field], m.columns[t.field] = rank, column
-			} else if rank == best && m.columns[t.field] != column {
+				ranks[t.field], m.Columns[t.field] = rank, column
+			} else if rank == best && m.Columns[t.field] != column {
 				ranks[t.field] |= tied
 			}
 		}
 	}
 	for i, rank := range ranks {
 		if rank == 0 {
-			m.columns[i] = -1
+			m.Columns[i] = -1
 			continue
 		}
-		if m.found++; rank&tied != 0 {
+		if m.Found++; rank&tied != 0 {
 			m.twice = i
 		}
 	}
