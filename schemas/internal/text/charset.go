@@ -10,7 +10,6 @@ import (
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/encoding/ianaindex"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -20,8 +19,8 @@ import (
 type Charset struct {
 	Name     string            // as IANA and XML have it
 	Mark     string            // the byte order mark that begins what is written
-	encoding encoding.Encoding // nil for UTF-8
-	ebcdic   bool
+	page     *Page             // if each byte is a character
+	encoding encoding.Encoding // otherwise; nil for UTF-8
 }
 
 // UTF8 is the default.
@@ -45,10 +44,8 @@ func CharsetNamed(name string) (*Charset, error) {
 		return utf16LE, nil
 	case plain == "ascii":
 		registered = "us-ascii"
-	case plain == "cp1140" || plain == "ibm1140":
-		registered = "ibm01140"
-	case plain == "cp1047":
-		registered = "ibm1047"
+	case ebcdicNamed(plain) != nil:
+		return ebcdicNamed(plain), nil
 	case strings.HasPrefix(plain, "cp125"):
 		registered = "windows-" + plain[2:]
 	case strings.HasPrefix(plain, "latin"), strings.HasPrefix(plain, "ibm"):
@@ -57,24 +54,29 @@ func CharsetNamed(name string) (*Charset, error) {
 	found, err := ianaindex.IANA.Encoding(registered)
 	if err != nil || found == nil {
 		return nil, fmt.Errorf("unknown encoding %q; use utf-8, utf-8-bom, utf-16, utf-16le, utf-16be, latin-1, windows-1252, "+
-			"cp037, cp1047, cp1140, or another name from the IANA register", name)
+			"cp037, cp273, cp277, cp278, cp280, cp284, cp285, cp297, cp500, cp871, cp1047, cp1140 to cp1149, or another name from the IANA register", name)
 	}
 	if name, err = ianaindex.MIME.Name(found); err != nil || name == "" {
 		name = registered
 	}
-	page, isPage := found.(*charmap.Charmap)
-	return &Charset{Name: name, encoding: found, ebcdic: isPage && page.DecodeByte(0x40) == ' '}, nil
+	return &Charset{Name: name, page: pageOf(name, found), encoding: found}, nil
 }
 
 // IsUTF8 reports whether text needs no converting.
-func (c *Charset) IsUTF8() bool { return c.encoding == nil }
+func (c *Charset) IsUTF8() bool { return c.page == nil && c.encoding == nil }
+
+// Page is nil unless each byte is a character.
+func (c *Charset) Page() *Page { return c.page }
 
 // IsEBCDIC reports whether the encoding is one of IBM's mainframe pages.
-func (c *Charset) IsEBCDIC() bool { return c.ebcdic }
+func (c *Charset) IsEBCDIC() bool { return c.page != nil && c.page.IsEBCDIC() }
 
 func (c *Charset) decode(r io.Reader) io.Reader {
-	if c.ebcdic {
+	if c.IsEBCDIC() {
 		r = newLineAsLineFeed{r}
+	}
+	if c.page != nil {
+		return transform.NewReader(r, pageDecoder{Page: c.page})
 	}
 	return transform.NewReader(r, c.encoding.NewDecoder())
 }
@@ -113,14 +115,13 @@ func (c *Charset) Append(dst, text []byte) ([]byte, bool) {
 	if c.IsUTF8() {
 		return append(dst, text...), true
 	}
-	page, isPage := c.encoding.(*charmap.Charmap)
-	if !isPage {
+	if c.page == nil {
 		dst, _, err := transform.Append(c.encoding.NewEncoder(), dst, text)
 		return dst, err == nil && c.Sound(Of(text))
 	}
 	for _, r := range Of(text) {
-		b, ok := page.EncodeRune(r)
-		if !ok || r == utf8.RuneError {
+		b, ok := c.page.Byte(r)
+		if !ok {
 			return dst, false
 		}
 		dst = append(dst, b)
