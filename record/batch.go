@@ -6,6 +6,17 @@ import "slices"
 type Origin struct {
 	Line   int64 // of the row's first character, from 1
 	Record int64 // the row's number among the file's records, from 1
+	Byte   int64 // the position of its first byte, from 1, in a file without lines. Line then counts records
+}
+
+// String is "line 3" or, in a file without lines, "record 3, offset 700".
+func (o Origin) String() string { return place(o.Line, o.offset()) }
+
+func (o Origin) offset() *int64 {
+	if o.Byte == 0 {
+		return nil
+	}
+	return new(o.Byte - 1)
 }
 
 // Batch is consecutive rows of one layout. Its values may point into its

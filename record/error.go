@@ -12,6 +12,7 @@ type Error struct {
 	File    string `json:"file,omitempty"`
 	Line    int64  `json:"line,omitempty"`
 	Record  int64  `json:"record,omitempty"`
+	Offset  *int64 `json:"offset,omitempty"` // bytes before the fault, in a file without lines; Line then counts its records
 	Field   string `json:"field,omitempty"`
 	Value   string `json:"value,omitempty"` // always made by Show, so safe to print
 	Problem string `json:"problem"`         // reads on from the value: "is not a date"
@@ -26,7 +27,7 @@ func (e *Error) Error() string {
 		where = append(where, e.File)
 	}
 	if e.Line > 0 {
-		where = append(where, "line "+strconv.FormatInt(e.Line, 10))
+		where = append(where, place(e.Line, e.Offset))
 	}
 	if e.Field != "" {
 		where = append(where, "field "+e.Field)
@@ -54,6 +55,15 @@ func AsError(err error) *Error {
 
 // At places the error at a row, and returns it.
 func (e *Error) At(origin Origin) *Error {
-	e.Line, e.Record = origin.Line, origin.Record
+	if e.Line, e.Record = origin.Line, origin.Record; e.Offset == nil {
+		e.Offset = origin.offset()
+	}
 	return e
+}
+
+func place(line int64, offset *int64) string {
+	if offset == nil {
+		return "line " + strconv.FormatInt(line, 10)
+	}
+	return "record " + strconv.FormatInt(line, 10) + ", offset " + strconv.FormatInt(*offset, 10)
 }

@@ -44,7 +44,7 @@ type worker struct {
 type share struct {
 	partner           *Partner
 	records, readable int64
-	unrouted          int64 // the line of the first record that no route took
+	unrouted          record.Origin // of the first record that no route took
 }
 
 // piece is one delivery's part of a batch.
@@ -97,7 +97,7 @@ func (w *worker) transform(batch *record.Batch) error {
 		}
 		if len(partner.Deliveries) > 0 {
 			if i := slices.IndexFunc(w.good, func(row int32) bool { return !w.taken[row] }); i >= 0 {
-				s.unrouted = batch.Origins[w.good[i]].Line
+				s.unrouted = batch.Origins[w.good[i]]
 			}
 		}
 		w.shares = append(w.shares, s)
@@ -126,8 +126,8 @@ func (w *worker) blame(batch *record.Batch, rows []int32, partner *Partner) {
 // placed is a copy of a fault's error, with its record's number.
 func placed(batch *record.Batch, fault record.Fault) *record.Error {
 	own, origin := *fault.Err, batch.Origins[fault.Row]
-	own.Line, own.Record = cmp.Or(own.Line, origin.Line), origin.Record
-	return &own
+	origin.Line = cmp.Or(own.Line, origin.Line)
+	return own.At(origin)
 }
 
 // produce takes one delivery's rows through its condition, mapping and target schema.
@@ -198,9 +198,13 @@ func (w *worker) collect(*record.Batch) error {
 	for _, s := range w.shares {
 		s.partner.Records += s.records
 		s.partner.readable += s.readable
-		if s.unrouted > 0 && s.partner.Hold == "" {
-			s.partner.Hold = fmt.Sprintf("no route for %s takes the record on line %d; widen a condition or add a route "+
-				"(to drop such records, send them to a mapping with a filter)", quoted(s.partner.Name), s.unrouted)
+		if s.unrouted.Line > 0 && s.partner.Hold == "" {
+			which := s.unrouted.String()
+			if s.unrouted.Byte == 0 {
+				which = "the record on " + which
+			}
+			s.partner.Hold = fmt.Sprintf("no route for %s takes %s; widen a condition or add a route "+
+				"(to drop such records, send them to a mapping with a filter)", quoted(s.partner.Name), which)
 		}
 	}
 	for _, fault := range w.faults {
