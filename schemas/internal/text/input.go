@@ -67,14 +67,20 @@ func Open(r io.Reader, size int64, declared *Charset, limit int) (*Input, error)
 	case declared == utf16LE && len(in.held) > 0:
 		return nil, &record.Error{Line: 1, Problem: "the file has no byte order mark", Remedy: "set the schema's `encoding` to utf-16le or utf-16be"}
 	}
-	if !in.Charset.IsUTF8() {
-		var raw io.Reader = bytes.NewReader(in.held)
-		if !in.ended {
-			raw = io.MultiReader(raw, r)
-		}
-		in.r, in.held, in.left, in.ended = in.Charset.decode(raw), nil, size, false
-	}
+	in.startDecoding()
 	return in, nil
+}
+
+// startDecoding puts the encoding between the file and all that is not yet handed out.
+func (in *Input) startDecoding() {
+	if in.Charset.IsUTF8() {
+		return
+	}
+	var raw io.Reader = bytes.NewReader(in.held)
+	if !in.ended {
+		raw = io.MultiReader(raw, in.r)
+	}
+	in.r, in.held, in.left, in.ended = in.Charset.decode(raw), nil, in.left+int64(len(in.held)), false
 }
 
 // read appends up to want bytes: that many from a file, and what is there from a pipe.
