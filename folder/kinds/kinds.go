@@ -8,6 +8,7 @@ import (
 
 	"github.com/chute/chute/definition"
 	"github.com/chute/chute/folder"
+	"github.com/chute/chute/folder/ftp"
 )
 
 type opener func(folder.URL, folder.Server, *folder.Pools) (folder.Folder, error)
@@ -18,7 +19,11 @@ type kind struct {
 }
 
 // all is by scheme. A line is like "sftp": {22, opens(sftp.New)}.
-var all = map[string]kind{}
+var all = map[string]kind{
+	"ftp":   {21, opens(ftp.New)},
+	"ftpes": {21, opens(ftp.New)},
+	"ftps":  {990, opens(ftp.New)},
+}
 
 func opens[F folder.Folder](open func(folder.URL, folder.Server, *folder.Pools) (F, error)) opener {
 	return func(at folder.URL, server folder.Server, pools *folder.Pools) (folder.Folder, error) {
