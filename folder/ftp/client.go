@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"net"
-	"net/textproto"
 	"slices"
 	"strings"
 	"time"
@@ -27,7 +26,7 @@ type client struct {
 	tls     *tls.Config // nil without TLS
 	out     io.Writer
 	budget  io.LimitedReader // of the reply being read
-	in      *textproto.Reader
+	in      *bufio.Reader
 
 	home       string // where the login began
 	hasMLSD    bool
@@ -62,7 +61,7 @@ func isUnavailable(err error) bool {
 // speakOver also drops what has been read ahead, which must not pass for encrypted.
 func (c *client) speakOver(stream net.Conn) {
 	c.out, c.budget.R = stream, stream
-	c.in = textproto.NewReader(bufio.NewReader(&c.budget))
+	c.in = bufio.NewReader(&c.budget)
 }
 
 // send is the one place where commands leave, so that no name can add another.
@@ -78,15 +77,14 @@ func (c *client) send(verb, argument string) error {
 }
 
 // receive gives a reply of 400 or more as an error too.
-func (c *client) receive() (r reply, err error) {
-	c.budget.N = longestReply
-	r.code, r.text, err = c.in.ReadResponse(0)
+func (c *client) receive() (reply, error) {
+	r, err := c.readReply()
 	switch {
-	case c.budget.N <= 0 || errors.As(err, new(textproto.ProtocolError)):
-		return r, c.lost(fmt.Errorf("the server does not speak FTP (%.100s); check the scheme and the port", cmp.Or(err, io.ErrShortBuffer).Error()))
+	case c.budget.N <= 0:
+		return r, c.lost(errors.New("the server's reply has no end; check the scheme and the port"))
 	case errors.Is(err, io.EOF):
 		return r, c.lost(errors.New("the server closed the connection"))
-	case err != nil || c.conn.Err() != nil: // a reply that was cut off comes without an error
+	case err != nil:
 		return r, c.lost(cmp.Or(c.conn.Err(), err))
 	case r.code == 421:
 		return r, c.lost(fmt.Errorf("%s; if it has too many connections, lower `connections`", r.Error()))
@@ -94,6 +92,31 @@ func (c *client) receive() (r reply, err error) {
 		return r, r
 	}
 	return r, nil
+}
+
+// readReply reads "226 Done", or all from "211-Features" to "211 End".
+func (c *client) readReply() (reply, error) {
+	c.budget.N = longestReply
+	first, err := c.in.ReadString('\n')
+	if err != nil {
+		return reply{}, err
+	}
+	code, isNumber := number(first[:min(3, len(first))])
+	if !isNumber || code < 100 {
+		return reply{}, fmt.Errorf("the server does not speak FTP, but says %.60q; check the port, and use sftp:// for SSH", strings.TrimSpace(first))
+	}
+	lines := []string{strings.TrimRight(first[4:], "\r\n")}
+	for goesOn := first[3] == '-'; goesOn; {
+		line, err := c.in.ReadString('\n')
+		if err != nil {
+			return reply{}, err
+		}
+		if rest, isCoded := strings.CutPrefix(line, first[:3]); isCoded && strings.Contains("- \r\n", rest[:1]) {
+			line, goesOn = rest[1:], rest[0] == '-'
+		}
+		lines = append(lines, strings.TrimRight(line, "\r\n"))
+	}
+	return reply{int(code), strings.Join(lines, "\n")}, nil
 }
 
 // lost ends the connection after an error that leaves it out of step.

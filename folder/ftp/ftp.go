@@ -1,9 +1,9 @@
 // Package ftp is folders on FTP servers: ftp:// in the clear, ftpes:// with
 // explicit TLS and ftps:// with implicit TLS.
 //
-// It speaks the protocol itself, on net/textproto, because a folder must see
-// what client libraries hide: each line of a listing, and the text of a final
-// reply, where servers own up to a listing that is empty or short.
+// It speaks the protocol itself, because a folder must see what client
+// libraries hide: each line of a listing, and the text of a final reply, where
+// servers own up to a listing that is empty or short.
 package ftp
 
 import (

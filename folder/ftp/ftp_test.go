@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -65,6 +66,21 @@ func open(t testing.TB, url string, server folder.Server) folder.Folder {
 
 func write(t testing.TB, dir, name, content string) {
 	must(t, os.WriteFile(filepath.Join(dir, name), []byte(content), 0o600))
+}
+
+// wantFiles takes each file of a directory as name=content.
+func wantFiles(t testing.TB, dir string, want ...string) {
+	t.Helper()
+	entries, err := os.ReadDir(dir)
+	must(t, err)
+	var got []string
+	for _, entry := range entries {
+		content, _ := os.ReadFile(filepath.Join(dir, entry.Name()))
+		got = append(got, entry.Name()+"="+string(content))
+	}
+	if !slices.Equal(got, want) {
+		t.Fatalf("the folder holds %.200q, want %.200q", got, want)
+	}
 }
 
 func read(t testing.TB, f folder.Folder, entry folder.Entry) (string, error) {

@@ -1,6 +1,7 @@
 package ftp
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -69,27 +70,24 @@ func (a account) logIn(c *client) error {
 	if err == nil && r.code/100 == 2 {
 		return nil
 	}
-	_, refused := refusal(err)
-	isOutage := err != nil && !refused
-	if err == nil {
-		err = r
-	}
-	said := err.Error()
-	if a.password != "" { // some servers quote the command that they refuse
-		r.text = strings.ReplaceAll(r.text, string(a.password), fmt.Sprint(a.password))
-		if said = strings.ReplaceAll(said, string(a.password), fmt.Sprint(a.password)); r.code != 0 {
-			said = r.Error()
-		}
-	}
+	said := a.hidePassword(cmp.Or(err, error(r)).Error())
 	switch {
 	case r.mentions("too many", "maximum"):
 		return fmt.Errorf("the server has too many connections; lower `connections` (%s)", said)
-	case isOutage || r.code/100 == 4 && r.code != 430:
+	case c.conn.Err() != nil || r.code/100 == 4 && r.code != 430:
 		return errors.New(said)
 	case c.tls == nil && (r.code == 534 || r.mentions("encrypt", "tls", "ssl", "secure")):
 		return fmt.Errorf("the server requires TLS; use ftpes:// instead of ftp:// (%s)", said)
 	}
 	return fmt.Errorf("%w of %s; check the user in the URL, and `password` (%s)", folder.ErrLogin, a.user, said)
+}
+
+// hidePassword is for servers that quote the command that they refuse.
+func (a account) hidePassword(said string) string {
+	if words := strings.Fields(string(a.password)); len(words) > 0 {
+		return strings.ReplaceAll(said, strings.Join(words, " "), fmt.Sprint(a.password))
+	}
+	return said
 }
 
 // prepare sets the session up, and learns what the server can do.

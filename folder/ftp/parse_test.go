@@ -1,6 +1,7 @@
 package ftp
 
 import (
+	"bufio"
 	"fmt"
 	"slices"
 	"strings"
@@ -122,6 +123,18 @@ func FuzzListing(f *testing.F) {
 			if slices.ContainsFunc(left, func(line string) bool { return !isFiller(line) }) {
 				t.Fatalf("%q was dropped", left)
 			}
+		}
+	})
+}
+
+func FuzzReply(f *testing.F) {
+	for _, seed := range []string{"226 Done\r\n", "226\n", "211-Features\r\n MLST\r\n2110\r\n211 End\r\n", "22\n"} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		c := &client{in: bufio.NewReader(strings.NewReader(text))}
+		if r, err := c.readReply(); err == nil && !strings.HasPrefix(text, fmt.Sprintf("%3d", r.code)) {
+			t.Fatalf("%q gives %+v", text, r)
 		}
 	})
 }
