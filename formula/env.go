@@ -10,6 +10,7 @@ import (
 type Scope struct {
 	Fields  record.Layout // the record's; a field beats a context name
 	Context record.Layout // groups such as file, run and vars
+	Totals  Totals        // nil where count and sum take only lists
 }
 
 // Env is the values of a Scope for one record. It belongs to one goroutine,

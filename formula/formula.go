@@ -47,7 +47,10 @@ func CompileCondition(source string, scope Scope) (*Formula, error) {
 func compile(text string, scope Scope, finish func(*compiler, term) term) (f *Formula, err error) {
 	defer catchMistake(&err)
 	c := newCompiler(text, scope)
-	root := finish(c, c.compile(c.parse()))
+	return c.formulaOf(finish(c, c.compile(c.parse()))), nil
+}
+
+func (c *compiler) formulaOf(root term) *Formula {
 	root.typ = withoutNull(root.typ)
 	if run, count := root.run, c.mostVariables; count > 0 {
 		root.run = func(e *Env) record.Value {
@@ -55,7 +58,7 @@ func compile(text string, scope Scope, finish func(*compiler, term) term) (f *Fo
 			return run(e)
 		}
 	}
-	return &Formula{root, Reads{slices.Sorted(maps.Keys(c.fieldsRead)), slices.Sorted(maps.Keys(c.contextRead))}}, nil
+	return &Formula{root, Reads{slices.Sorted(maps.Keys(c.fieldsRead)), slices.Sorted(maps.Keys(c.contextRead))}}
 }
 
 // Type is the type of the formula's values. It is sensitive if they are

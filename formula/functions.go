@@ -123,6 +123,9 @@ func (c *compiler) callee(node *ast.CallNode) string {
 }
 
 func (c *compiler) function(name string, args []ast.Node) term {
+	if total, ok := c.summarised(name, args); ok {
+		return total
+	}
 	f := c.functions[name]
 	switch {
 	case f == nil && alternatives[name] != "":
@@ -133,6 +136,9 @@ func (c *compiler) function(name string, args []ast.Node) term {
 		c.here.refuse("too few arguments; it is %s, as in %s", f.signature, f.example)
 	case len(args) > len(f.parameters) && !f.repeats:
 		c.here.refuse("too many arguments; it is %s, as in %s", f.signature, f.example)
+	}
+	if total, ok := c.runningTotal(name, args); ok {
+		return total
 	}
 	call := &call{compiler: c, name: name, result: record.Type{Kind: f.returns}}
 	for i, node := range args {

@@ -74,7 +74,7 @@ func (c *compiler) nameInScope(name string) term {
 		return term{typ: c.scope.Fields[i].Type, field: i + 1, run: func(e *Env) record.Value { return e.Row[i] }}
 	}
 	if c.scope.Context.Index(name) < 0 {
-		c.refuseName(name)
+		return c.nested(name)
 	}
 	return c.context(name, name)
 }
@@ -93,11 +93,17 @@ func (c *compiler) isContext(name string) bool {
 }
 
 func (c *compiler) namesInScope() []string {
-	return append(c.scope.Fields.Names(), c.scope.Context.Names()...)
+	return slices.DeleteFunc(append(c.scope.Fields.Names(), c.scope.Context.Names()...), func(name string) bool { return name == "" })
 }
 
 func (c *compiler) refuseName(name string) {
+	c.refuseUnsummarised(name)
 	known := c.namesInScope()
+	for f := range nestedFields(c.scope.Fields) {
+		if !f.inList && !slices.Contains(known, f.name()) {
+			known = append(known, f.name())
+		}
+	}
 	for _, v := range c.variables {
 		if !strings.HasPrefix(v.name, "#") {
 			known = append(known, v.name)

@@ -23,6 +23,23 @@ func (a *Arena) Keep(text []byte) Value {
 	return Borrow(kept)
 }
 
+// Copy puts values into dst, with all that they borrow copied into the arena.
+func (a *Arena) Copy(dst, values []Value) {
+	for i, v := range values {
+		switch v.Kind() {
+		case String:
+			kept := a.Bytes(len(v.Text()))
+			copy(kept, v.Text())
+			v = Borrow(kept)
+		case Group, List:
+			items := a.Values(len(v.Items()))
+			a.Copy(items, v.Items())
+			v = withItems(v.Kind(), items)
+		}
+		dst[i] = v
+	}
+}
+
 // maxBlock bounds what an arena keeps for reuse. A batch that needs more gets
 // further blocks, which the garbage collector takes back once unused.
 const maxBlock = 1 << 18

@@ -11,6 +11,7 @@ import (
 type Definition struct {
 	Format      string                    `yaml:"format"`
 	Fields      definition.Ordered[Field] `yaml:"fields"`
+	Records     definition.Ordered[Kind]  `yaml:"records"`
 	Encoding    string                    `yaml:"encoding"`
 	Separator   *string                   `yaml:"separator"`
 	Quote       *string                   `yaml:"quote"`
@@ -24,6 +25,20 @@ type Definition struct {
 	LineEnd     string                    `yaml:"line_end"`
 	PerMessage  string                    `yaml:"per_message"`
 	Spreadsheet *bool                     `yaml:"spreadsheet"`
+}
+
+// Kind is one entry of a Definition's records; docs/record-kinds.md has its keys.
+type Kind struct {
+	StartsWith string                    `yaml:"starts_with"`
+	When       string                    `yaml:"when"`
+	Fields     definition.Ordered[Field] `yaml:"fields"`
+	Group      string                    `yaml:"group"`
+	Parent     string                    `yaml:"parent"`
+	Occurs     string                    `yaml:"occurs"`
+	Emit       bool                      `yaml:"emit"`
+	Skip       bool                      `yaml:"skip"`
+	Checks     []string                  `yaml:"checks"`
+	Block      *int                      `yaml:"block"`
 }
 
 // Field is one entry of a Definition's fields.

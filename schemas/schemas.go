@@ -43,11 +43,27 @@ type Source interface {
 	NewDecoder() Decoder
 }
 
+// Sealed is a Source whose end can condemn the records before it, as a wrong
+// total does. It has to be read to its end, however few of them are wanted.
+type Sealed interface {
+	Source
+	Sealed()
+}
+
 // Chunk is a stretch of a file that can be decoded by itself.
 type Chunk struct {
 	Data []byte
 	Line int64 // of the first byte, from 1
 	Last bool  // Next would return io.EOF; false where that is not yet known
+
+	// Decoded holds the records of a source whose Next has to decode them itself.
+	Decoded record.Batch
+}
+
+// TakeDecoded is the Decoder of such a source. The chunk gets the batch's memory in return.
+func TakeDecoded(chunk *Chunk, batch *record.Batch) error {
+	*batch, chunk.Decoded = chunk.Decoded, *batch
+	return nil
 }
 
 // Decoder resets the batch and adds every record of the chunk to it, with its
@@ -66,4 +82,18 @@ type Target interface {
 	// Message frames the records of a message, and says how many it takes: 0
 	// is all of a file's.
 	Message() (framing Framing, records int)
+}
+
+// VarReader is a Target whose formulas read a route's vars.
+type VarReader interface {
+	// WithVars returns the target for one route, or says which var it lacks.
+	WithVars(runctx.Vars) (Target, error)
+}
+
+// WithVars gives a route's vars to a target, if it reads any.
+func WithVars(target Target, vars runctx.Vars) (Target, error) {
+	if reader, ok := target.(VarReader); ok {
+		return reader.WithVars(vars)
+	}
+	return target, nil
 }

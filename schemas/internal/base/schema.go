@@ -40,13 +40,14 @@ type Schema struct {
 
 // Keys is what a format takes beyond the keys that all of them do.
 type Keys struct {
-	Schema, Field string // names, with spaces between
-	Nested        bool   // whether a field can be a group or a list
+	Schema, Field, Kind string // names, with spaces between
+	Nested              bool   // whether a field can be a group or a list
 }
 
 const (
 	commonSchemaKeys = "format fields per_message "
 	commonFieldKeys  = "type required check optional scale format zone value sensitive "
+	commonKindKeys   = "when fields parent occurs emit skip checks block "
 )
 
 // Compile checks the shared keys, and that the format takes the others. The
@@ -62,7 +63,7 @@ func Compile(name string, def *schemas.Definition, keys Keys) (Schema, error) {
 		errs[2] = errors.New(`must be "." or ","`)
 	}
 	err := errors.Join(
-		s.foreignKeys(def, commonSchemaKeys+keys.Schema), s.foreignFieldKeys(def.Fields, keys), errs[0],
+		s.foreignKeys(def, commonSchemaKeys+keys.Schema), s.foreignFieldKeys(def.Fields, keys), s.foreignKindKeys(keys), errs[0],
 		definition.At(errs[1], "encoding"), definition.At(errs[2], "decimal_mark"),
 		definition.At(s.setLineEnd(), "line_end"), definition.At(s.setPerMessage(), "per_message"),
 		definition.At(s.setMaxRecord(), "max_record"),
@@ -90,6 +91,14 @@ func (s *Schema) foreignFieldKeys(fields definition.Ordered[schemas.Field], keys
 			err = errors.Join(err, definition.At(fmt.Errorf("the format %s can't hold a %s; a string takes one as JSON", s.Format(), kind), "type"))
 		}
 		errs = append(errs, definition.At(err, "fields", entry.Name))
+	}
+	return errors.Join(errs...)
+}
+
+func (s *Schema) foreignKindKeys(keys Keys) error {
+	var errs []error
+	for _, kind := range s.Def.Records {
+		errs = append(errs, definition.At(errors.Join(s.foreignKeys(&kind.Value, commonKindKeys+keys.Kind), s.foreignFieldKeys(kind.Value.Fields, keys)), "records", kind.Name))
 	}
 	return errors.Join(errs...)
 }

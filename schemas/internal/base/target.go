@@ -64,7 +64,22 @@ func (t *target) Encode(dst []byte, row []record.Value, env *formula.Env) ([]byt
 	if err != nil {
 		return dst, err
 	}
-	out, err := t.write(dst, values, env.Arena)
+	if dst, err = t.put(dst, values, env.Arena); err != nil {
+		return dst, err
+	}
+	return dst, nil
+}
+
+// Encoded puts the encoding after a format's Writer.
+func (s *Schema) Encoded(fields *field.Set, write Writer) Writer {
+	return (&target{fields: fields, write: write, charset: s.Charset}).put
+}
+
+// PerMessage is how many records a message takes: 0 is all of a file's.
+func (s *Schema) PerMessage() int { return s.perMessage }
+
+func (t *target) put(dst []byte, values []record.Value, arena *record.Arena) ([]byte, *record.Error) {
+	out, err := t.write(dst, values, arena)
 	switch {
 	case err != nil:
 		return dst, err

@@ -18,7 +18,7 @@ func (s *Set) bind(from record.Layout, sensitive bool) (*Set, error) {
 	if s.asGiven {
 		return s, nil
 	}
-	bound := &Set{Fields: make([]*Field, len(s.Fields))}
+	bound := &Set{Fields: make([]*Field, len(s.Fields)), scope: s.scope}
 	var errs []error
 	for i, declared := range s.Fields {
 		f := *declared
@@ -88,6 +88,15 @@ func (s *Set) Fit(row []record.Value, env *formula.Env) ([]record.Value, *record
 	if s.asGiven {
 		return row, nil
 	}
+	values, err := s.Convert(row, env)
+	if err != nil || !s.HasFormulas() {
+		return values, err
+	}
+	return values, s.Complete(values, env)
+}
+
+// Convert is the first half of Fit. It leaves the computed fields null.
+func (s *Set) Convert(row []record.Value, env *formula.Env) ([]record.Value, *record.Error) {
 	values := env.Arena.Values(len(s.Fields))
 	var first *record.Error
 	for i, f := range s.Fields {
@@ -102,16 +111,19 @@ func (s *Set) Fit(row []record.Value, env *formula.Env) ([]record.Value, *record
 			}
 		}
 	}
-	if s.HasFormulas() {
-		outer := env.Row
-		s.complete(values, nil, env, func(err *record.Error) {
-			if first == nil {
-				first = err
-			}
-		})
-		env.Row = outer
-	}
-	return values, first
+	return values, nil
+}
+
+// Complete is the second half of Fit. It computes and checks the values.
+func (s *Set) Complete(values []record.Value, env *formula.Env) (first *record.Error) {
+	outer := env.Row
+	s.complete(values, nil, env, func(err *record.Error) {
+		if first == nil {
+			first = err
+		}
+	})
+	env.Row = outer
+	return first
 }
 
 // fit converts a value to the field's type exactly, or fails.

@@ -44,6 +44,8 @@ type Set struct {
 
 	computed, checked []int // the fields with a value, and with a check
 	asGiven           bool  // the fields are the input's own
+
+	scope *formula.Scope // what formulas see beside the fields; nil for the file alone
 }
 
 // Compile checks a schema's fields, and returns nil if it declares none.
@@ -51,11 +53,11 @@ func Compile(def *schemas.Definition) (*Set, error) {
 	if def.Fields == nil {
 		return nil, nil
 	}
-	return compileSet(def, def.Fields, false)
+	return compileSet(def, def.Fields, false, nil)
 }
 
-func compileSet(schema *schemas.Definition, entries definition.Ordered[schemas.Field], sensitive bool) (*Set, error) {
-	s := &Set{}
+func compileSet(schema *schemas.Definition, entries definition.Ordered[schemas.Field], sensitive bool, scope *formula.Scope) (*Set, error) {
+	s := &Set{scope: scope}
 	var errs []error
 	for i := range entries {
 		name, def := entries[i].Name, &entries[i].Value
@@ -144,7 +146,7 @@ func (f *Field) compileParts(schema *schemas.Definition) (err error) {
 	}
 	switch {
 	case f.Def.Fields != nil:
-		holder.Members, err = compileSet(schema, f.Def.Fields, f.Type.Sensitive)
+		holder.Members, err = compileSet(schema, f.Def.Fields, f.Type.Sensitive, nil)
 		holder.Type.Kind, holder.Type.Fields = record.Group, holder.Members.Layout
 	case kind == record.Group:
 		err = errors.New("a group needs `fields`")

@@ -26,25 +26,27 @@ func (s *Set) compileFormulas() error {
 	var errs []error
 	for i, f := range s.Fields {
 		if f.IsComputed() {
-			errs = append(errs, definition.At(f.compileValue(s.Layout), "fields", f.Name, "value"))
+			errs = append(errs, definition.At(f.compileValue(s.scopeOf(s.Layout)), "fields", f.Name, "value"))
 			s.Layout[i], s.computed = f.Field, append(s.computed, i)
 		}
 	}
 	for i, f := range s.Fields {
 		if f.Def.Check != "" {
 			var err error
-			f.check, err = formula.CompileCondition(f.Def.Check, formula.Scope{Fields: s.Layout, Context: formulaContext})
+			f.check, err = formula.CompileCondition(f.Def.Check, s.scopeOf(s.Layout))
 			errs, s.checked = append(errs, definition.At(err, "fields", f.Name, "check")), append(s.checked, i)
 		}
 	}
 	return errors.Join(errs...)
 }
 
-func (f *Field) compileValue(visible record.Layout) (err error) {
+func (f *Field) compileValue(scope formula.Scope) (err error) {
+	visible := scope.Fields
 	for len(visible) > 0 && visible[len(visible)-1].Name == "" {
 		visible = visible[:len(visible)-1]
 	}
-	if f.value, err = formula.Compile(f.Def.Value, formula.Scope{Fields: slices.Clone(visible), Context: formulaContext}); err != nil {
+	scope.Fields = slices.Clone(visible)
+	if f.value, err = formula.Compile(f.Def.Value, scope); err != nil {
 		return err
 	}
 	result := f.value.Type()
