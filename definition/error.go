@@ -62,7 +62,7 @@ func Unknown(what, name string, known []string) error {
 // Hint is the part of Unknown's message that says what to type instead.
 func Hint(name string, known []string) string {
 	const listed = 20
-	if len(known) == 0 {
+	if known = slices.DeleteFunc(slices.Clone(known), func(k string) bool { return k == "" }); len(known) == 0 {
 		return "there are none"
 	}
 	distance := func(other string) int {

@@ -58,6 +58,7 @@ type compiler struct {
 	characters []rune
 	scope      Scope
 	functions  map[string]*callable
+	summary    *Summary // nil outside an aggregate
 
 	here      *site // the node being compiled
 	dependsOn int   // the outermost thing that it has read so far

@@ -92,7 +92,7 @@ func (r *run) work(stages []Stage) {
 			return
 		}
 		if err == nil {
-			err = guarded(func() error { return decode(&own.chunk, &own.batch) })
+			err = Guarded(func() error { return decode(&own.chunk, &own.batch) })
 		}
 		for i, stage := range stages {
 			if stage.InOrder {
@@ -100,7 +100,7 @@ func (r *run) work(stages []Stage) {
 			}
 			last := i == len(stages)-1
 			if err == nil && (!last || r.err == nil) {
-				err = guarded(func() error { return stage.Do(&own.batch) })
+				err = Guarded(func() error { return stage.Do(&own.batch) })
 			}
 			if err != nil && last && r.err == nil {
 				r.err = err
@@ -121,7 +121,7 @@ func (r *run) read(chunk *schemas.Chunk) (ticket int, err error) {
 		return -1, nil
 	}
 	if err = r.ctx.Err(); err == nil {
-		err = guarded(func() error { return r.source.Next(chunk) })
+		err = Guarded(func() error { return r.source.Next(chunk) })
 	}
 	if err != nil || chunk.Last {
 		r.ended.Store(true)
@@ -137,9 +137,9 @@ func (r *run) read(chunk *schemas.Chunk) (ticket int, err error) {
 	return r.tickets - 1, err
 }
 
-// guarded turns a panic into the file's error, so that one file can't stop the
+// Guarded turns a panic into the file's error, so that one file can't stop the
 // daemon at every start.
-func guarded(do func() error) (err error) {
+func Guarded(do func() error) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = &record.Error{

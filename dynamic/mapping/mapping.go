@@ -3,7 +3,9 @@
 package mapping
 
 import (
+	"cmp"
 	"errors"
+	"slices"
 
 	runctx "github.com/chute/chute/context"
 	"github.com/chute/chute/definition"
@@ -11,94 +13,140 @@ import (
 	"github.com/chute/chute/record"
 )
 
-// Definition is a mapping as users write it. The zero Definition changes nothing.
-type Definition struct {
-	Vars  definition.Ordered[Var] `yaml:"vars"`
-	Steps []Step                  `yaml:"steps"`
-}
-
-// Step is one step. Exactly one of its keys is given.
-type Step struct {
-	Map    definition.Ordered[string] `yaml:"map"`
-	Set    definition.Ordered[string] `yaml:"set"`
-	Filter *string                    `yaml:"filter"`
-}
-
-// Check finds the mistakes that show without knowing the input's fields.
-func (d Definition) Check() error {
-	_, err := d.varLayout()
-	errs := []error{err}
-	if len(d.Steps) == 0 {
-		errs = append(errs, errors.New("a mapping needs steps: map, set or filter"))
-	}
-	for i, step := range d.Steps {
-		errs = append(errs, definition.At(step.check(), "steps", i))
-	}
-	return errors.Join(errs...)
-}
-
-func (s Step) check() error {
-	var errs []error
-	given := 0
-	if s.Filter != nil {
-		given++
-		errs = append(errs, definition.At(formula.CheckSyntax(*s.Filter), "filter"))
-	}
-	for key, fields := range map[string]definition.Ordered[string]{"map": s.Map, "set": s.Set} {
-		given += min(len(fields), 1)
-		for _, field := range fields {
-			errs = append(errs, definition.At(formula.CheckSyntax(field.Value), key, field.Name))
-		}
-	}
-	if given != 1 {
-		return errors.New("a step is one of map, set and filter; begin each step with its own dash")
-	}
-	return errors.Join(errs...)
-}
+const defaultMaxState = 1 << 30
 
 // Plan is a mapping bound to the fields of its input. Goroutines share it.
 type Plan struct {
 	Output record.Layout
-	vars   definition.Ordered[Var]
-	steps  []step
+	// Actions are those that a write_strategy can stamp. If there are any, each
+	// row has a stamp after the fields of Output: see StampOf.
+	Actions []Action
+	// ReadsOutside is true if the output depends on a database or another file,
+	// so that the same input may not give it again.
+	ReadsOutside bool
+
+	vars     definition.Ordered[Var]
+	maxState definition.Size
+	steps    []step
 }
 
-// step returns what becomes of the rows, in memory that the workspace owns.
-type step func(w *Workspace, in record.View) record.View
+// step is one of two things.
+type step struct {
+	// apply returns what becomes of the rows, in memory that the workspace
+	// owns. Workers call it side by side.
+	apply func(w *Workspace, in record.View) record.View
+	// start begins a step that has to see a delivery's rows in order.
+	start func(*Progress) state
+	// calls names the chain of subflows that the step is in, or is empty.
+	calls string
+}
+
+// Surroundings is what a mapping can reach beyond its input.
+type Surroundings struct {
+	Subflows Subflows
+	// Target is the fields that the output is for, or nil if any will do.
+	Target record.Layout
+	// Outside is nil where nothing may be opened yet.
+	Outside Outside
+}
+
+// ErrNeedsOutside ends the binding at a step whose fields only a database or a
+// file can tell. The steps before it have passed.
+var ErrNeedsOutside = errors.New("the fields are not known before the database or file is opened")
+
+// binder adds steps to a plan.
+type binder struct {
+	Surroundings
+	plan    *Plan
+	context record.Layout
+	// layout is that of the rows so far. A field without a name is there, but
+	// out of a subflow's sight: hiding a field costs nothing, and dropping it a copy.
+	layout record.Layout
+	chain  []string
+	calls  int
+}
 
 // Bind type-checks a checked definition against its input.
-func (d Definition) Bind(input record.Layout) (*Plan, error) {
-	vars, err := d.varLayout()
-	if err != nil {
+func (d Definition) Bind(input record.Layout, around Surroundings) (*Plan, error) {
+	b := &binder{Surroundings: around, layout: input, plan: &Plan{maxState: cmp.Or(d.MaxState, defaultMaxState)}}
+	var err error
+	if b.plan.vars, err = around.Subflows.allVars(d); err != nil {
 		return nil, err
 	}
-	plan := &Plan{Output: input, vars: d.Vars}
-	for i, given := range d.Steps {
-		scope := formula.Scope{Fields: plan.Output, Context: runctx.Layout(vars)}
-		var bound step
-		switch {
-		case given.Filter != nil:
-			bound, err = bindFilter(*given.Filter, scope)
-			err = definition.At(err, "filter")
-		case len(given.Map) > 0:
-			bound, plan.Output, err = bindFields(given.Map, scope, false)
-			err = definition.At(err, "map")
-		default:
-			bound, plan.Output, err = bindFields(given.Set, scope, true)
-			err = definition.At(err, "set")
-		}
-		if err != nil {
-			return nil, definition.At(err, "steps", i)
-		}
-		plan.steps = append(plan.steps, bound)
+	b.context = runctx.Layout(varLayout(b.plan.vars))
+	if err := b.steps(d.Steps); err != nil {
+		return nil, err
 	}
-	return plan, nil
+	if b.plan.Actions == nil {
+		b.dropHidden()
+	}
+	b.plan.Output = b.layout
+	return b.plan, nil
 }
 
-// Apply runs the steps. The result lasts until the workspace is used again.
-func (p *Plan) Apply(w *Workspace, rows record.View) record.View {
-	for _, step := range p.steps {
-		rows = step(w, rows)
+func (b *binder) steps(steps []Step) error {
+	for i, given := range steps {
+		k, err := given.kind()
+		if err == nil {
+			err = definition.At(k.bind(b), k.key)
+		}
+		if err != nil {
+			return definition.At(err, "steps", i)
+		}
 	}
+	return nil
+}
+
+func (b *binder) scope() formula.Scope { return formula.Scope{Fields: b.layout, Context: b.context} }
+
+func (b *binder) add(s step) {
+	s.calls = describeChain(b.chain)
+	b.plan.steps = append(b.plan.steps, s)
+}
+
+// compileAll compiles a list of formulas, and places their mistakes by position.
+func (b *binder) compileAll(sources []string) ([]*formula.Formula, error) {
+	formulas, errs := make([]*formula.Formula, len(sources)), make([]error, len(sources))
+	for i, source := range sources {
+		formulas[i], errs[i] = formula.Compile(source, b.scope())
+		errs[i] = definition.At(errs[i], i)
+	}
+	return formulas, errors.Join(errs...)
+}
+
+// visible lists the positions of the fields that have names.
+func (b *binder) visible() (positions []int) {
+	for i, field := range b.layout {
+		if field.Name != "" {
+			positions = append(positions, i)
+		}
+	}
+	return positions
+}
+
+func (b *binder) dropHidden() {
+	if kept := b.visible(); len(kept) < len(b.layout) {
+		b.project(kept)
+	}
+}
+
+// InOrder reports whether the plan needs Start, as it has a step that must see rows in order.
+func (p *Plan) InOrder() bool {
+	return slices.ContainsFunc(p.steps, func(s step) bool { return s.start != nil })
+}
+
+// Apply runs the steps before the first one that must see rows in order. The
+// result lasts until the workspace is used again.
+func (p *Plan) Apply(w *Workspace, rows record.View) record.View {
+	for i := 0; i < len(p.steps) && p.steps[i].start == nil; i++ {
+		rows = p.steps[i].run(w, rows)
+	}
+	return rows
+}
+
+func (s *step) run(w *Workspace, rows record.View) record.View {
+	w.calls = s.calls
+	rows = s.apply(w, rows)
+	w.calls = ""
 	return rows
 }

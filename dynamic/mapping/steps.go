@@ -12,22 +12,26 @@ import (
 // Steps write their row numbers over those that they read, which is safe
 // because none makes more rows than it was given.
 
-func bindFilter(source string, scope formula.Scope) (step, error) {
-	condition, err := formula.CompileCondition(source, scope)
-	return func(w *Workspace, in record.View) record.View {
+func (b *binder) filter(source string) error {
+	condition, err := formula.CompileCondition(source, b.scope())
+	b.add(step{apply: func(w *Workspace, in record.View) record.View {
 		kept := w.rows[:0]
 		for _, row := range in.Rows {
 			w.Focus(in.Batch, row)
 			holds, err := condition.Eval(&w.Env)
-			if err != nil {
+			switch {
+			case err != nil:
 				w.Reject(err, in.Origins[row], "")
-			} else if holds.Bool() {
+			case holds.Bool():
 				kept = append(kept, row)
+			default:
+				w.Filtered++
 			}
 		}
 		w.rows = kept
 		return record.View{Batch: in.Batch, Rows: kept}
-	}, err
+	}})
+	return err
 }
 
 // assignment computes one field of a map or set step.
@@ -48,7 +52,18 @@ type fields struct {
 	scopeWidth  int // above 0 if a formula reads a new name
 }
 
-func bindFields(given definition.Ordered[string], scope formula.Scope, keepRest bool) (step, record.Layout, error) {
+// project keeps the fields at the given positions.
+func (b *binder) project(positions []int) {
+	f, input := fields{width: len(positions)}, b.layout
+	b.layout = nil
+	for to, from := range positions {
+		f.assignments, b.layout = append(f.assignments, assignment{copyOf: from, to: to}), append(b.layout, input[from])
+	}
+	b.add(step{apply: f.apply})
+}
+
+func (b *binder) fields(given definition.Ordered[string], keepRest bool) error {
+	scope := b.scope()
 	inputWidth := len(scope.Fields)
 	f := fields{keepRest: keepRest}
 	var output record.Layout
@@ -83,7 +98,9 @@ func bindFields(given definition.Ordered[string], scope formula.Scope, keepRest 
 	if f.width = len(output); readsNewName {
 		f.scopeWidth = len(scope.Fields)
 	}
-	return f.apply, output, errors.Join(errs...)
+	b.layout = output
+	b.add(step{apply: f.apply})
+	return errors.Join(errs...)
 }
 
 func (f *fields) apply(w *Workspace, in record.View) record.View {

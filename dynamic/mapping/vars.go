@@ -31,25 +31,30 @@ func (e *MissingVarError) Error() string {
 	return fmt.Sprintf("needs the var %s (%s)", e.Name, e.Type)
 }
 
-func (d Definition) varLayout() (record.Layout, error) {
-	var layout record.Layout
+func checkVars(vars definition.Ordered[Var]) error {
 	var errs []error
-	for _, entry := range d.Vars {
-		kind, ok := record.KindNamed(entry.Value.Type)
-		field := record.Field{Name: entry.Name, Type: record.Type{Kind: kind}}
-		if kind == record.List {
-			field.Type = record.ListOf(record.Type{Kind: record.Any})
-		}
+	for _, entry := range vars {
 		var err error
-		if !ok || kind == record.Group {
+		if kind, ok := record.KindNamed(entry.Value.Type); !ok || kind == record.Group {
 			kinds := slices.DeleteFunc(record.KindNames(), func(name string) bool { return name == record.Group.String() })
 			err = definition.Unknown("type of var", entry.Value.Type, kinds)
 		} else if entry.Value.Default != nil {
 			_, err = entry.Value.convert(record.NewString(*entry.Value.Default))
 		}
-		layout, errs = append(layout, field), append(errs, definition.At(err, "vars", entry.Name))
+		errs = append(errs, definition.At(err, "vars", entry.Name))
 	}
-	return layout, errors.Join(errs...)
+	return errors.Join(errs...)
+}
+
+func varLayout(vars definition.Ordered[Var]) record.Layout {
+	layout := make(record.Layout, len(vars))
+	for i, entry := range vars {
+		kind, _ := record.KindNamed(entry.Value.Type)
+		if layout[i] = (record.Field{Name: entry.Name, Type: record.Type{Kind: kind}}); kind == record.List {
+			layout[i].Type = record.ListOf(record.Type{Kind: record.Any})
+		}
+	}
+	return layout
 }
 
 // VarValues returns the values of the mapping's vars, each in its declared type.

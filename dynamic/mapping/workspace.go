@@ -14,11 +14,17 @@ type Workspace struct {
 	// Faults has an error for each field that could not be computed. The
 	// records that they belong to went no further. The caller empties it.
 	Faults []*record.Error
+	// Filtered counts the records that steps dropped on purpose. The caller resets it.
+	Filtered int64
 
-	frame   runctx.Frame
-	arena   record.Arena
-	batches [2]record.Batch
-	rows    []int32
+	frame    runctx.Frame
+	arena    record.Arena
+	batches  [2]record.Batch
+	rows     []int32
+	outboxes []*outbox
+	values   []record.Value
+	key      []byte
+	calls    string // the chain of subflows that the running step is in
 }
 
 // Use sets the context that formulas see.
@@ -41,6 +47,9 @@ func (w *Workspace) Reject(err error, origin record.Origin, field string) {
 	fault := *record.AsError(err)
 	if fault.Field == "" {
 		fault.Field = field
+	}
+	if w.calls != "" {
+		fault.Problem += " (in subflow " + w.calls + ")"
 	}
 	w.Faults = append(w.Faults, fault.At(origin))
 }

@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"maps"
@@ -14,6 +15,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/chute/chute/definition"
+	"github.com/chute/chute/dynamic/mapping"
 	"github.com/chute/chute/internal/daemon"
 	"github.com/chute/chute/internal/ledger"
 	"github.com/chute/chute/internal/project"
@@ -135,7 +137,9 @@ func (c *checker) checkSpareMappings(p *project.Project, routes []lookup.Route) 
 		var misfits []error
 		for _, f := range p.Flows {
 			if schema, err := p.Catalog.Schema(f.Schema); err == nil && schema.Layout() != nil {
-				_, err = p.Catalog.BindMapping(name, schema.Layout())
+				if _, err = p.Catalog.BindMapping(name, schema.Layout(), mapping.Surroundings{}); errors.Is(err, mapping.ErrNeedsOutside) || errors.Is(err, mapping.ErrNeedsTarget) {
+					err = nil
+				}
 				misfits = append(misfits, err)
 			}
 		}
@@ -158,7 +162,7 @@ func (c *checker) checkFlow(ctx context.Context, s session, f *project.Flow) {
 		c.judge(subject, err, "the lookup query runs on "+f.QueryDatabase.String())
 	}
 	for _, settings := range f.Triggers {
-		waiting, err := daemon.Waiting(ctx, s.db, f.Name, settings)
+		waiting, err := daemon.Waiting(ctx, s.db, f.Name, settings.Settings)
 		c.judge(subject, err, count(waiting, "file")+" waiting in "+settings.Dir())
 	}
 }

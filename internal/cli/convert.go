@@ -165,5 +165,7 @@ func (a *app) conversion(in, out string, o convertOptions) (*flow.Flow, error) {
 	if !chosen {
 		pair = flow.ByPositionUnlessNamed
 	}
-	return flow.NewConversion(catalog, o.from, o.mapping, o.to, pair)
+	f, err := flow.NewConversion(catalog, o.from, o.mapping, o.to, pair)
+	f.Reach = &flow.Reach{Dir: a.dir}
+	return f, err
 }

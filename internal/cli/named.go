@@ -15,26 +15,32 @@ import (
 	"github.com/chute/chute/internal/project"
 	"github.com/chute/chute/schemas"
 	"github.com/chute/chute/schemas/formats"
+	"github.com/chute/chute/trigger/unwrap"
 )
 
 // The commands that need no project find here the files and definitions that they are given.
 
 // input is the file that convert, validate or infer reads.
 type input struct {
-	io.ReadCloser
+	io.Reader
+	io.Closer
 	File runctx.File
 }
 
-// openInput opens a file, or for - standard input.
+// openInput opens a file, or for - standard input, and takes off gzip.
 func (a *app) openInput(path string) (input, error) {
 	if path == "-" {
-		return input{os.Stdin, runctx.File{Name: "standard input", Modified: time.Now()}}, nil
+		return input{unwrap.Gunzip(os.Stdin), os.Stdin, runctx.File{Name: "standard input", Modified: time.Now()}}, nil
 	}
-	content, file, err := openFile(a.findFile(path))
+	content, file, err := flow.OpenFile(a.findFile(path))
 	if err != nil {
 		return input{}, &exitError{exitUsage, err}
 	}
-	return input{content, file}, nil
+	head := make([]byte, unwrap.HeadSize)
+	if _, _ = content.ReadAt(head, 0); unwrap.IsGzip(head) { // a pipe fails here, and has no size anyway
+		file.Name, file.Size = unwrap.TrimGzip(file.Name), 0
+	}
+	return input{unwrap.Gunzip(content), content, file}, nil
 }
 
 // catalogOf loads only the definitions that are named, so a broken one elsewhere is no obstacle.
@@ -49,9 +55,13 @@ func (a *app) catalogOf(mapping string, schemaNames ...string) (*flow.Catalog, e
 			return nil, err
 		}
 	}
+	if _, isMapping := known.Mappings[mapping]; !isMapping && known.Subflows[mapping] != (flow.Text{}) {
+		return nil, &exitError{exitUsage, flow.CalledAlone(mapping)}
+	}
 	if err := a.pick(texts.Mappings, known.Mappings, "mapping", mapping, nil); err != nil {
 		return nil, err
 	}
+	texts.AddCalled(known)
 	return flow.NewCatalog(texts)
 }
 

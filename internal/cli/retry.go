@@ -22,7 +22,8 @@ func (a *app) runsRetryCommand() *cobra.Command {
 		Use:   "retry ID",
 		Short: "Send what a run has not sent, by today's definitions",
 		Long: `Read a held, failed or duplicate run's file again from the archive, and send
-what it has not sent, by today's definitions and routes.
+what it has not sent, by today's definitions and routes. The failed members of a
+zip are retried together.
 
 A running daemon does the work, with the definitions that it has loaded;
 otherwise this command does. It exits 1 if the run fails or is held again.`,
@@ -51,6 +52,10 @@ otherwise this command does. It exits 1 if the run fails or is held again.`,
 }
 
 func (a *app) retry(ctx context.Context, s session, run ledger.Run, start int64, timeout time.Duration) error {
+	if run.IsRefused() && run.State == ledger.Failed {
+		return fmt.Errorf("%s\nA retry can't mend that. Once the trigger's decrypt, unpack or unpack_limits has changed, chute takes the file from its folder again, "+
+			"as this same run. If it has gone from there, put it back with: chute runs file %s > FILE", run.Error, run.ID)
+	}
 	f, err := s.Flow(run.Flow)
 	if err != nil {
 		return err

@@ -46,6 +46,8 @@ func (a *app) withRun(
 // masked is the run as it may be shown.
 func masked(run ledger.Run) ledger.Run {
 	run.File, run.Folder, run.Partner = record.MaskCards(run.File), record.MaskCards(run.Folder), record.MaskCards(run.Partner)
+	o := &run.Original
+	o.File, o.Member, o.Location, o.Refusal = record.MaskCards(o.File), record.MaskCards(o.Member), "", ledger.Refusal{}
 	return run
 }
 
@@ -146,10 +148,11 @@ func note(run ledger.Run) string {
 }
 
 func (a *app) runsFileCommand() *cobra.Command {
-	return &cobra.Command{
+	var original bool
+	command := &cobra.Command{
 		Use:     "file ID",
-		Short:   "Print a run's file, byte for byte as it arrived",
-		Example: "  chute runs file ID > original.csv",
+		Short:   "Print a run's file, byte for byte",
+		Example: "  chute runs file ID > payments.csv\n  chute runs file ID --original > payments.zip.pgp",
 		Args:    arguments("ID"),
 		RunE: a.withRun(project.LoadStores, func(_ context.Context, s session, run ledger.Run) error {
 			if a.out.terminal {
@@ -159,23 +162,37 @@ func (a *app) runsFileCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			if original {
+				run = run.AsArrived()
+			}
 			return daemon.CopyArchived(a.out, files, run)
 		}),
 	}
+	command.Flags().BoolVar(&original, "original", false, "the file as it arrived, before it was decrypted or unpacked")
+	return command
 }
 
 func (a *app) runsDismissCommand() *cobra.Command {
-	return &cobra.Command{
+	var wholeZip bool
+	command := &cobra.Command{
 		Use:   "dismiss ID",
 		Short: "Close a held, failed or duplicate run for good",
 		Long:  "Close a held, failed or duplicate run for good. What it has not sent is never\nsent, and files that wait behind it go on. Its file stays in the archive.",
 		Args:  arguments("ID"),
 		RunE: a.withRun(project.LoadStores, func(ctx context.Context, s session, run ledger.Run) error {
-			if err := s.db.Ledger.Dismiss(ctx, run); err != nil {
+			dismiss, others := s.db.Ledger.Dismiss, ""
+			if wholeZip && (run.Original.Member == "" || run.State != ledger.Failed) {
+				return usageError("--zip is for a failed run that is a member of a zip")
+			} else if wholeZip {
+				dismiss, others = s.db.Ledger.DismissZip, ", and the other failed runs of its zip"
+			}
+			if err := dismiss(ctx, run); err != nil {
 				return err
 			}
-			a.out.line("Dismissed run %s (%s).", run.ID, run.Path())
+			a.out.line("Dismissed run %s (%s)%s.", run.ID, run.Path(), others)
 			return nil
 		}),
 	}
+	command.Flags().BoolVar(&wholeZip, "zip", false, "also dismiss the other failed runs of its zip")
+	return command
 }

@@ -94,6 +94,15 @@ func (a *app) showRun(ctx context.Context, s session, run ledger.Run) error {
 	t.row("flow", run.Flow)
 	t.row("file", fmt.Sprintf("%s, %s, modified %s", run.Path(), count(run.Size, "byte"), localTime(run.Modified)))
 	t.row("sha256", run.SHA256)
+	if o := run.Original; o.File != "" && !run.IsRefused() {
+		t.row("original", fmt.Sprintf("%s, %s, sha256 %s", record.Safe(o.File), count(o.Size, "byte"), o.SHA256))
+		if o.Member != "" {
+			t.row("member", record.Safe(o.Member))
+		}
+		if o.Signer != "" {
+			t.row("signed by", o.Signer)
+		}
+	}
 	t.row("taken", localTime(run.Started))
 	if !run.Finished.IsZero() {
 		t.row("finished", localTime(run.Finished))
@@ -148,7 +157,8 @@ func (a *app) printTrouble(view runView) {
 		a.out.line("\nHeld: %s", record.Safe(cmp.Or(hold.Partner, "the whole file")))
 		a.out.indented(2, hold.Reason)
 	}
-	if view.Error != "" && len(view.Errors) == 0 && (len(view.Holds) == 0 || view.Outcome == ledger.Failed) {
+	// The errors of a zip's member need not be why it failed.
+	if view.Error != "" && (len(view.Errors) == 0 || view.Zip != "") && (len(view.Holds) == 0 || view.Outcome == ledger.Failed) {
 		a.out.line("\n%s", view.Error)
 	}
 	if len(view.Errors) > 0 {

@@ -1,12 +1,11 @@
 package cli
 
 import (
+	"bufio"
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
+	"io"
 	"math"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -20,7 +19,7 @@ import (
 	"github.com/chute/chute/internal/ledger"
 	"github.com/chute/chute/internal/project"
 	"github.com/chute/chute/record"
-	"github.com/chute/chute/trigger"
+	"github.com/chute/chute/trigger/unwrap"
 )
 
 // embeddedPayload is the embedded server's limit. An external one's is not known without asking it.
@@ -29,11 +28,13 @@ const embeddedPayload = 1 << 20
 type tryOptions struct {
 	flow, folder, partner string
 	records               int
+	plain                 bool
 }
 
 // trial is what a file would come to.
 type trial struct {
 	File       string          `json:"file"`
+	Signer     string          `json:"signer,omitempty"`
 	Flow       string          `json:"flow"`
 	State      ledger.State    `json:"state"`
 	Schema     string          `json:"schema"`
@@ -57,15 +58,19 @@ func (a *app) tryCommand() *cobra.Command {
 		Short: "Show the routes and output that a file would get, and send nothing",
 		Long: `Take a file through a flow with today's definitions and routes, and show what
 would be sent. Nothing is sent or recorded, and sensitive values are masked.
+The file is decrypted and unpacked as the flow's trigger would.
 It exits 1 if the file would fail or be held.`,
 		Example: "  chute try samples/3-mixed.csv\n  chute try upload.csv --flow cards --folder acme",
 		Args:    arguments("FILE"),
 		RunE: a.withDatabase(project.Load, func(ctx context.Context, s session, args []string) error {
-			t, err := s.try(ctx, a.findFile(args[0]), o)
-			if err == nil {
-				err = a.printTrial(t)
+			trials, err := s.try(ctx, a.findFile(args[0]), o)
+			for i := 0; i < len(trials) && err == nil; i++ {
+				if i > 0 && !a.json {
+					a.out.line("")
+				}
+				err = a.printTrial(trials[i])
 			}
-			if err == nil && t.State != ledger.Done {
+			if err == nil && slices.ContainsFunc(trials, func(t *trial) bool { return t.State != ledger.Done }) {
 				return errReported
 			}
 			return err
@@ -75,12 +80,13 @@ It exits 1 if the file would fail or be held.`,
 	flags.StringVar(&o.flow, "flow", "", "the flow (default: the one whose trigger matches the file)")
 	flags.StringVar(&o.folder, "folder", "", "as if the file were in this folder below the trigger's")
 	flags.StringVar(&o.partner, "partner", "", "as if the trigger named this partner")
+	flags.BoolVar(&o.plain, "plain", false, "read the file as it is, whatever the trigger's decrypt and unpack say")
 	flags.IntVar(&o.records, "records", 10, "how many records of each delivery to show")
 	return command
 }
 
 // chooseFlow finds the flow and trigger that would take a file, and the file's folder below the trigger's.
-func (s session) chooseFlow(path string, o tryOptions) (f *project.Flow, settings trigger.Settings, folder string, err error) {
+func (s session) chooseFlow(path string, o tryOptions) (f *project.Flow, settings project.Trigger, folder string, err error) {
 	candidates := s.Flows
 	if o.flow != "" {
 		if f, err = s.Flow(o.flow); err != nil {
@@ -110,18 +116,34 @@ func (s session) chooseFlow(path string, o tryOptions) (f *project.Flow, setting
 	return f, settings, o.folder, nil
 }
 
-func (s session) try(ctx context.Context, path string, o tryOptions) (*trial, error) {
+func (s session) try(ctx context.Context, path string, o tryOptions) ([]*trial, error) {
 	f, settings, folder, err := s.chooseFlow(path, o)
 	if err != nil {
 		return nil, err
 	}
-	content, file, err := openFile(path)
+	content, file, err := flow.OpenFile(path)
 	if err != nil {
 		return nil, err
 	}
 	defer content.Close()
 	file.Folder = folder
-	t := &trial{File: record.MaskCards(file.Path()), Flow: f.Name, Deliveries: []trialDelivery{}, Holds: []ledger.Hold{}, Errors: []flow.Fault{}}
+	if o.partner = cmp.Or(o.partner, settings.PartnerOf(file)); o.partner == "" && settings.Partner != "" {
+		return nil, usageError("the trigger takes the partner from %s; say --folder or --partner", settings.Partner)
+	}
+	peeker := bufio.NewReader(content)
+	if head, _ := peeker.Peek(unwrap.HeadSize); !o.plain && settings.IsWrapped(file.Name, head) {
+		return s.tryWrapped(ctx, f, settings.Unwrapping, file, peeker, o)
+	}
+	t, err := s.tryPlain(ctx, f, file, peeker, o)
+	return []*trial{t}, err
+}
+
+func newTrial(f *project.Flow, file runctx.File) *trial {
+	return &trial{File: record.MaskCards(file.Path()), Flow: f.Name, Deliveries: []trialDelivery{}, Holds: []ledger.Hold{}, Errors: []flow.Fault{}}
+}
+
+func (s session) tryPlain(ctx context.Context, f *project.Flow, file runctx.File, content io.Reader, o tryOptions) (_ *trial, err error) {
+	t := newTrial(f, file)
 	limit := math.MaxInt
 	if s.NATS.URL == "" {
 		limit = embeddedPayload
@@ -130,7 +152,7 @@ func (s session) try(ctx context.Context, path string, o tryOptions) (*trial, er
 	defer bar.stop()
 	job := flow.Job{
 		Run:     runctx.Run{ID: ulid.Make().String(), Flow: f.Name, Started: time.Now(), File: file},
-		Partner: cmp.Or(o.partner, settings.PartnerOf(file)), Content: bar.reading(content, "reading", file.Size), Samples: o.records,
+		Partner: o.partner, Content: bar.reading(content, "reading", file.Size), Samples: o.records,
 		Output: func(d *flow.Delivery) (flow.Sink, error) {
 			return flow.NewPacker(d, limit, func([]byte) error { return nil }), nil
 		},
@@ -141,9 +163,6 @@ func (s session) try(ctx context.Context, path string, o tryOptions) (*trial, er
 			return nil
 		},
 	}
-	if job.Partner == "" && settings.Partner != "" {
-		return nil, usageError("the trigger takes the partner from %s; say --folder or --partner", settings.Partner)
-	}
 	if job.Routes, err = s.db.Finder(ctx, f); err != nil {
 		return nil, err
 	}
@@ -152,21 +171,6 @@ func (s session) try(ctx context.Context, path string, o tryOptions) (*trial, er
 		t.fill(result)
 	}
 	return t, err
-}
-
-func openFile(path string) (*os.File, runctx.File, error) {
-	content, err := os.Open(path)
-	if err != nil {
-		return nil, runctx.File{}, err
-	}
-	info, err := content.Stat()
-	if err == nil && info.IsDir() {
-		err = fmt.Errorf("%s is a folder; name a file", path)
-	}
-	if err != nil {
-		return nil, runctx.File{}, errors.Join(err, content.Close())
-	}
-	return content, runctx.File{Name: info.Name(), Size: info.Size(), Modified: info.ModTime()}, nil
 }
 
 func (t *trial) fill(result *flow.Result) {
@@ -198,6 +202,9 @@ func (a *app) printTrial(t *trial) error {
 	}
 	outcome := map[ledger.State]string{ledger.Done: "be delivered", ledger.Held: "be held", ledger.Failed: "fail, and send nothing"}[t.State]
 	a.out.line("%s has %s, and in flow %s it would %s.", record.Safe(t.File), count(t.Records, "record"), t.Flow, outcome)
+	if t.Signer != "" {
+		a.out.line("It is signed by %s.", t.Signer)
+	}
 	for _, d := range t.Deliveries {
 		a.out.line("\nDelivery %d", d.Number)
 		a.printDelivery(d.deliveryView)

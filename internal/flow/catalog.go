@@ -13,10 +13,11 @@ import (
 	"github.com/chute/chute/schemas/formats"
 )
 
-// Texts is a project's schemas and mappings as they were written, by name.
+// Texts is a project's definitions as they were written, by name.
 type Texts struct {
 	Schemas  map[string]Text `json:"schemas"`
 	Mappings map[string]Text `json:"mappings"`
+	Subflows map[string]Text `json:"subflows"`
 }
 
 // Text is one definition's file.
@@ -30,6 +31,7 @@ type Catalog struct {
 	Texts    Texts
 	schemas  map[string]schemas.Schema
 	mappings map[string]locatedMapping
+	subflows mapping.Subflows
 }
 
 type locatedMapping struct {
@@ -60,7 +62,11 @@ func NewCatalog(texts Texts) (*Catalog, error) {
 		}
 		errs = append(errs, err)
 	}
-	return c, errors.Join(errs...)
+	var err error
+	if c.subflows, err = readSubflows(texts.Subflows); err == nil {
+		err = checkSubflows(c.subflows)
+	}
+	return c, errors.Join(append(errs, err)...)
 }
 
 // Provide adds a schema that has no file, before the catalog is used.
@@ -92,18 +98,22 @@ func (c *Catalog) Source(name string) (schemas.Schema, error) {
 // HasMapping says so if the name is neither empty nor a mapping's.
 func (c *Catalog) HasMapping(name string) error {
 	if _, ok := c.mappings[name]; !ok && name != "" {
+		if c.subflows[name] != nil {
+			return CalledAlone(name)
+		}
 		return definition.Unknown("mapping", name, slices.Sorted(maps.Keys(c.mappings)))
 	}
 	return nil
 }
 
 // BindMapping type-checks a mapping against its input. The empty name changes nothing.
-func (c *Catalog) BindMapping(name string, input record.Layout) (*mapping.Plan, error) {
+func (c *Catalog) BindMapping(name string, input record.Layout, around mapping.Surroundings) (*mapping.Plan, error) {
 	if err := c.HasMapping(name); err != nil {
 		return nil, err
 	}
 	found := c.mappings[name]
-	plan, err := found.Bind(input)
+	around.Subflows = c.subflows
+	plan, err := found.Bind(input, around)
 	if err != nil {
 		return nil, fmt.Errorf("%w", found.document.Locate(err))
 	}

@@ -7,6 +7,7 @@ import (
 
 	runctx "github.com/chute/chute/context"
 	"github.com/chute/chute/definition"
+	"github.com/chute/chute/dynamic/mapping"
 	"github.com/chute/chute/dynamic/queue"
 	"github.com/chute/chute/formula"
 	"github.com/chute/chute/lookup"
@@ -43,6 +44,14 @@ func (f *Flow) Check(partnerGiven bool) error {
 		_, err = f.newDelivery(in, lookup.NewRoute(f.Name, lookup.Anyone), sampleRun, "partner")
 	case f.Mapping != "":
 		_, err = f.planFor(in, f.Placeholders)
+	}
+	return unlessUnknowable(err)
+}
+
+// unlessUnknowable passes a mapping that is right up to a step that needs a database or a file.
+func unlessUnknowable(err error) error {
+	if errors.Is(err, mapping.ErrNeedsOutside) {
+		return nil
 	}
 	return err
 }
@@ -113,7 +122,7 @@ func (f *Flow) checkRoute(in input, route lookup.Route) error {
 			return fmt.Errorf("the lookup key does not fit its source_schema: %w", err)
 		}
 		_, err := f.newDelivery(in, route, sampleRun, "partner")
-		return err
+		return unlessUnknowable(err)
 	}
 	// The fields are known only once there is a file.
 	bound, err := f.readRoute(route)

@@ -24,6 +24,8 @@ type Flow struct {
 	Name string
 	Spec
 	Catalog *Catalog
+	// Reach is nil while nothing may be opened. Set it before the first Prepare.
+	Reach *Reach
 
 	// A conversion has no queue, and may pair fields otherwise than by name.
 	conversion bool
@@ -51,6 +53,8 @@ type Job struct {
 	End   int64 // the first record not to use; 0 is none
 	// Skip, if not nil, names the partners to pass over, by Partner.Key.
 	Skip func(key string) bool
+	// Dir is for what a sort can't keep in memory; empty is the system's temporary folder.
+	Dir string
 	// Samples is how many records of each delivery to keep for Preview.
 	Samples int
 
@@ -64,6 +68,8 @@ type Fault struct {
 	*record.Error
 	PartnerKey string `json:"partner,omitempty"`
 	Route      string `json:"route,omitempty"`
+	// Stamped marks a record that a write strategy called an error. It fails nothing.
+	Stamped bool `json:"stamped,omitempty"`
 }
 
 // Result is what a pass found.
@@ -84,9 +90,13 @@ type Result struct {
 // result. An error is about something else, and the job can be tried again.
 func (f *Flow) Prepare(ctx context.Context, job Job) (*Result, error) {
 	p := newPass(ctx, f, job)
+	defer p.room.Close()
 	source, err := p.open()
 	if source != nil && err == nil {
 		err = repeater.Run(ctx, source, runtime.GOMAXPROCS(0)+1, p.newWorker)
+		if err == nil {
+			err = repeater.Guarded(p.workers[0].flush)
+		}
 	}
 	return p.finish(err)
 }

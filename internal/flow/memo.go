@@ -5,7 +5,7 @@ import "sync"
 // memoSize bounds a memo, whose keys can come from files and routes.
 const memoSize = 20_000
 
-// memo remembers what was compiled, mistakes included.
+// memo remembers what was compiled. It forgets a failure, which a database or a file may have caused.
 type memo[K comparable, V any] struct {
 	mu      sync.Mutex
 	entries map[K]func() (V, error)
@@ -22,5 +22,11 @@ func (m *memo[K, V]) get(key K, compile func() (V, error)) (V, error) {
 		m.entries[key] = entry
 	}
 	m.mu.Unlock()
-	return entry()
+	value, err := entry()
+	if err != nil {
+		m.mu.Lock()
+		delete(m.entries, key)
+		m.mu.Unlock()
+	}
+	return value, err
 }

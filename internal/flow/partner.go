@@ -3,6 +3,7 @@ package flow
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -11,6 +12,7 @@ import (
 	"github.com/cespare/xxhash/v2"
 
 	runctx "github.com/chute/chute/context"
+	"github.com/chute/chute/dynamic/mapping"
 	"github.com/chute/chute/dynamic/queue"
 	"github.com/chute/chute/lookup"
 	"github.com/chute/chute/record"
@@ -42,9 +44,11 @@ type Delivery struct {
 	*boundRoute
 	conditionFrame, mappingFrame runctx.Frame
 	samples                      [][]record.Value
+	progress                     *mapping.Progress // nil unless a step must see rows in order
 }
 
-// Counts accounts for every record: Read is the sum of the other three.
+// Counts accounts for every record. Read is the sum of the other three, unless a
+// step such as each or aggregate makes records of its own.
 type Counts struct {
 	Read     int64 `db:"read_count" json:"read"`
 	Filtered int64 `db:"filtered" json:"filtered"`
@@ -54,6 +58,9 @@ type Counts struct {
 
 // Target writes the delivery's records.
 func (d *Delivery) Target() schemas.Target { return d.target }
+
+// Repeatable reports whether the same file and definitions always give the same output.
+func (d *Delivery) Repeatable() bool { return !d.mapping.ReadsOutside }
 
 // Fingerprint changes whenever the routes do.
 func Fingerprint(routes []lookup.Route) string {
@@ -176,6 +183,9 @@ func (p *pass) dispatch(partner *Partner) error {
 		if err == nil && route.SourceSchema != "" && route.SourceSchema != p.result.Schema {
 			err = errSourceSchemaTooLate
 		}
+		if _, outage := errors.AsType[*OutageError](err); outage {
+			return err
+		}
 		if err != nil && p.flow.Lookup == nil {
 			return record.AsError(err) // there is no route to mend
 		}
@@ -186,6 +196,9 @@ func (p *pass) dispatch(partner *Partner) error {
 		deliveries = append(deliveries, delivery)
 	}
 	for _, delivery := range deliveries {
+		if delivery.mapping.InOrder() {
+			delivery.progress = delivery.mapping.Start(&p.room)
+		}
 		var err error
 		if delivery.Sink, err = p.job.Output(delivery); err != nil {
 			return err

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/chute/chute/dynamic/mapping"
 	"github.com/chute/chute/formula"
 	"github.com/chute/chute/record"
 )
@@ -21,24 +22,30 @@ type pass struct {
 
 	partners map[string]*Partner // by folded key
 	workers  []*worker
+	room     mapping.Room
 
 	result       Result
 	first        *record.Error // the first fault
 	lastRejected int64         // the number of the last record with a fault
+	stamped      bool          // a write strategy has rejected a record
 	ownerless    bool          // a record's partner could not be told
 }
 
 func newPass(ctx context.Context, f *Flow, job Job) *pass {
-	return &pass{ctx: ctx, flow: f, job: job, partners: map[string]*Partner{}}
+	return &pass{ctx: ctx, flow: f, job: job, partners: map[string]*Partner{}, room: mapping.Room{Ctx: ctx, Dir: job.Dir}}
 }
 
 // report takes the file's faults in order.
 func (p *pass) report(fault Fault) error {
 	fault.File = record.Safe(p.job.File.Path())
-	p.result.Faults++
 	if fault.Record != p.lastRejected && fault.Record != 0 {
 		p.result.Rejected, p.lastRejected = p.result.Rejected+1, fault.Record
 	}
+	if fault.Stamped {
+		p.stamped = true
+		return p.job.Report(fault)
+	}
+	p.result.Faults++
 	if p.first == nil {
 		p.first = fault.Error
 	}
@@ -76,7 +83,7 @@ func (p *pass) finish(err error) (*Result, error) {
 		return nil, err
 	}
 	// Skipping is for the odd bad record. A file with no good one has the wrong schema.
-	if r.Failure == nil && r.Rejected > 0 && r.Rejected == used {
+	if r.Failure == nil && r.Rejected > 0 && r.Rejected >= used && !p.stamped {
 		r.Failure = p.first
 	}
 	if r.Failure == nil {

@@ -3,6 +3,7 @@ package flow
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	runctx "github.com/chute/chute/context"
@@ -51,11 +52,18 @@ func (f *Flow) planFor(in input, placeholders runctx.Placeholders) (*plan, error
 	return f.plans.get(planKey{in.signature, placeholders.Mapping, placeholders.TargetSchema}, func() (*plan, error) {
 		var p plan
 		var err error
-		if p.mapping, err = f.Catalog.BindMapping(placeholders.Mapping, in.layout); err != nil {
-			return nil, err
-		}
 		if p.schema, err = f.Catalog.Schema(placeholders.TargetSchema); err != nil {
 			return nil, err
+		}
+		around := mapping.Surroundings{Target: p.schema.Layout()}
+		if f.Reach != nil {
+			around.Outside = outside{f}
+		}
+		if p.mapping, err = f.Catalog.BindMapping(placeholders.Mapping, in.layout, around); err != nil {
+			return nil, err
+		}
+		if i := slices.IndexFunc(p.mapping.Actions, mapping.Action.NeedsKey); i >= 0 {
+			return nil, fmt.Errorf("mapping %s stamps records with %s, which only a table with a key takes", placeholders.Mapping, p.mapping.Actions[i])
 		}
 		given, giver := p.mapping.Output, "the source's fields"
 		if placeholders.Mapping != "" {

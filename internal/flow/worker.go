@@ -37,6 +37,8 @@ type worker struct {
 	lines        []int64 // of the encoded records
 	shares       []share
 	pieces       []piece
+	carried      record.Batch // the waiting rows of all pieces, whatever their widths
+	counting     []int32      // 0, 1, 2, ...
 	faults       []Fault
 }
 
@@ -45,14 +47,6 @@ type share struct {
 	partner           *Partner
 	records, readable int64
 	unrouted          record.Origin // of the first record that no route took
-}
-
-// piece is one delivery's part of a batch.
-type piece struct {
-	delivery *Delivery
-	counts   Counts
-	from     int // the first of its records in encoded
-	samples  [][]record.Value
 }
 
 var spareWorkers = sync.Pool{New: func() any {
@@ -71,7 +65,7 @@ func (p *pass) newWorker() []repeater.Stage {
 }
 
 func (w *worker) release() {
-	w.pass = nil
+	w.pass, w.space.Faults, w.space.Filtered = nil, nil, 0
 	spareWorkers.Put(w)
 }
 
@@ -79,6 +73,7 @@ func (w *worker) release() {
 func (w *worker) transform(batch *record.Batch) error {
 	w.encoded.Data, w.encoded.Ends, w.lines = w.encoded.Data[:0], w.encoded.Ends[:0], w.lines[:0]
 	w.shares, w.pieces = w.shares[:0], w.pieces[:0]
+	w.carried.Reset(0)
 	w.taken = append(w.taken[:0], make([]bool, batch.Len())...)
 	for reader, rows := range w.fan.Deal(w.rows, w.keyOf, len(w.readers)) {
 		partner := w.readers[reader]
@@ -130,67 +125,6 @@ func placed(batch *record.Batch, fault record.Fault) *record.Error {
 	return own.At(origin)
 }
 
-// produce takes one delivery's rows through its condition, mapping and target schema.
-func (w *worker) produce(d *Delivery, partner *Partner, view record.View, read int64) {
-	p := piece{delivery: d, from: len(w.encoded.Ends), counts: Counts{Read: read, Rejected: read - int64(len(view.Rows))}}
-	w.space.Release()
-	view = w.choose(d, view)
-	w.space.Use(&d.mappingFrame)
-	view = d.mapping.Apply(&w.space, view)
-	for _, row := range view.Rows {
-		data, err := d.target.Encode(w.encoded.Data, view.Row(row), &w.space.Env)
-		if err != nil {
-			w.space.Reject(err, view.Origins[row], "")
-			continue
-		}
-		w.encoded.Data, w.encoded.Ends, w.lines = data, append(w.encoded.Ends, len(data)), append(w.lines, view.Origins[row].Line)
-		if len(p.samples) < w.job.Samples {
-			p.samples = append(p.samples, record.NewGroup(view.Row(row)).Clone().Items())
-		}
-	}
-	previous := int64(0)
-	for _, fault := range w.space.Faults {
-		if fault.Record != previous {
-			p.counts.Rejected, previous = p.counts.Rejected+1, fault.Record
-		}
-		w.faults = append(w.faults, Fault{Error: fault, PartnerKey: partner.Key, Route: w.routeLabel(d)})
-	}
-	w.space.Faults = w.space.Faults[:0]
-	p.counts.Written = int64(len(w.encoded.Ends) - p.from)
-	p.counts.Filtered = p.counts.Read - p.counts.Rejected - p.counts.Written
-	w.pieces = append(w.pieces, p)
-}
-
-func (w *worker) routeLabel(d *Delivery) string {
-	if w.flow.Lookup == nil {
-		return ""
-	}
-	return d.Route.Label()
-}
-
-// choose keeps the rows for which the route's condition holds.
-func (w *worker) choose(d *Delivery, view record.View) record.View {
-	if d.condition == nil {
-		for _, row := range view.Rows {
-			w.taken[row] = true
-		}
-		return view
-	}
-	w.space.Use(&d.conditionFrame)
-	w.chosen = w.chosen[:0]
-	for _, row := range view.Rows {
-		w.space.Focus(view.Batch, row)
-		holds, err := d.condition.Eval(&w.space.Env)
-		if err != nil {
-			w.space.Reject(err, view.Origins[row], "")
-		} else if holds.Bool() {
-			w.chosen = append(w.chosen, row)
-		}
-		w.taken[row] = w.taken[row] || err != nil || holds.Bool()
-	}
-	return record.View{Batch: view.Batch, Rows: w.chosen}
-}
-
 // collect adds the batch to the result and to the sinks.
 func (w *worker) collect(*record.Batch) error {
 	w.result.Records += w.inWindow
@@ -207,7 +141,28 @@ func (w *worker) collect(*record.Batch) error {
 				"(to drop such records, send them to a mapping with a filter)", quoted(s.partner.Name), which)
 		}
 	}
-	for _, fault := range w.faults {
+	if err := w.reportFaults(); err != nil {
+		return err
+	}
+	for _, p := range w.pieces {
+		err := w.settle(p)
+		if progress := p.delivery.progress; progress != nil && err == nil {
+			err = w.inOrder(p.delivery, p.partner, func(emit mapping.Emit) error { return progress.Push(&w.space, p.waiting, emit) })
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if w.lastBatch {
+		return repeater.ErrEnough
+	}
+	return nil
+}
+
+func (w *worker) reportFaults() error {
+	faults := w.faults
+	w.faults = w.faults[:0]
+	for _, fault := range faults {
 		if err := w.report(fault); err != nil {
 			return err
 		}
@@ -215,18 +170,22 @@ func (w *worker) collect(*record.Batch) error {
 			return errTooManyFaults
 		}
 	}
-	for _, p := range w.pieces {
-		d := p.delivery
-		d.Counts = Counts{d.Read + p.counts.Read, d.Filtered + p.counts.Filtered, d.Rejected + p.counts.Rejected, d.Written + p.counts.Written}
-		d.samples = append(d.samples, p.samples[:min(len(p.samples), w.job.Samples-len(d.samples))]...)
-		if w.result.Failure == nil && p.counts.Written > 0 {
-			if err := d.Sink.Write(w.encoded.Slice(p.from, int(p.counts.Written)), w.lines[p.from:][:p.counts.Written]); err != nil {
+	return nil
+}
+
+// flush takes what the steps of each delivery kept until the end of the file.
+func (w *worker) flush() error {
+	w.faults = w.faults[:0]
+	for _, partner := range w.result.Partners {
+		for _, d := range partner.Deliveries {
+			if d.progress == nil || w.result.Failure != nil {
+				continue
+			}
+			if err := w.inOrder(d, partner, func(emit mapping.Emit) error { return d.progress.Flush(&w.space, emit) }); err != nil {
 				return err
 			}
+			d.progress = nil
 		}
-	}
-	if w.lastBatch {
-		return repeater.ErrEnough
 	}
 	return nil
 }

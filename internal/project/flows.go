@@ -17,14 +17,14 @@ import (
 // Flow is a flow with its triggers.
 type Flow struct {
 	*flow.Flow
-	Triggers []trigger.Settings
+	Triggers []Trigger
 	// QueryDatabase is where the users' own lookup query runs.
 	QueryDatabase sqldb.Address
 }
 
 // PartnerGiven reports whether every trigger names the partner.
 func (f *Flow) PartnerGiven() bool {
-	return !slices.ContainsFunc(f.Triggers, func(t trigger.Settings) bool { return t.Partner == "" })
+	return !slices.ContainsFunc(f.Triggers, func(t Trigger) bool { return t.Partner == "" })
 }
 
 // UsesTable reports whether the flow's routes are in the partner table.
@@ -76,11 +76,13 @@ func (p *Project) addFlow(name string, given flowSettings) error {
 		f.QueryDatabase, err = sqldb.ParseAddress(f.Lookup.Database, p.Dir)
 		errs = append(errs, definition.At(err, "lookup", "database"))
 	}
-	return errors.Join(append(errs, f.Check(f.PartnerGiven()))...)
+	errs = append(errs, f.Check(f.PartnerGiven()))
+	f.Reach = &flow.Reach{Dir: p.Dir}
+	return errors.Join(errs...)
 }
 
-func (p *Project) addTrigger(f *Flow, settings trigger.Settings) error {
-	if err := settings.Resolve(p.Dir); err != nil {
+func (p *Project) addTrigger(f *Flow, settings Trigger) error {
+	if err := settings.resolve(p.Dir); err != nil {
 		return err
 	}
 	for _, own := range []string{filepath.Join(p.ArchiveDir, "v1", "a.tar"), filepath.Join(p.DataDir, "chute.db")} {
@@ -95,7 +97,7 @@ func (p *Project) addTrigger(f *Flow, settings trigger.Settings) error {
 			conflict = trigger.ConflictInFlow
 		}
 		for _, earlier := range other.Triggers {
-			if err := conflict(earlier, settings); err != nil {
+			if err := conflict(earlier.Settings, settings.Settings); err != nil {
 				return fmt.Errorf("it clashes with a trigger of flow %s: %w", other.Name, err)
 			}
 		}

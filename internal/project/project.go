@@ -16,7 +16,6 @@ import (
 	"github.com/chute/chute/dynamic/queue"
 	"github.com/chute/chute/internal/flow"
 	"github.com/chute/chute/sqldb"
-	"github.com/chute/chute/trigger"
 )
 
 // FileName is the file that makes a folder a project.
@@ -54,7 +53,7 @@ type settings struct {
 }
 
 type flowSettings struct {
-	Trigger []trigger.Settings `yaml:"trigger"`
+	Trigger []Trigger `yaml:"trigger"`
 	flow.Spec
 }
 

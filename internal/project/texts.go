@@ -15,12 +15,16 @@ import (
 const (
 	SchemaFolder  = "schemas"
 	MappingFolder = "mappings"
+	SubflowFolder = "subflows"
 )
 
-// ReadTexts reads every schema and mapping of a project.
+// ReadTexts reads every schema, mapping and subflow of a project.
 func ReadTexts(dir string) (texts flow.Texts, err error) {
 	if texts.Schemas, err = ReadFolder(dir, SchemaFolder); err == nil {
 		texts.Mappings, err = ReadFolder(dir, MappingFolder)
+	}
+	if err == nil {
+		texts.Subflows, err = ReadFolder(dir, SubflowFolder)
 	}
 	return texts, err
 }

@@ -1,5 +1,5 @@
 -- +goose Up
--- Times are microseconds since 1970.
+-- Times are microseconds since 1970, and NULL for never.
 
 -- A run is one file.
 CREATE TABLE chute_runs (
@@ -10,18 +10,20 @@ CREATE TABLE chute_runs (
     folder       TEXT NOT NULL,
     file         TEXT NOT NULL,
     size         BIGINT NOT NULL,
-    modified     BIGINT NOT NULL,
+    modified     BIGINT,
     sha256       TEXT NOT NULL,
     location     TEXT NOT NULL,                  -- in the archive
     again        BOOLEAN NOT NULL,               -- a kept file, listed ever since it was taken before
     started      BIGINT NOT NULL,
+    original     TEXT NOT NULL DEFAULT '',       -- the wrapped file that it came in, in JSON
+    zip          TEXT NOT NULL DEFAULT '',       -- the id of the first run, where one file gave several
     todo         BOOLEAN NOT NULL DEFAULT TRUE,  -- it waits to be prepared
     version      BIGINT NOT NULL DEFAULT 0,      -- grows whenever a preparation in progress becomes stale
     start_record BIGINT NOT NULL DEFAULT 0,      -- as a retry gave it; 0 leaves it to `grown`
     pending      BIGINT NOT NULL DEFAULT 0,      -- deliveries
     outcome      TEXT NOT NULL DEFAULT 'done',   -- its state once nothing is to do or pending
     state        TEXT NOT NULL DEFAULT 'working',
-    finished     BIGINT NOT NULL DEFAULT 0,
+    finished     BIGINT,
     schema_name  TEXT NOT NULL DEFAULT '',
     records      BIGINT NOT NULL DEFAULT 0,
     rejected     BIGINT NOT NULL DEFAULT 0,
@@ -31,6 +33,7 @@ CREATE TABLE chute_runs (
 );
 CREATE INDEX chute_runs_todo ON chute_runs (flow, seq) WHERE todo;
 CREATE INDEX chute_runs_not_done ON chute_runs (state, seq) WHERE state <> 'done';
+CREATE INDEX chute_runs_zip ON chute_runs (zip, seq) WHERE zip <> '';
 CREATE INDEX chute_runs_namesakes ON chute_runs (flow, file, folder, seq);
 
 -- A delivery is one run, partner and route.
@@ -44,6 +47,7 @@ CREATE TABLE chute_deliveries (
     route         TEXT NOT NULL,                 -- its row as it was, in JSON
     definitions   TEXT NOT NULL,
     start_record  BIGINT NOT NULL,
+    in_order      BOOLEAN NOT NULL,              -- its flow's order was strict
     mapping       TEXT NOT NULL,
     target_schema TEXT NOT NULL,
     queue         TEXT NOT NULL,
@@ -58,8 +62,7 @@ CREATE TABLE chute_deliveries (
     store         TEXT NOT NULL DEFAULT '',      -- where it went
     first_seq     BIGINT NOT NULL DEFAULT 0,
     last_seq      BIGINT NOT NULL DEFAULT 0,
-    UNIQUE (run, number),
-    CHECK (read_count = filtered + rejected + written)
+    UNIQUE (run, number)
 );
 CREATE INDEX chute_deliveries_queue ON chute_deliveries (queue, state, place) WHERE messages > 0;
 
@@ -72,7 +75,7 @@ CREATE TABLE chute_holds (
     kind        TEXT NOT NULL,
     reason      TEXT NOT NULL,
     records     BIGINT NOT NULL,
-    fingerprint TEXT NOT NULL,                   -- of the routes and definitions that caused it
+    fingerprint TEXT NOT NULL,                   -- of the routes and definitions, or the other run, that caused it
     released    BOOLEAN NOT NULL DEFAULT FALSE,
     PRIMARY KEY (run, partner_key)
 );

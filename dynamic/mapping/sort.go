@@ -1,0 +1,222 @@
+package mapping
+
+import (
+	"bytes"
+	"cmp"
+	"container/heap"
+	"encoding/binary"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/chute/chute/definition"
+	"github.com/chute/chute/formula"
+	"github.com/chute/chute/record"
+)
+
+// SortKey is one thing to sort by.
+type SortKey struct {
+	By    string `yaml:"by"`
+	Order string `yaml:"order"`
+}
+
+// SetShort reads `amount` and `amount desc`.
+func (k *SortKey) SetShort(text string) error {
+	k.By = text
+	if at := strings.LastIndexByte(text, ' '); at > 0 && slices.Contains(orders, strings.ToLower(text[at+1:])) {
+		k.By, k.Order = text[:at], strings.ToLower(text[at+1:])
+	}
+	return nil
+}
+
+var orders = []string{"asc", "desc"}
+
+func checkSort(keys []SortKey) error {
+	var errs []error
+	for i, key := range keys {
+		err := formula.CheckSyntax(key.By)
+		if key.Order != "" && !slices.Contains(orders, key.Order) {
+			err = definition.Unknown("order", key.Order, orders)
+		}
+		errs = append(errs, definition.At(err, i))
+	}
+	return errors.Join(errs...)
+}
+
+func (b *binder) sort(given []SortKey) error {
+	sources := make([]string, len(given))
+	for i, key := range given {
+		sources[i] = key.By
+	}
+	b.dropHidden()
+	keys, err := b.compileAll(sources)
+	width := len(b.layout)
+	b.add(step{start: func(p *Progress) state { return &sorter{Progress: p, given: given, keys: keys, width: width} }})
+	return err
+}
+
+// sorter keeps rows as bytes, and writes them out in sorted runs when memory is
+// short. Rows with equal keys stay in their order.
+type sorter struct {
+	*Progress
+	given []SortKey
+	keys  []*formula.Formula
+	width int
+
+	data    []byte // each row's key, then its origin and values
+	entries []entry
+	runs    []*scratchRun
+}
+
+type entry struct {
+	prefix                uint64 // of the key, which spares most comparisons a visit to data
+	start, keySize, total uint32
+}
+
+const entrySize = 24
+
+func (s *sorter) push(w *Workspace, in record.View, _ Emit) error {
+	for _, row := range in.Rows {
+		w.Focus(in.Batch, row)
+		origin := in.Origins[row]
+		values, ok := w.evalAll(s.keys, origin)
+		if !ok {
+			continue
+		}
+		start := len(s.data)
+		for i, value := range values {
+			at := len(s.data)
+			if s.data = value.AppendKey(s.data); s.given[i].Order == "desc" {
+				record.Invert(s.data[at:])
+			}
+		}
+		var prefix [8]byte
+		copy(prefix[:], s.data[start:])
+		e := entry{prefix: binary.BigEndian.Uint64(prefix[:]), start: uint32(start), keySize: uint32(len(s.data) - start)}
+		s.data = binary.AppendUvarint(binary.AppendUvarint(s.data, uint64(origin.Line)), uint64(origin.Record))
+		for _, value := range w.Env.Row {
+			s.data = value.AppendBinary(s.data)
+		}
+		e.total = uint32(len(s.data) - start)
+		s.entries, s.spare = append(s.entries, e), s.spare+int64(e.total)+entrySize
+		if s.mustSpare(len(s.data)) {
+			if err := s.spill(); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (s *sorter) split(e entry) (key, row []byte) {
+	return s.data[e.start : e.start+e.keySize], s.data[e.start+e.keySize : e.start+e.total]
+}
+
+func (s *sorter) sortEntries() {
+	slices.SortFunc(s.entries, func(a, b entry) int {
+		if a.prefix != b.prefix {
+			return cmp.Compare(a.prefix, b.prefix)
+		}
+		keyA, _ := s.split(a)
+		keyB, _ := s.split(b)
+		return cmp.Or(bytes.Compare(keyA, keyB), cmp.Compare(a.start, b.start))
+	})
+}
+
+func (s *sorter) spill() error {
+	s.sortEntries()
+	run, err := s.onDisk.write(s.Dir, func(yield func(key, row []byte) bool) {
+		for _, e := range s.entries {
+			if !yield(s.split(e)) {
+				return
+			}
+		}
+	})
+	s.runs, s.spare = append(s.runs, run), s.spare-int64(len(s.data)+entrySize*len(s.entries))
+	// A sorter that was not the only one may have no more rows coming.
+	if s.data, s.entries = s.data[:0], s.entries[:0]; s.spare > 0 {
+		s.data, s.entries = nil, nil
+	}
+	return err
+}
+
+func (s *sorter) flush(w *Workspace, emit Emit) error {
+	out := w.borrow()
+	defer w.giveBack(out)
+	give := func(row []byte) error {
+		line, n := binary.Uvarint(row)
+		number, m := binary.Uvarint(row[n:])
+		values := out.add(s.width, record.Origin{Line: int64(line), Record: int64(number)})
+		rest := append(out.batch.Arena.Bytes(len(row) - n - m)[:0], row[n+m:]...)
+		var err error
+		for i := 0; i < len(values) && err == nil; i++ {
+			values[i], rest, err = record.ReadBinary(rest, &out.batch.Arena)
+		}
+		if err == nil && out.full() {
+			defer w.Release()
+			return out.send(emit)
+		}
+		return err
+	}
+	err := s.inOrder(give)
+	s.spare, s.data, s.entries, s.runs = s.spare-int64(len(s.data)+entrySize*len(s.entries)), nil, nil, nil
+	if err != nil {
+		return err
+	}
+	return out.send(emit)
+}
+
+func (s *sorter) inOrder(give func(row []byte) error) error {
+	if len(s.runs) > 0 {
+		if err := s.spill(); err != nil {
+			return err
+		}
+		return merge(s.runs, give)
+	}
+	s.sortEntries()
+	for _, e := range s.entries {
+		_, row := s.split(e)
+		if err := give(row); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// fronts is the runs that have rows left, as a heap by their next row.
+type fronts []*scratchRun
+
+func (f fronts) Len() int      { return len(f) }
+func (f fronts) Swap(i, j int) { f[i], f[j] = f[j], f[i] }
+func (f fronts) Less(i, j int) bool {
+	return cmp.Or(bytes.Compare(f[i].key, f[j].key), cmp.Compare(f[i].offset, f[j].offset)) < 0
+}
+func (f *fronts) Push(run any) { *f = append(*f, run.(*scratchRun)) }
+func (f *fronts) Pop() any {
+	*f = (*f)[:len(*f)-1]
+	return nil
+}
+
+func merge(runs []*scratchRun, give func(row []byte) error) error {
+	var open fronts
+	for _, run := range runs {
+		if more, err := run.next(); err != nil {
+			return err
+		} else if more {
+			heap.Push(&open, run)
+		}
+	}
+	for len(open) > 0 {
+		if err := give(open[0].row); err != nil {
+			return err
+		}
+		if more, err := open[0].next(); err != nil {
+			return err
+		} else if more {
+			heap.Fix(&open, 0)
+		} else {
+			heap.Pop(&open)
+		}
+	}
+	return nil
+}

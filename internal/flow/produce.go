@@ -1,0 +1,152 @@
+package flow
+
+import (
+	"github.com/chute/chute/dynamic/mapping"
+	"github.com/chute/chute/record"
+)
+
+// piece is one delivery's part of a batch.
+type piece struct {
+	delivery *Delivery
+	partner  *Partner
+	counts   Counts
+	from     int // the first of its records in encoded
+	samples  [][]record.Value
+	waiting  record.View // for the steps that must see rows in order
+}
+
+// produce takes one delivery's rows through its condition, mapping and target
+// schema, as far as that can be done out of order.
+func (w *worker) produce(d *Delivery, partner *Partner, view record.View, read int64) {
+	p := piece{delivery: d, partner: partner, from: len(w.encoded.Ends), counts: Counts{Read: read, Rejected: read - int64(len(view.Rows))}}
+	if len(w.carried.Values) == 0 {
+		w.space.Release()
+	}
+	view = w.choose(d, view)
+	w.space.Use(&d.mappingFrame)
+	if view = d.mapping.Apply(&w.space, view); d.progress == nil {
+		w.encode(&p, view)
+	} else {
+		p.waiting = w.carry(view)
+	}
+	w.account(&p)
+	w.pieces = append(w.pieces, p)
+}
+
+// choose keeps the rows for which the route's condition holds.
+func (w *worker) choose(d *Delivery, view record.View) record.View {
+	if d.condition == nil {
+		for _, row := range view.Rows {
+			w.taken[row] = true
+		}
+		return view
+	}
+	w.space.Use(&d.conditionFrame)
+	w.chosen = w.chosen[:0]
+	for _, row := range view.Rows {
+		w.space.Focus(view.Batch, row)
+		holds, err := d.condition.Eval(&w.space.Env)
+		switch {
+		case err != nil:
+			w.space.Reject(err, view.Origins[row], "")
+		case holds.Bool():
+			w.chosen = append(w.chosen, row)
+		default:
+			w.space.Filtered++
+		}
+		w.taken[row] = w.taken[row] || err != nil || holds.Bool()
+	}
+	return record.View{Batch: view.Batch, Rows: w.chosen}
+}
+
+// carry copies rows out of the workspace, which the next piece needs.
+func (w *worker) carry(view record.View) record.View {
+	values, origins := len(w.carried.Values), len(w.carried.Origins)
+	for _, row := range view.Rows {
+		w.carried.Values, w.carried.Origins = append(w.carried.Values, view.Row(row)...), append(w.carried.Origins, view.Origins[row])
+	}
+	for len(w.counting) < len(view.Rows) {
+		w.counting = append(w.counting, int32(len(w.counting)))
+	}
+	batch := &record.Batch{Width: view.Width, Values: w.carried.Values[values:], Origins: w.carried.Origins[origins:]}
+	return record.View{Batch: batch, Rows: w.counting[:len(view.Rows)]}
+}
+
+// encode adds a mapping's output to the piece.
+func (w *worker) encode(p *piece, view record.View) {
+	d := p.delivery
+	for _, row := range view.Rows {
+		values, origin := view.Row(row), view.Origins[row]
+		switch action, message := d.mapping.StampOf(values); action {
+		case mapping.Skip:
+			w.space.Filtered++
+			continue
+		case mapping.Error:
+			p.counts.Rejected++
+			stamped := &record.Error{Problem: message}
+			w.faults = append(w.faults, Fault{Error: stamped.At(origin), PartnerKey: p.partner.Key, Route: w.routeLabel(d), Stamped: true})
+			continue
+		}
+		values = values[:len(d.mapping.Output)]
+		data, err := d.target.Encode(w.encoded.Data, values, &w.space.Env)
+		if err != nil {
+			w.space.Reject(err, origin, "")
+			continue
+		}
+		w.encoded.Data, w.encoded.Ends, w.lines = data, append(w.encoded.Ends, len(data)), append(w.lines, origin.Line)
+		if p.counts.Written++; len(p.samples) < w.job.Samples {
+			p.samples = append(p.samples, record.NewGroup(values).Clone().Items())
+		}
+	}
+}
+
+// account moves what the workspace has noted to the piece and to the worker's faults.
+func (w *worker) account(p *piece) {
+	previous := int64(-1)
+	for _, fault := range w.space.Faults {
+		if fault.Record != previous {
+			p.counts.Rejected, previous = p.counts.Rejected+1, fault.Record
+		}
+		w.faults = append(w.faults, Fault{Error: fault, PartnerKey: p.partner.Key, Route: w.routeLabel(p.delivery)})
+	}
+	p.counts.Filtered += w.space.Filtered
+	w.space.Faults, w.space.Filtered = w.space.Faults[:0], 0
+}
+
+func (w *worker) routeLabel(d *Delivery) string {
+	if w.flow.Lookup == nil {
+		return ""
+	}
+	return d.Route.Label()
+}
+
+// settle reports the worker's faults, and gives a piece to its delivery. It runs in order.
+func (w *worker) settle(p piece) error {
+	if err := w.reportFaults(); err != nil {
+		return err
+	}
+	d := p.delivery
+	d.Counts = Counts{d.Read + p.counts.Read, d.Filtered + p.counts.Filtered, d.Rejected + p.counts.Rejected, d.Written + p.counts.Written}
+	d.samples = append(d.samples, p.samples[:min(len(p.samples), w.job.Samples-len(d.samples))]...)
+	if w.result.Failure != nil || p.counts.Written == 0 {
+		return nil
+	}
+	return d.Sink.Write(w.encoded.Slice(p.from, int(p.counts.Written)), w.lines[p.from:][:p.counts.Written])
+}
+
+// inOrder runs a delivery's remaining steps, and settles what they give out as it comes.
+func (w *worker) inOrder(d *Delivery, partner *Partner, run func(mapping.Emit) error) error {
+	emit := func(view record.View) error {
+		p, size := piece{delivery: d, partner: partner, from: len(w.encoded.Ends)}, len(w.encoded.Data)
+		w.encode(&p, view)
+		w.account(&p)
+		err := w.settle(p)
+		w.encoded.Data, w.encoded.Ends, w.lines = w.encoded.Data[:size], w.encoded.Ends[:p.from], w.lines[:p.from]
+		return err
+	}
+	w.space.Use(&d.mappingFrame)
+	if err := run(emit); err != nil {
+		return err
+	}
+	return emit(record.View{}) // for the faults of steps that gave nothing out
+}
