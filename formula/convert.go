@@ -5,6 +5,7 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"errors"
+	"regexp"
 	"strings"
 	"unicode/utf8"
 
@@ -51,7 +52,7 @@ func toString(e *Env, v record.Value) (record.Value, *fault) {
 
 // toNumber reads text as a number, and then finishes it. Blank text is null, as an empty cell is.
 func toNumber(finish func(record.Value) (record.Value, *fault)) builder {
-	convert := func(_ *Env, v record.Value) (record.Value, *fault) {
+	convert := func(v record.Value, pointGroups bool) (record.Value, *fault) {
 		if v.Kind() == record.Bool {
 			v = record.NewInt(v.Int())
 		}
@@ -67,10 +68,32 @@ func toNumber(finish func(record.Value) (record.Value, *fault)) builder {
 			return null, &fault{value: v, problem: "has more than 38 digits", remedy: "keep it as text"}
 		case err != nil:
 			return null, &fault{value: v, problem: "is not a number", remedy: "correct it, or remove separators and symbols with replace() first"}
+		case pointGroups && mayBeThousands.MatchString(text):
+			return null, &fault{
+				value: v, problem: "can be read two ways, as its mark may set off thousands or decimals",
+				remedy: "in the schema that reads the file, give the field a number's `type`, and set `decimal_mark`",
+			}
 		}
 		return finish(number)
 	}
-	return func(c *call) term { return c.need(convertible).unary(convert) }
+	return func(c *call) term {
+		mark := c.args[0].typ.Mark
+		pointGroups := mark != 0 && mark != '.'
+		return c.need(convertible).unary(func(_ *Env, v record.Value) (record.Value, *fault) { return convert(v, pointGroups) })
+	}
+}
+
+var mayBeThousands = regexp.MustCompile(`^[+-]?[1-9][0-9]{0,2}\.[0-9]{3}$`)
+
+// markAfter is the Mark of a text function's result. It is the first argument's,
+// unless the formula deals with points or commas itself, as replace(x, ",", ".") does.
+func markAfter(args []term) byte {
+	for _, arg := range args[1:] {
+		if text, _ := arg.constantText(); strings.ContainsAny(text, ".,") {
+			return 0
+		}
+	}
+	return args[0].typ.Mark
 }
 
 var truths = map[string]bool{"true": true, "t": true, "yes": true, "y": true, "1": true, "false": false, "f": false, "no": false, "n": false, "0": false}

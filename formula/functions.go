@@ -152,6 +152,9 @@ func (c *compiler) function(name string, args []ast.Node) term {
 		}
 		call.args = append(call.args, arg)
 	}
+	if f.returns == record.String {
+		call.result.Mark = markAfter(call.args)
+	}
 	if !f.shallow {
 		call.reading()
 	}

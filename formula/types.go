@@ -129,7 +129,7 @@ func itemOf(list record.Type) record.Type { return part(list, *list.Item) }
 // unify returns the type that holds the values of both a and b. If mixed, that
 // may be Any; but never for a group, whose names only its type knows.
 func unify(a, b record.Type, mixed bool) (record.Type, bool) {
-	both, ok := record.Type{Kind: a.Kind, Sensitive: a.Sensitive || b.Sensitive}, true
+	both, ok := record.Type{Kind: a.Kind, Sensitive: a.Sensitive || b.Sensitive, Mark: max(a.Mark, b.Mark)}, true
 	switch {
 	case a.Kind == record.Null:
 		return part(a, b), true

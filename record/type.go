@@ -47,7 +47,13 @@ type Type struct {
 	Fields    Layout // of a Group
 	Item      *Type  // of a List
 	Sensitive bool   // masked wherever it is shown
+	// Mark is what the file that a String came from says about numbers in it:
+	// its decimal mark, MarkInDoubt, or 0 for nothing.
+	Mark byte
 }
+
+// MarkInDoubt is the Mark of text in which 1.234 may mean more than a thousand.
+const MarkInDoubt = '?'
 
 // GroupOf returns the type of a group with the given fields.
 func GroupOf(fields Layout) Type { return Type{Kind: Group, Fields: fields} }
@@ -74,7 +80,7 @@ func (t Type) String() string {
 
 // Equal reports whether two types are the same in every part.
 func (t Type) Equal(u Type) bool {
-	return t.Kind == u.Kind && t.Sensitive == u.Sensitive && t.Fields.Equal(u.Fields) &&
+	return t.Kind == u.Kind && t.Sensitive == u.Sensitive && t.Mark == u.Mark && t.Fields.Equal(u.Fields) &&
 		(t.Kind != List || t.Item.Equal(*u.Item))
 }
 

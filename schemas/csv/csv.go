@@ -27,13 +27,17 @@ type schema struct {
 // Compile checks a definition of the format csv.
 func Compile(name string, def *schemas.Definition) (schemas.Schema, error) {
 	shared, err := base.Compile(name, def, base.Keys{
-		Schema: "encoding separator quote header decimal_mark nulls short_rows max_record line_end spreadsheet",
+		Schema: "records encoding separator quote header decimal_mark nulls short_rows max_record line_end spreadsheet",
 		Field:  "header nulls skip",
+		Kind:   "starts_with",
 	})
 	s := &schema{Schema: shared}
 	var misplaced error
 	s.headerLine, misplaced = header.Line(def)
 	err = errors.Join(err, definition.At(s.setQuote(), "quote"), definition.At(s.setSeparators(), "separator"), misplaced)
+	if def.Records != nil {
+		return compileKinds(s, err)
+	}
 	if s.Fields != nil {
 		s.titles = header.NewFinder(s.Fields)
 	}

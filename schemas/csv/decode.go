@@ -2,6 +2,7 @@ package csv
 
 import (
 	"fmt"
+	"slices"
 
 	runctx "github.com/chute/chute/context"
 	"github.com/chute/chute/record"
@@ -18,22 +19,47 @@ type source struct {
 	file  runctx.File
 }
 
-func (s *source) Layout() record.Layout { return s.fields.Layout }
+func (s *source) Layout() record.Layout { return s.schema.withDoubt(s.fields.Layout, s.separator) }
+
+// withDoubt marks the text of a file whose separator suggests a decimal comma,
+// so that whoever makes a number of it later refuses 1.234 as this file would.
+func (s *schema) withDoubt(layout record.Layout, separator string) record.Layout {
+	if separator != ";" || s.Def.DecimalMark != "" {
+		return layout
+	}
+	layout = slices.Clone(layout)
+	for i := range layout {
+		switch t := &layout[i].Type; {
+		case t.Kind == record.String:
+			t.Mark = record.MarkInDoubt
+		case t.Kind == record.List && t.Item.Kind == record.String:
+			t.Item = &record.Type{Kind: record.String, Sensitive: t.Item.Sensitive, Mark: record.MarkInDoubt}
+		case t.Kind == record.List && t.Item.Kind == record.Group:
+			t.Item = new(*t.Item)
+			t.Item.Fields = s.withDoubt(t.Item.Fields, separator)
+		default:
+			t.Fields = s.withDoubt(t.Fields, separator)
+		}
+	}
+	return layout
+}
 
 func (s *source) Next(chunk *schemas.Chunk) error {
 	return s.in.Next(chunk, &s.split, len(s.fields.Fields))
 }
 
-func (s *source) NewDecoder() schemas.Decoder {
+func (s *source) NewDecoder() schemas.Decoder { return s.newDecoder(s.fields.NewRows(s.file)).decode }
+
+func (s *source) newDecoder(rows *field.Rows) *decoder {
 	d := &decoder{
-		source: s, rows: s.fields.NewRows(s.file), pointGroups: s.separator == ";",
+		source: s, rows: rows, pointGroups: s.separator == ";",
 		row: row{most: s.width, cells: make([]string, 0, s.width)}, plan: make([]column, len(s.columns)),
 	}
 	for i, at := range s.columns {
 		f := s.fields.Fields[i]
 		d.plan[i] = column{f, at, f.IsVerbatim()}
 	}
-	return d.decode
+	return d
 }
 
 type decoder struct {
@@ -56,21 +82,25 @@ func (d *decoder) decode(chunk *schemas.Chunk, batch *record.Batch) error {
 	sound := d.in.Charset.Sound(data)
 	for line := chunk.Line; data != ""; line += r.lines + 1 {
 		n := d.scan(data, r, &batch.Arena)
-		data = data[n:]
-		switch {
-		case r.fault >= runaway:
-			return r.quoteError(line)
-		case n > d.schema.MaxRecord+len("\r\n"):
-			return text.TooLong(line, d.schema.MaxRecord)
-		case r.isEmpty():
-			continue
+		if err := d.schema.fatal(r, n, line); err != nil {
+			return err
 		}
-		d.add(line, sound)
+		if data = data[n:]; !r.isEmpty() {
+			d.add(line, sound)
+		}
 	}
 	return nil
 }
 
-func (d *decoder) add(line int64, sound bool) {
+// fatal says why nothing after a row of n bytes can be trusted, or is nil.
+func (s *schema) fatal(r *row, n int, line int64) *record.Error {
+	if r.fault < runaway && n > s.MaxRecord+len("\r\n") {
+		return text.TooLong(line, s.MaxRecord)
+	}
+	return r.quoteError(line)
+}
+
+func (d *decoder) add(line int64, sound bool) []record.Value {
 	r, values := &d.row, d.rows.Add(line)
 	for len(r.cells) < d.width {
 		r.cells = append(r.cells, "")
@@ -108,6 +138,7 @@ func (d *decoder) add(line int64, sound bool) {
 		d.rows.Finish()
 		d.rows.Distrust()
 	}
+	return values
 }
 
 // misshapen says why the row's cells can't be matched to the columns, or is nil.

@@ -76,11 +76,15 @@ func (h *head) byPosition() (table, error) {
 // stringTable makes a string field of each column. One with no title is named by its number.
 func (h *head) stringTable(r *reading, titles []string) table {
 	t, layout := table{dialect: r.dialect, width: len(titles), count: r.count}, make(record.Layout, len(titles))
+	cell := record.Type{Kind: record.String}
+	if h.Def.DecimalMark != "" {
+		cell.Mark = h.Def.DecimalMark[0]
+	}
 	for i, name := range titles {
 		if name = strings.Clone(strings.TrimSpace(name)); name == "" {
 			name = strconv.Itoa(i + 1)
 		}
-		layout[i], t.columns = record.Field{Name: name, Type: record.Type{Kind: record.String}}, append(t.columns, i)
+		layout[i], t.columns = record.Field{Name: name, Type: cell}, append(t.columns, i)
 	}
 	t.fields = field.Mirror(h.Def, layout)
 	return t

@@ -18,6 +18,7 @@ type writer struct {
 	separator string
 	stops     text.Stops
 	columns   []column // a skipped field has an empty one, with no field
+	prefix    []string // the first cells of a kind, which are written where no field is
 }
 
 var flawNeedsQuotes = &field.Flaw{Problem: "can't be written without quotes", Remedy: "remove `quote: none` from the schema, or change its `separator`"}
@@ -27,8 +28,18 @@ func (s *schema) Bind(from record.Layout) (schemas.Target, error) {
 	if err != nil {
 		return nil, err
 	}
-	w := &writer{schema: s, separator: s.separators[0], stops: text.StopsAt(s.separators[0][0], byte(max(s.quote, 0)))}
-	var titles []string
+	w, titles := s.newWriter(fields)
+	var frame base.Frame
+	if s.headerLine != headerNone && len(titles) > 0 {
+		if frame.Head, err = w.header(titles); err != nil {
+			return nil, err
+		}
+	}
+	return s.NewTarget(fields, w.append, frame, frame)
+}
+
+func (s *schema) newWriter(fields *field.Set) (w *writer, titles []string) {
+	w = &writer{schema: s, separator: s.separators[0], stops: text.StopsAt(s.separators[0][0], byte(max(s.quote, 0)))}
 	for i, f := range fields.Fields {
 		w.columns, titles = append(w.columns, column{field: f, at: i}), append(titles, header.TitleOf(f.Name, f.Def))
 	}
@@ -37,13 +48,7 @@ func (s *schema) Bind(from record.Layout) (schemas.Target, error) {
 			w.columns, titles = slices.Insert(w.columns, i, column{}), slices.Insert(titles, i, header.TitleOf(entry.Name, &entry.Value))
 		}
 	}
-	var frame base.Frame
-	if s.headerLine != headerNone && len(titles) > 0 {
-		if frame.Head, err = w.header(titles); err != nil {
-			return nil, err
-		}
-	}
-	return s.NewTarget(fields, w.append, frame, frame)
+	return w, titles
 }
 
 func (w *writer) header(titles []string) (string, error) {
@@ -67,6 +72,10 @@ func (w *writer) append(dst []byte, values []record.Value, arena *record.Arena) 
 			dst = append(dst, w.separator...)
 		}
 		if c.field == nil {
+			if i < len(w.prefix) && w.prefix[i] != "" {
+				dst, _ = w.appendCell(dst, w.prefix[i], false) // without it, the row is refused as not of its kind
+				blank = false
+			}
 			continue
 		}
 		v, at := values[c.at], len(dst)

@@ -23,12 +23,17 @@ type source struct {
 }
 
 func (s *schema) Open(r io.Reader, file runctx.File) (schemas.Source, error) {
-	limit := max(s.MaxRecord, 3*utf8.UTFMax*s.length) // the splitter holds up to three records
-	in, err := text.Open(r, file.Size, s.Charset, limit)
+	source, err := s.open(r, file)
 	if err != nil {
 		return nil, err
 	}
-	return &source{schema: s, in: in, split: splitter{width: s.width}, file: file, limit: limit}, nil
+	return source, nil
+}
+
+func (s *schema) open(r io.Reader, file runctx.File) (*source, error) {
+	limit := max(s.MaxRecord, 3*utf8.UTFMax*s.length) // the splitter holds up to three records
+	in, err := text.Open(r, file.Size, s.Charset, limit)
+	return &source{schema: s, in: in, split: splitter{width: s.width}, file: file, limit: limit}, err
 }
 
 func (s *source) Next(chunk *schemas.Chunk) error {
@@ -36,105 +41,64 @@ func (s *source) Next(chunk *schemas.Chunk) error {
 }
 
 func (s *source) NewDecoder() schemas.Decoder {
-	return (&decoder{source: s, rows: s.Fields.NewRows(s.file)}).decode
-}
-
-type decoder struct {
-	*source
-	rows    *field.Rows
-	offsets []int // of the characters of a record that is not ASCII
-}
-
-func (d *decoder) decode(chunk *schemas.Chunk, batch *record.Batch) error {
-	d.rows.Start(batch)
-	for data, number := text.Of(chunk.Data), chunk.Line; data != ""; number++ {
-		line, rest, ended := text.CutLine(data)
-		data = rest
-		switch characters := count(line); {
-		case d.width == 0 && len(line) > d.limit:
-			return d.split.TooLong(nil, number, d.limit)
-		case d.width == 0 || characters < 2*d.width:
-			d.add(line, characters, number, ended)
-		default:
-			for ; characters >= d.width; characters -= d.width {
-				n := advance(line, d.width)
-				d.add(line[:n], d.width, number, true)
-				line = line[n:]
-			}
-			if text.Trim(line) != "" {
-				return &record.Error{
-					Line:    number,
-					Problem: fmt.Sprintf("the line does not divide into records of %d characters, as %d are left over", d.width, characters),
-					Remedy:  "the file is cut off or its records are shifted, unless the schema's `width` or `encoding` is wrong",
-				}
-			}
+	rows, c := s.Fields.NewRows(s.file), s.newCursor()
+	return func(chunk *schemas.Chunk, batch *record.Batch) error {
+		rows.Start(batch)
+		for c.start(chunk); c.next(); {
+			s.read(c, rows)
 		}
+		return c.err
 	}
-	return nil
 }
 
-func (d *decoder) add(line string, characters int, number int64, ended bool) {
-	if text.Trim(line) == "" {
-		return
-	}
-	values, ascii := d.rows.Add(number), text.IsASCII(line)
+// read adds the cursor's record as a row.
+func (s *schema) read(c *cursor, rows *field.Rows) {
+	values := rows.Add(c.line)
 	clear(values)
-	if !ascii && !d.in.Charset.Sound(line) {
-		problem, remedy := d.in.Charset.Unsound()
-		d.rows.Refuse(&field.Flaw{Problem: "the record " + problem, Remedy: remedy}, func(int) bool { return false })
+	if !c.ascii && !c.charset.Sound(c.record) {
+		problem, remedy := c.charset.Unsound()
+		rows.Refuse(&field.Flaw{Problem: "the record " + problem, Remedy: remedy}, func(int) bool { return false })
 		return
 	}
-	if d.offsets = d.offsets[:0]; !ascii {
-		for offset := range line {
-			d.offsets = append(d.offsets, offset)
-		}
-	}
-	offset := func(position int) int {
-		switch {
-		case position >= characters:
-			return len(line)
-		case ascii:
-			return position
-		}
-		return d.offsets[position]
-	}
-	for i := range d.slots {
-		p := &d.slots[i]
-		if p.field.IsComputed() || p.start >= characters && p.field.Def.Optional {
+	for i := range s.slots {
+		p := &s.slots[i]
+		if p.field.IsComputed() || p.start >= c.characters && p.field.Def.Optional {
 			continue
 		}
-		cell := line[offset(p.start):offset(p.end)]
+		cell := c.record[c.offset(p.start):c.offset(p.end)]
 		var flaw *field.Flaw
-		if values[p.index], flaw = p.read(cell, p.end > characters); flaw != nil {
-			d.rows.Reject(p.index, text.Trim(cell), flaw)
+		if values[p.index], flaw = p.read(cell, p.end > c.characters); flaw != nil {
+			rows.Reject(p.index, text.Trim(cell), flaw)
 		}
 	}
-	if flaw := d.misshapen(characters, line[offset(d.length):], ended); flaw != nil {
-		d.rows.Refuse(flaw, func(i int) bool {
-			return slices.ContainsFunc(d.slots, func(p slot) bool { return p.index == i && p.start == 0 && p.end <= characters })
-		})
-		return
+	if c.characters != s.length && len(s.slots) > 0 {
+		if flaw := s.misshapen(c.characters, c.record[c.offset(s.length):], c.ended); flaw != nil {
+			rows.Refuse(flaw, func(i int) bool {
+				return slices.ContainsFunc(s.slots, func(p slot) bool { return p.index == i && p.start == 0 && p.end <= c.characters })
+			})
+			return
+		}
 	}
-	shifted := characters != d.length || d.rows.Faults() > 1
-	if d.rows.Finish(); shifted {
-		d.rows.Distrust()
+	shifted := c.characters != s.length || rows.Faults() > 1
+	if rows.Finish(); shifted {
+		rows.Distrust()
 	}
 }
 
 // misshapen says why a line's length shows that it is no record, or is nil.
-func (d *decoder) misshapen(characters int, excess string, ended bool) *field.Flaw {
+func (s *schema) misshapen(characters int, excess string, ended bool) *field.Flaw {
 	flaw := func(more, remedy string) *field.Flaw {
-		return &field.Flaw{Problem: fmt.Sprintf("the line has %d characters, but a record has %d%s", characters, d.length, more), Remedy: remedy}
+		return &field.Flaw{Problem: fmt.Sprintf("the line has %d characters, but a record has %d%s", characters, s.length, more), Remedy: remedy}
 	}
 	switch {
 	case strings.Trim(excess, " ") != "":
 		return flaw("", "check it for shifted values; if records are that long, or have no line ends between them, set the schema's `width`")
-	case characters >= d.needed, !slices.ContainsFunc(d.slots, func(p slot) bool { return p.isCut(characters) }):
+	case characters >= s.needed, !slices.ContainsFunc(s.slots, func(p slot) bool { return p.isCut(characters) }):
 		return nil
 	case !ended:
 		return flaw(", and the file ends there", "it seems to be cut off, so have it sent again")
-	case d.width == 0 && !d.Def.ShortRows:
-		return flaw("", fmt.Sprintf("correct or remove it; if lines lose their last spaces, set `width: %d` in the schema", d.length))
+	case s.width == 0 && !s.Def.ShortRows:
+		return flaw("", fmt.Sprintf("correct or remove it; if lines lose their last spaces, set `width: %d` in the schema", s.length))
 	}
 	return nil
 }

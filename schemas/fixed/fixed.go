@@ -36,19 +36,37 @@ type slot struct {
 	sign       string
 	pad        rune
 	right      bool
+	form       form
 }
+
+// form says which cells of a slot need none of the general rules.
+type form uint8
+
+const (
+	general    form = iota
+	spacedText      // any text, less the spaces around it
+	allDigits       // a number that is nothing but digits
+)
 
 // Compile checks a definition of the format fixed.
 func Compile(name string, def *schemas.Definition) (schemas.Schema, error) {
 	shared, err := base.Compile(name, def, base.Keys{
-		Schema: "encoding width decimal_mark nulls short_rows max_record line_end",
+		Schema: "records encoding width decimal_mark nulls short_rows max_record line_end",
 		Field:  "start width implied sign pad align skip nulls",
+		Kind:   "starts_with",
 	})
+	if def.Records != nil {
+		return compileKinds(shared, err)
+	}
 	if def.Fields == nil {
 		return nil, errors.Join(err, errors.New("the format fixed needs a schema with `fields`, each with a `width`"))
 	}
 	s := &schema{Schema: shared}
-	return s, errors.Join(err, s.placeFields(), definition.At(s.setWidth(), "width"))
+	misplaced := s.placeFields()
+	if misplaced == nil && len(s.slots) == 0 {
+		misplaced = definition.At(errors.New("needs a field with a `width` that is not skipped"), "fields")
+	}
+	return s, errors.Join(err, misplaced, definition.At(s.setWidth(), "width"))
 }
 
 func (s *schema) Readable() error { return nil }
@@ -84,10 +102,7 @@ func (s *schema) placeFields() error {
 			index++
 		}
 	}
-	if err := errors.Join(errs...); err != nil || len(s.slots) > 0 {
-		return err
-	}
-	return definition.At(errors.New("needs a field with a `width` that is not skipped"), "fields")
+	return errors.Join(errs...)
 }
 
 func (s *schema) setWidth() error {
@@ -129,6 +144,12 @@ func (p *slot) compile(f *field.Field) error {
 		case p.pad != ' ' && !number && f.Type.Kind != record.String:
 			fail("pad", "applies only to the types string, int and decimal; remove it")
 		}
+	}
+	switch {
+	case f.IsVerbatim() && p.pad == ' ':
+		p.form = spacedText
+	case number && !f.HasNulls():
+		p.form = allDigits
 	}
 	return errors.Join(errs...)
 }

@@ -1,6 +1,7 @@
 package fixed
 
 import (
+	"cmp"
 	"errors"
 	"strings"
 
@@ -34,6 +35,16 @@ var (
 // read makes a value of a field's characters. cut says that the line ended within them.
 func (p *slot) read(cell string, cut bool) (record.Value, *field.Flaw) {
 	f := p.field
+	if p.form == spacedText {
+		return record.NewString(p.unpad(cell)), nil
+	}
+	if p.form == allDigits && !cut {
+		if n, ok := p.plainDigits(cell); ok && f.Type.Kind == record.Int {
+			return record.NewInt(n), nil
+		} else if ok {
+			return f.FitNumber(record.NewDecimal(n, max(p.implied, 0)))
+		}
+	}
 	if f.IsNull(cell) {
 		return f.Empty()
 	}
@@ -65,6 +76,29 @@ func (p *slot) read(cell string, cut bool) (record.Value, *field.Flaw) {
 	return f.FitNumber(v)
 }
 
+// plainDigits reads the usual number: digits that fill the cell and fit an int64, perhaps overpunched.
+func (p *slot) plainDigits(cell string) (n int64, ok bool) {
+	const mostDigits = 18
+	if len(cell) > mostDigits {
+		return 0, false
+	}
+	last, negative := cell[len(cell)-1], false
+	if p.sign == overpunch {
+		last, negative, _ = unpunch(last)
+	}
+	for i := range len(cell) - 1 {
+		digit := cell[i] - '0'
+		if digit > 9 {
+			return 0, false
+		}
+		n = n*10 + int64(digit)
+	}
+	if n = n*10 + int64(last-'0'); negative {
+		n = -n
+	}
+	return n, last-'0' <= 9
+}
+
 // unpad removes the padding. Where no alignment is declared, spaces on both sides count as that.
 func (p *slot) unpad(cell string) string {
 	if p.pad != ' ' {
@@ -92,16 +126,21 @@ func (p *slot) unpad(cell string) string {
 }
 
 func unpunch(c byte) (digit byte, negative, ok bool) {
-	if c < 'A' {
-		return c, false, false
-	}
+	punch := punches[c]
+	return cmp.Or(punch.digit, c), punch.negative, punch.digit != 0
+}
+
+var punches = func() (all [256]struct {
+	digit    byte
+	negative bool
+}) {
 	for _, digits := range [...]string{punchedPositive, punchedNegative, asciiNegative} {
-		if i := strings.IndexByte(digits, c); i >= 0 {
-			return '0' + byte(i), digits != punchedPositive, true
+		for i, c := range digits {
+			all[c].digit, all[c].negative = '0'+byte(i), digits != punchedPositive
 		}
 	}
-	return c, false, false
-}
+	return all
+}()
 
 // readDigits reads a number whose point is implied, or whose sign is overpunched.
 func (p *slot) readDigits(cell string) (record.Value, *field.Flaw) {

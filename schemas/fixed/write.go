@@ -22,7 +22,8 @@ var (
 
 type writer struct {
 	*schema
-	slots []slot // from left to right
+	slots  []slot // from left to right
+	prefix []rune // fills the gaps that it reaches
 }
 
 func (s *schema) Bind(from record.Layout) (schemas.Target, error) {
@@ -30,7 +31,15 @@ func (s *schema) Bind(from record.Layout) (schemas.Target, error) {
 	if err != nil {
 		return nil, err
 	}
-	w := &writer{schema: s, slots: slices.Clone(s.slots)}
+	write, err := s.newWriter(fields, "")
+	if err != nil {
+		return nil, err
+	}
+	return s.NewTarget(fields, write, base.Frame{}, base.Frame{})
+}
+
+func (s *schema) newWriter(fields *field.Set, prefix string) (base.Writer, error) {
+	w := &writer{schema: s, slots: slices.Clone(s.slots), prefix: []rune(prefix)}
 	slices.SortStableFunc(w.slots, func(a, b slot) int { return cmp.Compare(a.start, b.start) })
 	for i := range w.slots {
 		p := &w.slots[i]
@@ -39,7 +48,7 @@ func (s *schema) Bind(from record.Layout) (schemas.Target, error) {
 				w.slots[i-1].field.Name, p.field.Name)
 		}
 	}
-	return s.NewTarget(fields, w.append, base.Frame{}, base.Frame{})
+	return w.append, nil
 }
 
 func (w *writer) append(dst []byte, values []record.Value, arena *record.Arena) ([]byte, *record.Error) {
@@ -47,15 +56,23 @@ func (w *writer) append(dst []byte, values []record.Value, arena *record.Arena) 
 	for i := range w.slots {
 		p := &w.slots[i]
 		var flaw *field.Flaw
-		if dst, flaw = p.append(repeat(dst, ' ', p.start-position), values[p.index], arena); flaw != nil {
+		if dst, flaw = p.append(w.gap(dst, position, p.start), values[p.index], arena); flaw != nil {
 			return dst, p.field.Error(values[p.index].String(), flaw)
 		}
 		position = p.end
 	}
-	if text.Trim(text.Of(dst[start:])) == "" {
+	if dst = w.gap(dst, position, w.length); text.Trim(text.Of(dst[start:])) == "" {
 		return dst, &record.Error{Problem: "the record has no values, so it would be an empty line", Remedy: "filter it out in the mapping"}
 	}
-	return append(repeat(dst, ' ', w.length-position), w.LineEnd...), nil
+	return append(dst, w.LineEnd...), nil
+}
+
+// gap fills positions that no field has.
+func (w *writer) gap(dst []byte, from, to int) []byte {
+	for ; from < min(to, len(w.prefix)); from++ {
+		dst = utf8.AppendRune(dst, w.prefix[from])
+	}
+	return repeat(dst, ' ', to-from)
 }
 
 func repeat(dst []byte, r rune, n int) []byte {

@@ -53,6 +53,9 @@ func (f *Field) accept(given record.Type) (err error) {
 	}
 	f.given, f.plain = &given, record.Any
 	f.Type.Sensitive = f.Type.Sensitive || given.Sensitive || want == record.String && given.HoldsSensitive()
+	if want == record.String {
+		f.Type.Mark = given.Mark
+	}
 	switch {
 	case given.Kind == record.Group && want == record.Group:
 		if f.Members, err = f.Members.bind(given.Fields, f.Type.Sensitive); err == nil {
@@ -142,9 +145,7 @@ func (f *Field) fit(v record.Value, env *formula.Env) (record.Value, *record.Err
 	case want == record.String:
 		fitted, flaw = f.asString(v, env.Arena)
 	case have == record.String:
-		// Nothing says which country this text is from, so 1.000 is in doubt
-		// wherever the field gives a reason to think of a thousand.
-		fitted, flaw = f.read(v.Text(), 0, f.mark == ',' || want == record.Int || f.scale >= 0 && f.scale < 3)
+		fitted, flaw = f.readGiven(v.Text())
 		if flaw == nil && fitted.Kind() == record.Timestamp {
 			fitted, flaw = f.fitTime(fitted)
 		}
@@ -163,6 +164,15 @@ func (f *Field) fit(v record.Value, env *formula.Env) (record.Value, *record.Err
 		return record.Value{}, f.Error(v.String(), flaw)
 	}
 	return fitted, nil
+}
+
+// readGiven reads text by the decimal mark of its file. Without one, 1.000 is
+// in doubt wherever that file or the field gives a reason to think of a thousand.
+func (f *Field) readGiven(text string) (record.Value, *Flaw) {
+	if mark := f.given.Mark; mark != 0 && mark != record.MarkInDoubt {
+		return f.read(text, mark, false)
+	}
+	return f.read(text, 0, f.given.Mark != 0 || f.mark == ',' || f.Type.Kind == record.Int || f.scale >= 0 && f.scale < 3)
 }
 
 func (f *Field) fitList(given []record.Value, env *formula.Env) (record.Value, *record.Error) {

@@ -91,7 +91,9 @@ func compile(schema *schemas.Definition, name string, def *schemas.Field, sensit
 	case def.Type == "" && def.Value != "":
 		kind = record.Any // until the formula says
 	}
-	f.Type.Kind = kind
+	if f.Type.Kind = kind; kind == record.String {
+		f.Type.Mark = f.mark
+	}
 	return f, errors.Join(f.misplacedKeys(), f.compileScale(), f.compileFormats(), f.compileParts(schema))
 }
 

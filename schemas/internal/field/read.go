@@ -49,6 +49,9 @@ func (f *Field) read(cell string, mark byte, pointGroups bool) (record.Value, *F
 
 func isVisibleASCII(c byte) bool { return c >= '!' && c <= '~' }
 
+// HasNulls reports whether any text is listed as null.
+func (f *Field) HasNulls() bool { return f.nulls != nil }
+
 // IsNull reports whether cell is one of the field's `nulls`.
 func (f *Field) IsNull(cell string) bool { return f.nulls != nil && f.isListedNull(cell) }
 

@@ -28,3 +28,6 @@ func (s *Set) scopeOf(fields record.Layout) formula.Scope {
 func (s *Set) NewRowsIn(context []record.Value) *Rows {
 	return &Rows{set: s, env: formula.Env{Context: context}}
 }
+
+// IsRejected reports whether the row has a fault of any sort.
+func (r *Rows) IsRejected() bool { return len(r.batch.Faults) > r.faults }
