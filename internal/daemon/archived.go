@@ -19,6 +19,13 @@ import (
 // readArchived takes a run's archived file through a flow. A copy that is gone
 // or damaged fails the run, as waiting would only hold up the files behind it.
 func (d *Daemon) readArchived(ctx context.Context, f *flow.Flow, run ledger.Run, job flow.Job) (*flow.Result, error) {
+	fail := func(problem, remedy string) (*flow.Result, error) {
+		fault := &record.Error{File: run.Path(), Problem: problem, Remedy: remedy}
+		return &flow.Result{Failure: fault}, job.Report(flow.Fault{Error: fault})
+	}
+	if run.IsRefused() {
+		return fail(run.Original.Refusal.Problem, run.Original.Refusal.Remedy)
+	}
 	var err error
 	// A copy made a moment ago is not worth a second reading.
 	if run.Version > 0 || run.Started.Before(d.opened) {
@@ -28,9 +35,8 @@ func (d *Daemon) readArchived(ctx context.Context, f *flow.Flow, run ledger.Run,
 	if err == nil {
 		content, err = d.archive.Open(run.Location, run.Size)
 	}
-	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, errDamaged) || errors.Is(err, io.ErrUnexpectedEOF) {
-		fault := &record.Error{File: run.Path(), Problem: err.Error(), Remedy: "restore the archive and retry the run, or have the file sent again"}
-		return &flow.Result{Failure: fault}, job.Report(flow.Fault{Error: fault})
+	if isDamage(err) {
+		return fail(err.Error(), "restore the archive and retry the run, or have the file sent again")
 	}
 	if err != nil {
 		return nil, err
@@ -43,9 +49,13 @@ func (d *Daemon) readArchived(ctx context.Context, f *flow.Flow, run ledger.Run,
 	return f.Prepare(ctx, job)
 }
 
-var errDamaged = errors.New("is not the file that was taken")
+// isDamage tells an archived copy that is gone or wrong from a disk that may yet answer.
+func isDamage(err error) bool {
+	_, fromSystem := errors.AsType[*fs.PathError](err)
+	return err != nil && (!fromSystem || errors.Is(err, fs.ErrNotExist))
+}
 
-// CopyArchived writes a run's original bytes, and fails if they have changed.
+// CopyArchived writes the bytes of a run's file, and fails if they have changed.
 func CopyArchived(to io.Writer, from *archive.Archive, run ledger.Run) error {
 	content, err := from.Open(run.Location, run.Size)
 	if err != nil {
@@ -57,7 +67,7 @@ func CopyArchived(to io.Writer, from *archive.Archive, run ledger.Run) error {
 		return err
 	}
 	if hex.EncodeToString(sum.Sum(nil)) != run.SHA256 {
-		return fmt.Errorf("the archived copy at %s %w", run.Location, errDamaged)
+		return fmt.Errorf("the archived copy at %s is not the file that was taken", run.Location)
 	}
 	return nil
 }

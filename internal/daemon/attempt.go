@@ -20,11 +20,10 @@ type attempt struct {
 	run     ledger.Run
 	history history
 	start   int64
-	grown   string // why all of the file is held, or empty
+	grown   overlap
 	output  *output
 	report  *report.Draft
 	result  *flow.Result
-	offered []string // the ids of deliveries
 }
 
 func (p *preparer) newAttempt(run ledger.Run, maxPayload int) *attempt {
@@ -41,8 +40,11 @@ func (a *attempt) read(ctx context.Context, routes lookup.Finder) (err error) {
 	if a.history, err = a.recall(ctx, a.run); err != nil {
 		return err
 	}
-	if a.start, a.grown, err = a.whereToStart(ctx); err != nil {
+	if a.grown, err = a.whereToStart(ctx); err != nil {
 		return err
+	}
+	if a.start = a.grown.start; a.grown.hold != "" {
+		a.run.Start = 0 // a start that was refused must not count at the next retry
 	}
 	a.result, err = a.readArchived(ctx, a.flow.Flow, a.run, flow.Job{
 		Routes: routes, Start: a.start, Skip: a.history.skips, Output: a.output.open, Report: a.report.Add,
@@ -80,7 +82,7 @@ func (a *attempt) waiting() []*flow.Partner {
 
 // queues lists the queues that the attempt has messages for.
 func (a *attempt) queues() (names []queue.Name) {
-	if a.result.Failure != nil || a.grown != "" {
+	if a.result.Failure != nil || a.grown.hold != "" {
 		return nil
 	}
 	for _, partner := range a.result.Partners {
@@ -123,6 +125,10 @@ func (a *attempt) conclude(terms map[string]queue.Terms) (pass ledger.Pass, err 
 	if pass.Run.Records = a.result.Records; a.result.Records > 0 {
 		pass.Run.Records += a.start - 1
 	}
+	// A grown file goes on from this count, so a failed retry must not shrink it.
+	if a.result.Failure != nil && len(a.history.deliveries) > 0 {
+		pass.Run.Records = a.run.Records
+	}
 	return pass, err
 }
 
@@ -133,8 +139,9 @@ func (a *attempt) share(partner *flow.Partner, terms map[string]queue.Terms) (le
 		share.Deliveries = nil
 		return share, nil
 	}
-	if a.grown != "" {
-		return held(ledger.HoldGrown, a.grown)
+	if a.grown.hold != "" {
+		share.Kind, share.Reason, share.Fingerprint = ledger.HoldGrown, a.grown.hold, a.grown.with
+		return share, nil
 	}
 	if partner.Hold != "" {
 		return held(ledger.HoldRoute, partner.Hold)
@@ -162,7 +169,7 @@ func (a *attempt) share(partner *flow.Partner, terms map[string]queue.Terms) (le
 		if fault := packed.Fit(term.Room(delivery.Outgoing())); fault != nil {
 			return share, fault
 		}
-		packed.id = delivery.ID()
+		packed.id, packed.hash = delivery.ID(), delivery.Hash
 	}
 	return share, nil
 }
@@ -213,21 +220,35 @@ func (a *attempt) carryOverFaults() (rejected int64, err error) {
 	return rejected, nil
 }
 
-// offer puts the attempt's messages where writers look for them.
-func (a *attempt) offer() {
-	if a.result.Failure == nil {
-		a.offered = a.spools.offer(a.output, true)
-	}
+// verdict is the little that is kept of an attempt until it is placed.
+type verdict struct {
+	ledger.Pass
+	queues   []queue.Name
+	offered  []string       // the ids of deliveries
+	blockers []ledger.Share // in case another member of its zip fails
 }
 
-func (a *attempt) withdrawAllBut(pending []ledger.Delivery) {
+// offer puts the attempt's messages where writers look for them, as a writer
+// can find a delivery in the ledger the moment that it is committed.
+func (a *attempt) offer(pass ledger.Pass) verdict {
+	v := verdict{Pass: pass, queues: a.queues()}
+	if a.result.Failure == nil {
+		v.offered = a.spools.offer(a.output, true)
+	}
+	if a.run.Zip != "" {
+		v.blockers = a.blockers()
+	}
+	return v
+}
+
+func (p *preparer) withdrawAllBut(v verdict, pending []ledger.Delivery) {
 	kept := map[string]bool{}
 	for _, delivery := range pending {
 		kept[delivery.ID()] = true
 	}
-	for _, id := range a.offered {
+	for _, id := range v.offered {
 		if !kept[id] {
-			a.spools.forget(id)
+			p.spools.forget(id)
 		}
 	}
 }

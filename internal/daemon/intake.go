@@ -16,13 +16,16 @@ import (
 // intake is one trigger's way into the archive and the ledger.
 type intake struct {
 	*preparer
+	*unwrapper
 	source ledger.Source
 }
 
 func (in *intake) Recall(ctx context.Context) (known []trigger.Known, listedBefore bool, err error) {
 	err = in.outages.retry(ctx, "reading the ledger", func() (err error) {
-		known, listedBefore, err = in.db.Ledger.Recall(ctx, in.source)
-		return err
+		if known, listedBefore, err = in.db.Ledger.Recall(ctx, in.source); err != nil {
+			return err
+		}
+		return in.recallRefused(ctx)
 	})
 	return known, listedBefore, err
 }
@@ -32,7 +35,7 @@ func (in *intake) NewPack() (trigger.Pack, error) {
 	if err != nil {
 		return nil, err
 	}
-	return pack, nil
+	return &unwrappingPack{Pack: pack, unwrapper: in.unwrapper, archive: in.archive}, nil
 }
 
 func (in *intake) Commit(ctx context.Context, change trigger.Change) error {
@@ -45,7 +48,11 @@ func (in *intake) Commit(ctx context.Context, change trigger.Change) error {
 			Modified: ledger.Time{Time: file.Modified}, SHA256: arrival.SHA256, Location: arrival.Location, Again: arrival.Again, Started: now,
 		}
 	}
-	err := in.outages.retry(ctx, "recording new files", func() error {
+	runs, err := in.plainRuns(ctx, runs)
+	if err != nil {
+		return err
+	}
+	err = in.outages.retry(ctx, "recording new files", func() error {
 		return in.db.Ledger.Take(ctx, in.source, runs, change.Remember, change.Forget)
 	})
 	if len(runs) > 0 {

@@ -11,6 +11,7 @@ import (
 	"github.com/chute/chute/internal/flow"
 	"github.com/chute/chute/internal/ledger"
 	"github.com/chute/chute/internal/project"
+	"github.com/chute/chute/lookup"
 )
 
 // Small files are prepared side by side, and share one ledger commit.
@@ -35,7 +36,10 @@ func (p *preparer) run(ctx context.Context) {
 			if runs, err = p.db.Ledger.Todo(ctx, p.flow.Name, batchFiles); err != nil || len(runs) == 0 {
 				return err
 			}
-			return p.prepare(ctx, firstBatch(runs))
+			if runs, err = p.together(ctx, runs); err != nil {
+				return err
+			}
+			return p.prepare(ctx, runs)
 		})
 		if len(runs) == 0 {
 			select {
@@ -51,7 +55,7 @@ func firstBatch(runs []ledger.Run) []ledger.Run {
 	names, size := map[[2]string]bool{}, int64(0)
 	for i, run := range runs {
 		name := [2]string{run.Folder, run.File}
-		if size += run.Size; names[name] || i > 0 && size > batchBytes {
+		if size += run.Size; names[name] || i == batchFiles || i > 0 && size > batchBytes {
 			return runs[:i]
 		}
 		names[name] = true
@@ -74,6 +78,22 @@ func (p *preparer) prepare(ctx context.Context, runs []ledger.Run) (err error) {
 	if err != nil {
 		return err
 	}
+	var verdicts []verdict
+	for len(runs) > 0 { // only a zip takes more than one batch
+		more, err := p.examine(ctx, firstBatch(runs), routes, maxPayload)
+		if verdicts, runs = append(verdicts, more...), runs[len(more):]; err != nil {
+			for _, v := range verdicts {
+				p.withdrawAllBut(v, nil)
+			}
+			return err
+		}
+	}
+	failTogether(verdicts)
+	return p.place(ctx, verdicts)
+}
+
+// examine reads a batch of files side by side. Their messages are kept as far as there is room.
+func (p *preparer) examine(ctx context.Context, runs []ledger.Run, routes lookup.Finder, maxPayload int) (verdicts []verdict, _ error) {
 	attempts := make([]*attempt, len(runs))
 	group, groupCtx := errgroup.WithContext(ctx)
 	group.SetLimit(runtime.GOMAXPROCS(0))
@@ -83,19 +103,20 @@ func (p *preparer) prepare(ctx context.Context, runs []ledger.Run) (err error) {
 		group.Go(func() error { return attempts[i].read(groupCtx, routes) })
 	}
 	if err := group.Wait(); err != nil {
-		return err
+		return nil, err
 	}
 	terms, err := p.admit(ctx, attempts)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	passes := make([]ledger.Pass, len(attempts))
-	for i, a := range attempts {
-		if passes[i], err = a.conclude(terms); err != nil {
-			return err
+	for _, a := range attempts {
+		pass, err := a.conclude(terms)
+		if err != nil {
+			return verdicts, err
 		}
+		verdicts = append(verdicts, a.offer(pass))
 	}
-	return p.place(ctx, attempts, passes)
+	return verdicts, nil
 }
 
 // admit makes sure that each queue of the batch has a stream, and learns its terms.
@@ -112,7 +133,12 @@ func (p *preparer) admit(ctx context.Context, attempts []*attempt) (map[string]q
 	if len(names) == 0 {
 		return nil, nil
 	}
-	terms, err := p.broker.Admit(ctx, names)
+	// Waiting here spares the files from being read again at each try.
+	var terms []queue.Terms
+	err := p.outages.retry(ctx, "preparing files of flow "+p.flow.Name, func() (err error) {
+		terms, err = p.broker.Admit(ctx, names)
+		return err
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -123,10 +149,10 @@ func (p *preparer) admit(ctx context.Context, attempts []*attempt) (map[string]q
 }
 
 // place commits the passes, and hands what they made to the writers.
-func (p *preparer) place(ctx context.Context, attempts []*attempt, passes []ledger.Pass) error {
-	// A writer can find a delivery in the ledger the moment that it is committed.
-	for _, a := range attempts {
-		a.offer()
+func (p *preparer) place(ctx context.Context, verdicts []verdict) error {
+	passes := make([]ledger.Pass, len(verdicts))
+	for i, v := range verdicts {
+		passes[i] = v.Pass
 	}
 	rules := ledger.Rules{Window: time.Duration(*p.flow.Duplicates), Strict: p.flow.Order == flow.OrderStrict}
 	var placed []ledger.Placed
@@ -134,17 +160,17 @@ func (p *preparer) place(ctx context.Context, attempts []*attempt, passes []ledg
 		placed, err = p.db.Ledger.Place(ctx, rules, passes)
 		return err
 	})
-	for i, a := range attempts {
+	for i, v := range verdicts {
 		var pending []ledger.Delivery
 		if err == nil {
 			pending = placed[i].Pending
 		}
-		a.withdrawAllBut(pending)
+		p.withdrawAllBut(v, pending)
 		for _, delivery := range pending {
 			p.Progress.MessagesDue.Add(delivery.Messages)
 		}
 		// Even a pass that seems stale or unrecorded may have been committed, its answer lost.
-		for _, name := range a.queues() {
+		for _, name := range v.queues {
 			p.writers.wake(name.Subject)
 		}
 	}

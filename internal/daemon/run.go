@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"reflect"
+	"math"
 	"time"
 
 	"github.com/chute/chute/internal/ledger"
@@ -19,6 +19,40 @@ const shutdownPatience = 20 * time.Second
 // taken, for a while. Ending ctx stops it at once. Each value on reload makes
 // it read the project again.
 func (d *Daemon) Run(ctx context.Context, stop <-chan struct{}, reload <-chan struct{}) error {
+	for {
+		if err := d.serve(ctx, stop, reload); !errors.Is(err, errUnseated) {
+			return err
+		}
+		d.spools.clear() // the other daemon may send any of these
+		if !d.standBy(ctx, stop) {
+			return nil
+		}
+	}
+}
+
+var errUnseated = errors.New("another chute daemon is using this database; this one stands by until that one stops")
+
+// standBy waits until the database is this daemon's again, unless it is stopped first.
+func (d *Daemon) standBy(ctx context.Context, stop <-chan struct{}) (seated bool) {
+	waiting := newCrew(ctx)
+	defer waiting.stop()
+	waiting.Go(func() {
+		select {
+		case <-stop:
+			waiting.cancel()
+		case <-waiting.ctx.Done():
+		}
+	})
+	return nil == d.outages.retry(waiting.ctx, "waiting for the database", func() error {
+		if taken, err := d.seat.Take(waiting.ctx); taken || err != nil {
+			return err
+		}
+		return errUnseated
+	})
+}
+
+// serve runs the writers, and one shift after another.
+func (d *Daemon) serve(ctx context.Context, stop, reload <-chan struct{}) error {
 	defer d.startWriters(ctx).stop()
 	for {
 		next, err := d.runShift(ctx, stop, reload)
@@ -37,10 +71,12 @@ func (d *Daemon) runShift(ctx context.Context, stop, reload <-chan struct{}) (*p
 		return nil, err
 	}
 	defer s.stop()
-	s.Go(func() { s.tend(routeQuiet) })
+	s.tend()
+	unseated := newBell()
+	s.Go(func() { s.watchSeat(unseated) })
 	takers, failed := newCrew(ctx), make(chan error, 1)
 	defer takers.stop()
-	for _, t := range s.triggers() {
+	for _, t := range s.triggers(takers.ctx) {
 		takers.Go(func() {
 			if err := t.Run(takers.ctx); err != nil && takers.ctx.Err() == nil {
 				select {
@@ -57,8 +93,10 @@ func (d *Daemon) runShift(ctx context.Context, stop, reload <-chan struct{}) (*p
 			return nil, nil
 		case err := <-failed:
 			return nil, err
+		case <-unseated:
+			return nil, errUnseated
 		case <-reload:
-			if next := d.reloaded(); next != nil {
+			if next := d.reloaded(ctx); next != nil {
 				return next, nil
 			}
 		case <-stop:
@@ -74,34 +112,22 @@ func (d *Daemon) runShift(ctx context.Context, stop, reload <-chan struct{}) (*p
 	}
 }
 
-// reloaded returns the project as it is on disk, or nil if that can't be used.
-func (d *Daemon) reloaded() *project.Project {
-	next, err := project.Load(d.project.Dir)
-	if err == nil && !reflect.DeepEqual(next.Stores, d.project.Stores) {
-		err = errors.New("data_dir, archive, database and nats change only with a restart")
-	}
-	if err != nil {
-		d.log.Error("reload refused; the old definitions stay in use", "err", err)
-		return nil
-	}
-	return next
-}
-
 // Once finishes what was interrupted, takes what is in the folders, releases
 // what can be released, and returns when all has come to rest. It gives up on
 // what stays out of reach for longer than patience.
 func (d *Daemon) Once(ctx context.Context, patience time.Duration) error {
 	return d.briefly(ctx, patience, func(ctx context.Context, s *shift) error {
 		// Releasing first keeps a partner's held files ahead of its new ones.
-		if _, err := s.releaseNow(ctx); err != nil {
+		if _, err := s.releaseNow(ctx, 0); err != nil {
 			return err
 		}
-		untaken := takeOnce(ctx, s.triggers(), patience)
+		untaken := takeOnce(ctx, s.triggers(ctx), patience)
 		for {
 			if err := d.awaitRest(ctx, patience); err != nil {
 				return err
 			}
-			if released, err := s.releaseNow(ctx); err != nil || released == 0 {
+			// Only what waited its turn is left. Routes that never stay the same would keep this going for ever.
+			if released, err := s.releaseNow(ctx, math.MaxInt64); err != nil || released == 0 {
 				return errors.Join(untaken, err)
 			}
 		}

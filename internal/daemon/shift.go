@@ -5,16 +5,12 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/chute/chute/definition"
 	"github.com/chute/chute/folder/local"
 	"github.com/chute/chute/internal/ledger"
 	"github.com/chute/chute/trigger"
 )
 
-const (
-	ledgerPoll = 250 * time.Millisecond // for what commands put there
-	spacePoll  = time.Minute
-)
+const ledgerPoll = 250 * time.Millisecond // for what commands put there
 
 // shift is the work that depends on one set of definitions. A reload ends it
 // and starts another; the writers go on meanwhile.
@@ -43,12 +39,13 @@ func (d *Daemon) startShift(ctx context.Context) (*shift, error) {
 	return s, nil
 }
 
-func (s *shift) triggers() []*trigger.Trigger {
+func (s *shift) triggers(ctx context.Context) []*trigger.Trigger {
 	var triggers []*trigger.Trigger
 	for _, p := range s.preparers {
 		for _, settings := range p.flow.Triggers {
 			to := &intake{preparer: p, source: ledger.Source{Flow: p.flow.Name, Trigger: settings.Key()}}
-			triggers = append(triggers, trigger.New(settings, local.New(settings.Dir()), to, s.log.With("flow", p.flow.Name)))
+			to.unwrapper = &unwrapper{settings: settings.Unwrapping, ctx: ctx}
+			triggers = append(triggers, trigger.New(settings.Settings, local.New(settings.Dir()), to, s.log.With("flow", p.flow.Name)))
 		}
 	}
 	return triggers
@@ -68,16 +65,24 @@ func (s *shift) every(interval time.Duration, doing string, do func() error) {
 }
 
 // tend does the chores of a daemon that stays.
-func (s *shift) tend(quiet time.Duration) {
+func (s *shift) tend() {
 	s.Go(s.watchLedger)
 	s.Go(s.watchSpace)
-	s.every(time.Second, "looking for held runs to release", func() error {
-		if taken, err := s.seat.Take(s.ctx); err != nil {
+	s.Go(func() {
+		s.every(time.Second, "looking for held runs to release", func() error {
+			_, err := s.release(s.ctx, routeQuiet)
 			return err
-		} else if !taken {
-			return &RunningError{}
+		})
+	})
+}
+
+// watchSeat rings if another daemon has the database, as it may after a lost connection.
+func (s *shift) watchSeat(lost bell) {
+	s.every(ledgerPoll, "reading the ledger", func() error {
+		taken, err := s.seat.Take(s.ctx)
+		if !taken && err == nil {
+			lost.ring()
 		}
-		_, err := s.release(s.ctx, quiet)
 		return err
 	})
 }
@@ -112,29 +117,4 @@ func (s *shift) failOrphans(flow string) error {
 		s.noteRested(placed)
 	}
 	return err
-}
-
-// watchSpace warns once each time that the disk or the stream gets close to full.
-func (s *shift) watchSpace() {
-	diskLow, streamLow := false, false
-	s.every(spacePoll, "measuring free space", func() error {
-		free, total, err := s.archive.Free()
-		if err != nil {
-			return err
-		}
-		low := free < total/20 || free < 4*uint64(s.project.Reserve)
-		if low && !diskLow {
-			s.log.Warn("the disk is nearly full; work stops at the reserve",
-				"free", definition.Size(free), "reserve", definition.Size(s.project.Reserve), "dir", s.project.ArchiveDir)
-		}
-		diskLow = low
-		// The writers report an outage of NATS, when it matters.
-		if warning, err := s.broker.Space(s.ctx); err == nil {
-			if warning != "" && !streamLow {
-				s.log.Warn("the NATS stream is nearly full", "warning", warning)
-			}
-			streamLow = warning != ""
-		}
-		return nil
-	})
 }

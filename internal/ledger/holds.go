@@ -90,7 +90,7 @@ func (s *script) waitBehindEarlier(run Run, hold Hold) Hold {
 	if s.get(&earlier, `SELECT * FROM chute_runs WHERE seq = (SELECT min(run) FROM (
 		SELECT min(run) AS run FROM chute_holds WHERE flow = ? AND partner_key = ? UNION ALL
 		SELECT min(run) FROM chute_holds WHERE flow = ? AND partner_key = ?) firsts) AND seq < ?`,
-		run.Flow, hold.PartnerKey, run.Flow, Everyone, run.Seq) {
+		run.Flow, hold.PartnerKey, run.Flow, Everyone, run.Seq) && s.inTheWayOfZip(run, hold.PartnerKey, &earlier) {
 		hold.Kind, hold.Fingerprint = HoldOrder, ""
 		hold.Reason = fmt.Sprintf("the flow's order is strict, so this waits behind run %s (%s); mend and retry that run, or dismiss it",
 			earlier.ID, earlier.Path())

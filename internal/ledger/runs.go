@@ -47,6 +47,10 @@ type Run struct {
 	Faults   int64  `db:"faults" json:"error_count"`
 	Error    string `db:"error" json:"error"`
 
+	Original Original `db:"original" json:"original,omitzero"`
+	// Zip is the id of the first run of a file that gave several. They fail and are retried together.
+	Zip string `db:"zip" json:"zip,omitempty"`
+
 	Again   bool  `db:"again" json:"-"`
 	Todo    bool  `db:"todo" json:"-"`
 	Version int64 `db:"version" json:"-"`
@@ -127,8 +131,10 @@ func (l *Ledger) FlowsTodo(ctx context.Context) (flows []string, err error) {
 	return flows, err
 }
 
+const hasSent = "EXISTS (SELECT 1 FROM chute_deliveries WHERE run = r.seq AND state <> 'duplicate')"
+
 // Namesake returns the newest run with the same name and partner that has sent
-// something, among those taken before the run or, with later, after it.
+// something, among those taken before the run or, with later, after it. A member of its own zip is none.
 func (l *Ledger) Namesake(ctx context.Context, run Run, later bool) (namesake Run, ok bool, err error) {
 	side := "<"
 	if later {
@@ -136,9 +142,12 @@ func (l *Ledger) Namesake(ctx context.Context, run Run, later bool) (namesake Ru
 	}
 	ok, err = found(l.db.Get(ctx, &namesake, `SELECT * FROM chute_runs r
 		WHERE flow = ? AND file = ? AND folder = ? AND seq `+side+` ? AND partner = ?
-		AND EXISTS (SELECT 1 FROM chute_deliveries WHERE run = r.seq AND state <> 'duplicate')
-		ORDER BY seq DESC LIMIT 1`, run.Flow, run.File, run.Folder, run.Seq, run.Partner))
-	return namesake, ok, err
+		AND (zip = '' OR zip <> ?) AND `+hasSent+`
+		ORDER BY seq DESC LIMIT 1`, run.Flow, run.File, run.Folder, run.Seq, run.Partner, run.Zip))
+	if ok {
+		namesake, err = l.sameMember(ctx, run, namesake)
+	}
+	return namesake, ok && err == nil, err
 }
 
 // save writes what can change in a run, and derives its state.

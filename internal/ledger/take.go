@@ -10,13 +10,18 @@ import (
 type Source struct{ Flow, Trigger string }
 
 // Take records new runs, in order, together with what their trigger remembers.
+// One with a Seq takes the place of that refused run.
 func (l *Ledger) Take(ctx context.Context, source Source, runs []Run, remember []trigger.Known, forget []string) error {
 	return l.write(ctx, func(s *script) {
 		s.exec("INSERT INTO chute_triggers (flow, trigger_key) VALUES (?, ?) ON CONFLICT DO NOTHING", source.Flow, source.Trigger)
 		for _, r := range runs {
-			s.exec(`INSERT INTO chute_runs (id, flow, partner, folder, file, size, modified, sha256, location, again, started)
-				VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING`,
-				r.ID, source.Flow, r.Partner, r.Folder, r.File, r.Size, r.Modified, r.SHA256, r.Location, r.Again, r.Started)
+			if r.Seq != 0 {
+				s.retake(r)
+				continue
+			}
+			s.exec(`INSERT INTO chute_runs (id, flow, partner, folder, file, size, modified, sha256, location, again, started, original, zip)
+				VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING`,
+				r.ID, source.Flow, r.Partner, r.Folder, r.File, r.Size, r.Modified, r.SHA256, r.Location, r.Again, r.Started, r.Original, r.Zip)
 		}
 		for _, path := range forget {
 			s.exec("DELETE FROM chute_known_files WHERE flow = ? AND trigger_key = ? AND path = ?", source.Flow, source.Trigger, []byte(path))

@@ -15,7 +15,8 @@ var (
 	gzipExtensions = []string{".gz", ".gzip"}
 )
 
-func isGzip(head []byte) bool { return bytes.HasPrefix(head, gzipMagic) }
+// IsGzip tells gzip by its first bytes.
+func IsGzip(head []byte) bool { return bytes.HasPrefix(head, gzipMagic) }
 
 // TrimGzip is a name without its .gz.
 func TrimGzip(name string) string { return trimExtension(name, gzipExtensions) }
@@ -54,7 +55,7 @@ func (g *gunzipper) next() error {
 	switch {
 	case err != nil && !errors.Is(err, io.EOF):
 		return err
-	case isGzip(head):
+	case IsGzip(head):
 		if err = g.stream.Reset(g.from); errors.Is(err, io.EOF) {
 			err = io.ErrUnexpectedEOF
 		}

@@ -96,7 +96,7 @@ func (j *job) packetsOf(content *io.SectionReader) (packets io.Reader, isAlone f
 		binary = bufio.NewReaderSize(block.Body, bufferSize)
 	case kind != nil:
 		return nil, nil, refuse("it is clear-signed text, a key or a detached signature, not an OpenPGP message", "ask the sender to use gpg --sign --encrypt")
-	case isGzip(head) || bytes.HasPrefix(head, zipMagic):
+	case IsGzip(head) || bytes.HasPrefix(head, zipMagic):
 		return nil, nil, refuse("it is a zip or gzip file, and the trigger's `decrypt` takes only OpenPGP files", encryptLast)
 	case !startsWithPacket(head):
 		return nil, nil, refuse("it is not an OpenPGP file, and the trigger's `decrypt` takes no other", "ask the sender to protect it, or give plain files a trigger of their own")

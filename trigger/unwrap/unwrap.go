@@ -45,7 +45,7 @@ type Plain struct {
 
 // IsWrapped tells from a file's name and first bytes whether it needs Unwrap.
 func (s Settings) IsWrapped(name string, head []byte) bool {
-	return s.keys != nil || isGzip(head) || s.isZip(name, head) || looksLikePGP(name, head)
+	return s.keys != nil || IsGzip(head) || s.isZip(name, head) || looksLikePGP(name, head)
 }
 
 // Unwrap returns all of a file's plain files, in order, or none. They can be
@@ -87,7 +87,7 @@ type job struct {
 func (j *job) open(file Plain, depth int) error {
 	head := headOf(file.Content)
 	switch {
-	case isGzip(head):
+	case IsGzip(head):
 		content, err := j.keep(Gunzip(fromStart(file.Content)), depth+1)
 		if err != nil {
 			return inMember(file, err)
