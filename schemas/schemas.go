@@ -86,14 +86,14 @@ type Target interface {
 
 // VarReader is a Target whose formulas read a route's vars.
 type VarReader interface {
-	// WithVars returns the target for one route, or says which var it lacks.
-	WithVars(runctx.Vars) (Target, error)
+	// WithVars returns the target for one route, or the name of a var that it lacks.
+	WithVars(runctx.Vars) (_ Target, missing string)
 }
 
 // WithVars gives a route's vars to a target, if it reads any.
-func WithVars(target Target, vars runctx.Vars) (Target, error) {
+func WithVars(target Target, vars runctx.Vars) (_ Target, missing string) {
 	if reader, ok := target.(VarReader); ok {
 		return reader.WithVars(vars)
 	}
-	return target, nil
+	return target, ""
 }

@@ -126,6 +126,7 @@ func (p *pass) open() (schemas.Source, error) {
 		return nil, err
 	}
 	p.input = newInput(source.Layout())
+	_, p.sealed = source.(schemas.Sealed)
 	if len(p.input.layout) == 0 {
 		return nil, nil // an empty file, in a format that learns its fields from the file
 	}

@@ -16,9 +16,10 @@ type pass struct {
 	flow *Flow
 	job  Job
 
-	input input
-	key   *formula.Formula
-	only  *Partner // the file's one partner, where it is known before parsing
+	input  input
+	sealed bool // the file is read to its end, wherever the job ends
+	key    *formula.Formula
+	only   *Partner // the file's one partner, where it is known before parsing
 
 	partners map[string]*Partner // by folded key
 	workers  []*worker

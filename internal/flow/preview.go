@@ -20,7 +20,7 @@ func (d *Delivery) Preview() (messages []string, exact bool) {
 	layout, declared := slices.Clone(d.mapping.Output), d.schema.Layout()
 	exact = !slices.ContainsFunc(declared, func(f record.Field) bool { return f.Type.HoldsSensitive() && layout.Index(f.Name) < 0 })
 	for i, field := range layout {
-		if at := declared.Index(field.Name); field.Type.HoldsSensitive() || at >= 0 && declared[at].Type.HoldsSensitive() {
+		if field.Type.HoldsSensitive() || declaresSensitive(declared, field.Name) {
 			layout[i].Type = record.Type{Kind: record.String}
 			for _, sample := range d.samples {
 				if !sample[i].IsNull() {
@@ -39,11 +39,20 @@ func (d *Delivery) Preview() (messages []string, exact bool) {
 	return messages, false
 }
 
+// declaresSensitive looks within groups and lists too, as a header or a child can take its fields from the row itself.
+func declaresSensitive(declared record.Layout, name string) bool {
+	return slices.ContainsFunc(declared, func(f record.Field) bool {
+		return f.Name == name && f.Type.HoldsSensitive() || declaresSensitive(f.Type.Fields, name) ||
+			f.Type.Item != nil && declaresSensitive(f.Type.Item.Fields, name)
+	})
+}
+
 func (d *Delivery) render(schema schemas.Schema, layout record.Layout) (messages []string, err error) {
 	target, err := schema.Bind(layout)
 	if err != nil {
 		return nil, err
 	}
+	target, _ = schemas.WithVars(target, d.vars) // the route was found to have them
 	env := formula.Env{Context: d.mappingFrame.Values(), Arena: new(record.Arena)}
 	var encoded schemas.Records
 	for _, sample := range d.samples {

@@ -26,7 +26,7 @@ func newInput(layout record.Layout) input {
 }
 
 func appendSignature(dst []byte, t record.Type) []byte {
-	dst = append(dst, byte(t.Kind))
+	dst = append(dst, byte(t.Kind), t.Mark)
 	if t.Sensitive {
 		dst = append(dst, '!')
 	}
@@ -83,6 +83,7 @@ func (f *Flow) planFor(in input, placeholders runctx.Placeholders) (*plan, error
 // boundRoute is a route that is fit to use on one input.
 type boundRoute struct {
 	*plan
+	target       schemas.Target // the plan's, with the route's vars
 	placeholders runctx.Placeholders
 	vars         runctx.Vars
 	mappingVars  []record.Value
@@ -112,17 +113,24 @@ func (f *Flow) bindRoute(in input, route lookup.Route) (*boundRoute, error) {
 		}
 		b.mappingVars, err = b.mapping.VarValues(b.vars)
 		if missing, ok := errors.AsType[*mapping.MissingVarError](err); ok {
-			remedy := fmt.Sprintf(`add it to the route's vars, as {"%s": ...}`, missing.Name)
-			if f.conversion {
-				remedy = fmt.Sprintf("give it with --var %s=...", missing.Name)
-			}
-			err = fmt.Errorf("%w; %s", err, remedy)
+			err = fmt.Errorf("%w; %s", err, f.howToGive(missing.Name))
 		}
 		if err != nil {
 			return nil, fmt.Errorf("mapping %s %w", b.placeholders.Mapping, err)
 		}
+		var missing string
+		if b.target, missing = schemas.WithVars(b.plan.target, b.vars); missing != "" {
+			return nil, fmt.Errorf("schema %s needs the var %s; %s", b.placeholders.TargetSchema, missing, f.howToGive(missing))
+		}
 		return b, nil
 	})
+}
+
+func (f *Flow) howToGive(name string) string {
+	if f.conversion {
+		return fmt.Sprintf("give it with --var %s=...", name)
+	}
+	return fmt.Sprintf(`add it to the route's vars, as {"%s": ...}`, name)
 }
 
 // readRoute overwrites the flow's placeholders, and checks what it can without the input.

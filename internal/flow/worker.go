@@ -153,7 +153,7 @@ func (w *worker) collect(*record.Batch) error {
 			return err
 		}
 	}
-	if w.lastBatch {
+	if w.lastBatch && !w.sealed {
 		return repeater.ErrEnough
 	}
 	return nil

@@ -45,14 +45,14 @@ func (t *target) Document() schemas.Framing       { return t }
 func (t *target) Message() (schemas.Framing, int) { return t, t.schema.PerMessage() }
 
 // WithVars implements schemas.VarReader.
-func (t *target) WithVars(given runctx.Vars) (schemas.Target, error) {
+func (t *target) WithVars(given runctx.Vars) (_ schemas.Target, missing string) {
 	values := make([]record.Value, len(t.schema.vars))
 	for i, wanted := range t.schema.vars {
 		if values[i] = given.Get(wanted.Name); given.Layout.Index(wanted.Name) < 0 {
-			return nil, fmt.Errorf("needs the var %s", wanted.Name)
+			return nil, wanted.Name
 		}
 	}
-	return &target{t.plan, record.NewGroup(values)}, nil
+	return &target{t.plan, record.NewGroup(values)}, ""
 }
 
 // setContext fills in the file, the run and the vars.
