@@ -4,23 +4,33 @@ import (
 	"context"
 	"database/sql"
 	"database/sql/driver"
+
+	"github.com/gofrs/flock"
 )
 
-// Seat is a place in a PostgreSQL database that one process has at a time, for
-// as long as its connection lasts. In SQLite, which is on one machine, a file
-// lock does this job, and a Seat is always free.
+// Seat is a place in a database that one process has at a time: in PostgreSQL
+// for as long as its connection lasts, and in SQLite by a lock beside the file.
 type Seat struct {
 	db   *DB
 	conn *sql.Conn
+	lock *flock.Flock
 }
 
 // Seat returns the database's seat, not yet taken.
-func (db *DB) Seat() *Seat { return &Seat{db: db} }
+func (db *DB) Seat() *Seat {
+	if db.Address.Dialect == SQLite {
+		return &Seat{lock: flock.New(db.Address.target + ".seat")}
+	}
+	return &Seat{db: db}
+}
 
 // Take reports whether this process has the seat. Called again, it takes back
 // a seat that was lost with its connection.
 func (s *Seat) Take(ctx context.Context) (taken bool, err error) {
-	if s.db.Address.Dialect == SQLite || s.conn != nil && s.conn.PingContext(ctx) == nil {
+	if s.lock != nil {
+		return s.lock.TryLock()
+	}
+	if s.conn != nil && s.conn.PingContext(ctx) == nil {
 		return true, nil
 	}
 	s.Leave()
@@ -40,6 +50,9 @@ func (s *Seat) Take(ctx context.Context) (taken bool, err error) {
 
 // Leave gives the seat up.
 func (s *Seat) Leave() {
+	if s.lock != nil {
+		s.lock.Close()
+	}
 	if s.conn != nil {
 		// This closes the connection, where Close would keep it, and the lock, in the pool.
 		_ = s.conn.Raw(func(any) error { return driver.ErrBadConn })
