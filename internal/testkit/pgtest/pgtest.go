@@ -6,7 +6,6 @@ package pgtest
 import (
 	"database/sql"
 	"fmt"
-	"net"
 	"os"
 	"os/exec"
 	"os/user"
@@ -18,6 +17,8 @@ import (
 	"testing"
 
 	_ "github.com/lib/pq" // the driver
+
+	"github.com/chute/chute/internal/testkit/porttest"
 )
 
 // Server is a running server. It ends with the test that started it.
@@ -32,7 +33,7 @@ type Server struct {
 // Start starts a server, or skips the test if PostgreSQL is not installed.
 func Start(t testing.TB) *Server {
 	t.Helper()
-	s := &Server{t: t, bin: findPrograms(t), port: freePort(t)}
+	s := &Server{t: t, bin: findPrograms(t), port: porttest.Free(t)}
 	dir, err := os.MkdirTemp("", "chute-postgres-") //nolint:usetesting // another user can't enter t.TempDir
 	if err != nil {
 		t.Fatal(err)
@@ -69,15 +70,6 @@ func findPrograms(t testing.TB) string {
 		t.Skip("PostgreSQL is not installed: there is no initdb")
 	}
 	return filepath.Dir(path)
-}
-
-func freePort(t testing.TB) int {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer listener.Close()
-	return listener.Addr().(*net.TCPAddr).Port
 }
 
 func (s *Server) command(program string, args ...string) *exec.Cmd {
