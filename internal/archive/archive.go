@@ -66,9 +66,12 @@ func (a *Archive) Sweep() error {
 }
 
 // Free returns the bytes that chute may still write to the archive's disk, and its size.
-func (a *Archive) Free() (free, total uint64, err error) {
-	if free, total, err = diskSpace(a.dir); err != nil {
-		return 0, 0, fmt.Errorf("measure the free space in %s: %w", a.dir, err)
+func (a *Archive) Free() (free, total uint64, err error) { return FreeIn(a.dir) }
+
+// FreeIn is Free for the disk of any folder.
+func FreeIn(dir string) (free, total uint64, err error) {
+	if free, total, err = diskSpace(dir); err != nil {
+		return 0, 0, fmt.Errorf("measure the free space in %s: %w", dir, err)
 	}
 	return free, total, nil
 }

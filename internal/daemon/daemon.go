@@ -66,7 +66,7 @@ func (p *Progress) Runs(state ledger.State) int64 {
 func Open(ctx context.Context, p *project.Project, log *slog.Logger, patience time.Duration) (*Daemon, error) {
 	d := &Daemon{stores: p.Stores, project: p, log: log, opened: time.Now(), outages: outages{log: log, current: map[string]*outage{}}, reports: report.NewShelf(p.ArchiveDir)}
 	d.Progress.states = map[ledger.State]int64{}
-	d.spools.init(filepath.Join(p.DataDir, "spool"))
+	d.spools.init(filepath.Join(p.DataDir, "spool"), d.checkReserve)
 	if err := d.open(ctx, patience); err != nil {
 		d.Close()
 		return nil, err
@@ -130,7 +130,7 @@ func (d *Daemon) openDatabase(ctx context.Context, patience time.Duration) (err 
 
 // Close releases the project.
 func (d *Daemon) Close() {
-	d.spools.close()
+	d.spools.clear()
 	if d.broker != nil {
 		d.broker.Close()
 	}

@@ -3,15 +3,14 @@ package daemon
 import (
 	"context"
 	"errors"
-	"fmt"
 	"math"
 	"slices"
 	"sync"
 
-	"github.com/chute/chute/definition"
 	"github.com/chute/chute/dynamic"
 	"github.com/chute/chute/dynamic/queue"
 	"github.com/chute/chute/internal/ledger"
+	"github.com/chute/chute/record"
 )
 
 const (
@@ -100,7 +99,7 @@ func (ws *writers) wake(subject string) {
 func (w *writer) run() {
 	for w.wanted() {
 		for more := true; more && w.ctx.Err() == nil; {
-			_ = w.outages.retry(w.ctx, "delivering to "+w.subject, func() (err error) { // it fails only when ctx ends
+			_ = w.outages.retry(w.ctx, "delivering to "+record.Safe(w.subject), func() (err error) { // it fails only when ctx ends
 				more, err = w.step(w.ctx)
 				return err
 			})
@@ -127,8 +126,10 @@ func (w *writer) step(ctx context.Context) (more bool, err error) {
 	if err != nil || len(pending) == 0 {
 		return false, err
 	}
-	if err := w.checkReserve(); err != nil {
-		return true, err
+	if w.broker.server != nil {
+		if err := w.checkReserve(); err != nil {
+			return true, err
+		}
 	}
 	receipts, sendErr := w.queue.Deliver(ctx, w.outgoing(pending))
 	if len(receipts) > 0 {
@@ -184,14 +185,14 @@ func (w *writer) finish(ctx context.Context, pending []ledger.Delivery, receipts
 
 func (w *writer) hold(ctx context.Context, pending []ledger.Delivery, doubt *dynamic.DoubtError) error {
 	delivery := pending[slices.IndexFunc(pending, func(d ledger.Delivery) bool { return d.ID() == doubt.ID })]
-	run, err := w.db.Ledger.Doubt(ctx, delivery, fmt.Sprintf(
-		"delivery %s to %s may be partly sent: %s. Ask the queue's consumers which of its %d messages they have; "+
-			"then send it afresh with `chute runs retry %s` (--start N begins at the file's record N), or dismiss the run",
-		doubt.ID, w.subject, doubt.Reason, delivery.Messages, delivery.RunID))
+	doubted, err := w.db.Ledger.Doubt(ctx, delivery, doubt.Reason, w.spools.isUntried)
 	if err != nil {
 		return err
 	}
-	if w.spools.forget(doubt.ID); run.State != ledger.Working {
+	for _, stopped := range doubted.Deliveries {
+		w.spools.forget(stopped.ID())
+	}
+	for _, run := range doubted.Resting {
 		w.rested(run)
 	}
 	return nil
@@ -225,23 +226,11 @@ func (w *writer) compare(ctx context.Context) error {
 			return err
 		}
 		w.log.Warn("the NATS server lost its newest messages; sending them again, so consumers may see a Chute-Id twice",
-			"queue", w.subject, "deliveries", len(lost))
+			"queue", record.Safe(w.subject), "deliveries", len(lost))
 	}
 	w.queue.Verified(epoch)
 	w.compared, w.epoch = true, epoch
 	return nil
-}
-
-// checkReserve keeps the embedded server from filling the disk, which would stop its stream.
-func (w *writer) checkReserve() error {
-	if w.broker.server == nil {
-		return nil
-	}
-	free, _, err := w.archive.Free()
-	if reserve := w.stores.Reserve; err == nil && free < uint64(reserve) {
-		return fmt.Errorf("only %s of the disk is free, and archive.reserve keeps %s; make room", definition.Size(free), definition.Size(reserve))
-	}
-	return err
 }
 
 // countedMessages adds to the progress in strides, as every message would contend for the counter.

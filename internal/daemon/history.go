@@ -16,6 +16,7 @@ type history struct {
 	sent       map[[2]string]bool // by partner key and route name
 	settled    map[string]bool    // partners with nothing left to send
 	held       map[string]bool    // partners whose hold has not been released
+	overlapped string             // the run that this one was held for overlapping
 }
 
 func (d *Daemon) recall(ctx context.Context, run ledger.Run) (h history, err error) {
@@ -32,6 +33,9 @@ func (d *Daemon) recall(ctx context.Context, run ledger.Run) (h history, err err
 	h.sent, h.settled, h.held = map[[2]string]bool{}, map[string]bool{}, map[string]bool{}
 	for _, hold := range holds {
 		h.held[hold.PartnerKey] = !hold.Released
+		if hold.Kind == ledger.HoldGrown {
+			h.overlapped = hold.Fingerprint
+		}
 	}
 	for _, delivery := range h.deliveries {
 		h.lastNumber = delivery.Number

@@ -32,9 +32,9 @@ func (p *preparer) holdFingerprint(routes []lookup.Route) string {
 	return flow.Fingerprint(routes) + "/" + p.pinHash
 }
 
-func (s *shift) releaseNow(ctx context.Context) (released int, err error) {
+func (s *shift) releaseNow(ctx context.Context, quiet time.Duration) (released int, err error) {
 	err = s.outages.retry(ctx, "looking for held runs to release", func() error {
-		count, err := s.release(ctx, 0)
+		count, err := s.release(ctx, quiet)
 		released += count
 		return err
 	})

@@ -15,7 +15,7 @@ import (
 // openMessages returns a delivery's messages, from its spool or else from the archive.
 func (d *Daemon) openMessages(ctx context.Context, delivery ledger.Delivery) (dynamic.Messages, error) {
 	for {
-		if part := d.spools.begin(delivery.ID()); part != nil {
+		if part := d.spools.begin(delivery.ID(), delivery.Hash); part != nil {
 			return part.Open(), nil
 		}
 		// One reading serves all the queues that wait for this pass of the run.
@@ -77,7 +77,7 @@ func (d *Daemon) remake(ctx context.Context, like ledger.Delivery) (map[string]s
 		for _, made := range partner.Deliveries {
 			key := [2]string{partner.Key, made.Route.Name}
 			if packed := out.packed[made]; result.Failure == nil && packed.part.Hash() == wanted[key].Hash {
-				packed.id = wanted[key].ID()
+				packed.id, packed.hash = wanted[key].ID(), wanted[key].Hash
 				delete(wanted, key)
 			}
 		}

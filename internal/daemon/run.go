@@ -23,6 +23,7 @@ func (d *Daemon) Run(ctx context.Context, stop <-chan struct{}, reload <-chan st
 		if err := d.serve(ctx, stop, reload); !errors.Is(err, errUnseated) {
 			return err
 		}
+		d.log.Warn("standing by", "reason", err)
 		d.spools.clear() // the other daemon may send any of these
 		if !d.standBy(ctx, stop) {
 			return nil
@@ -30,7 +31,7 @@ func (d *Daemon) Run(ctx context.Context, stop <-chan struct{}, reload <-chan st
 	}
 }
 
-var errUnseated = errors.New("another chute daemon is using this database; this one stands by until that one stops")
+var errUnseated = errors.New("another chute daemon is using this database; this one goes on when that one stops")
 
 // standBy waits until the database is this daemon's again, unless it is stopped first.
 func (d *Daemon) standBy(ctx context.Context, stop <-chan struct{}) (seated bool) {
@@ -43,12 +44,13 @@ func (d *Daemon) standBy(ctx context.Context, stop <-chan struct{}) (seated bool
 		case <-waiting.ctx.Done():
 		}
 	})
-	return nil == d.outages.retry(waiting.ctx, "waiting for the database", func() error {
+	err := d.outages.retry(waiting.ctx, "waiting for the database", func() error {
 		if taken, err := d.seat.Take(waiting.ctx); taken || err != nil {
 			return err
 		}
 		return errUnseated
 	})
+	return err == nil
 }
 
 // serve runs the writers, and one shift after another.

@@ -19,6 +19,7 @@ const (
 // spools keeps the messages of pending deliveries, as far as there is room.
 type spools struct {
 	dir      string
+	room     func() error
 	remaking singleflight.Group
 
 	mu            sync.Mutex
@@ -27,8 +28,8 @@ type spools struct {
 	memory, files int
 }
 
-func (s *spools) init(dir string) {
-	s.dir, s.parts, s.untried = dir, map[string]*packed{}, map[string]bool{}
+func (s *spools) init(dir string, room func() error) {
+	s.dir, s.room, s.parts, s.untried = dir, room, map[string]*packed{}, map[string]bool{}
 }
 
 // output is the spool of one pass over a file.
@@ -47,10 +48,11 @@ type packed struct {
 	part   *spool.Part
 	output *output
 	id     string // empty unless it is to be sent
+	hash   string
 }
 
 func (s *spools) newOutput(maxPayload int) *output {
-	return &output{spool: spool.New(s.dir), maxPayload: maxPayload, packed: map[*flow.Delivery]*packed{}, users: 1}
+	return &output{spool: spool.New(s.dir, s.room), maxPayload: maxPayload, packed: map[*flow.Delivery]*packed{}, users: 1}
 }
 
 func (o *output) open(delivery *flow.Delivery) (flow.Sink, error) {
@@ -115,10 +117,12 @@ func (s *spools) isUntried(id string) bool {
 }
 
 // begin returns a delivery's part for sending, or nil if it has to be remade.
-func (s *spools) begin(id string) *spool.Part {
+func (s *spools) begin(id, hash string) *spool.Part {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.parts[id] == nil {
+	// A pass that is about to prove stale has offered other messages under this id.
+	if p := s.parts[id]; p == nil || p.hash != hash {
+		s.drop(id)
 		return nil
 	}
 	delete(s.untried, id)
@@ -149,8 +153,10 @@ func (s *spools) drop(id string) {
 	}
 }
 
-func (s *spools) close() {
+// clear forgets every delivery. No preparer or writer may be running.
+func (s *spools) clear() {
 	for id := range s.parts {
-		s.forget(id)
+		s.drop(id)
 	}
+	clear(s.untried)
 }

@@ -29,6 +29,7 @@ type Delivery struct {
 	Route        string `db:"route" json:"-"`
 	Definitions  string `db:"definitions" json:"definitions"`
 	Start        int64  `db:"start_record" json:"start"`
+	InOrder      bool   `db:"in_order" json:"-"`
 	Mapping      string `db:"mapping" json:"mapping"`
 	TargetSchema string `db:"target_schema" json:"target_schema"`
 	Queue        string `db:"queue" json:"queue"`
@@ -60,10 +61,10 @@ func (d Delivery) Receipt() dynamic.Receipt {
 const selectDeliveries = "SELECT d.*, r.id AS run_id, r.file FROM chute_deliveries d JOIN chute_runs r ON r.seq = d.run "
 
 func (s *script) insert(d Delivery) {
-	s.exec(`INSERT INTO chute_deliveries (run, number, state, partner_key, partner, route, definitions, start_record,
+	s.exec(`INSERT INTO chute_deliveries (run, number, state, partner_key, partner, route, definitions, start_record, in_order,
 		mapping, target_schema, queue, read_count, filtered, rejected, written, messages, hash, floor_store, floor_seq)
-		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
-		d.Run, d.Number, d.State, d.PartnerKey, d.Partner, d.Route, d.Definitions, d.Start,
+		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+		d.Run, d.Number, d.State, d.PartnerKey, d.Partner, d.Route, d.Definitions, d.Start, d.InOrder,
 		d.Mapping, d.TargetSchema, d.Queue, d.Read, d.Filtered, d.Rejected, d.Written, d.Messages, d.Hash, d.FloorStore, d.FloorSeq)
 }
 
@@ -126,23 +127,6 @@ func (l *Ledger) Reopen(ctx context.Context, deliveries []Delivery) error {
 			}
 		}
 	})
-}
-
-// Doubt takes a pending delivery out of its queue, and holds its run.
-func (l *Ledger) Doubt(ctx context.Context, delivery Delivery, reason string) (run Run, err error) {
-	err = l.write(ctx, func(s *script) {
-		run = s.load(delivery.Run)
-		if s.exec("UPDATE chute_deliveries SET state = 'held' WHERE place = ? AND state = 'pending'", delivery.Place) == 0 {
-			return
-		}
-		s.hold(run, Hold{PartnerKey: delivery.PartnerKey, Partner: delivery.Partner, Kind: HoldDoubt, Reason: reason, Records: delivery.Read})
-		if run.Outcome != Failed {
-			s.explainHolds(&run)
-		}
-		run.Pending, run.Version = run.Pending-1, run.Version+1
-		s.save(&run)
-	})
-	return run, err
 }
 
 // PinnedRoute is the delivery's route as it was when the run was prepared.

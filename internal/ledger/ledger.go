@@ -63,19 +63,20 @@ func Now() Time { return Time{time.Now().UTC().Truncate(time.Microsecond)} }
 // Value implements driver.Valuer.
 func (t Time) Value() (driver.Value, error) {
 	if t.IsZero() {
-		return int64(0), nil
+		return nil, nil
 	}
 	return t.UnixMicro(), nil
 }
 
 // Scan implements sql.Scanner.
 func (t *Time) Scan(stored any) error {
-	microseconds, ok := stored.(int64)
-	if !ok {
+	switch stored := stored.(type) {
+	case nil:
+		t.Time = time.Time{}
+	case int64:
+		t.Time = time.UnixMicro(stored).UTC()
+	default:
 		return fmt.Errorf("a time is stored as %T", stored)
-	}
-	if *t = (Time{}); microseconds != 0 {
-		t.Time = time.UnixMicro(microseconds).UTC()
 	}
 	return nil
 }

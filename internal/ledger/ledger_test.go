@@ -26,6 +26,7 @@ func TestLedger(t *testing.T) {
 			"two copies at once can't both win":         rivalClaims,
 			"a strict flow waits behind trouble":        strictOrder,
 			"a doubt is lifted only by a person":        doubt,
+			"a doubt stops a strict partner's queue":    strictDoubt,
 			"a lost tail goes back to the queue's head": lostTail,
 			"a trigger's memory keeps any bytes":        memory,
 			"a newer format is refused by name":         newerFormat,
@@ -218,7 +219,7 @@ func strictOrder(b *book) {
 func doubt(b *book) {
 	run := b.take("x", time.Now())
 	b.place(run, send(run, "a"), hold("b"))
-	_, err := b.Doubt(b.Context(), b.pending()[0], "purged")
+	_, err := b.Doubt(b.Context(), b.pending()[0], "purged", nil)
 	b.must(err)
 	causes, err := b.Causes(b.Context())
 	if b.must(err); len(causes) != 1 || causes[0].PartnerKey != "b" {
@@ -228,7 +229,7 @@ func doubt(b *book) {
 	run = b.fresh(run)
 	b.place(run, send(run, "b"))
 	b.finishAll()
-	if b.want(run, Held); b.fresh(run).Error != "purged" {
+	if b.want(run, Held); !strings.Contains(b.fresh(run).Error, "purged") {
 		b.Fatalf("the reason is %q", b.fresh(run).Error)
 	}
 	b.must(b.Retry(b.Context(), run, 0))
@@ -238,6 +239,29 @@ func doubt(b *book) {
 	b.want(run, Done)
 	if err := b.Retry(b.Context(), run, 0); err == nil {
 		b.Fatal("a done run was retried")
+	}
+}
+
+func strictDoubt(b *book) {
+	b.rules.Strict = true
+	var runs []Run
+	for i, partner := range []string{"a", "a", "b", "a"} {
+		runs = append(runs, b.take(fmt.Sprint(i), time.Now()))
+		b.place(runs[i], send(runs[i], partner))
+	}
+	queued := b.pending()
+	_, err := b.Doubt(b.Context(), queued[0], "purged", func(id string) bool { return id == queued[3].ID() })
+	b.must(err)
+	var kinds []HoldKind
+	for _, run := range runs {
+		holds, err := b.Holds(b.Context(), run)
+		b.must(err)
+		for _, hold := range holds {
+			kinds = append(kinds, hold.Kind)
+		}
+	}
+	if left := b.pending(); len(left) != 1 || left[0].PartnerKey != "b" || !slices.Equal(kinds, []HoldKind{HoldDoubt, HoldDoubt, HoldOrder}) {
+		b.Fatalf("the holds are %v, and the queue has %+v", kinds, left)
 	}
 }
 

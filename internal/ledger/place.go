@@ -102,7 +102,7 @@ func (s *script) placeShares(rules Rules, run *Run, shares []Share, repeated boo
 			s.exec("UPDATE chute_deliveries SET state = 'replaced' WHERE run = ? AND partner_key = ? AND state = 'held'", run.Seq, share.PartnerKey)
 		}
 		for _, delivery := range share.Deliveries {
-			if delivery.State = Done; delivery.Messages > 0 {
+			if delivery.State, delivery.InOrder = Done, rules.Strict; delivery.Messages > 0 {
 				delivery.State = Pending
 				pending = append(pending, delivery)
 			}

@@ -32,14 +32,15 @@ const lengthSize = 4
 // that, any number may read.
 type Spool struct {
 	dir      string
+	room     func() error
 	file     *os.File
 	size     int64 // of the file
 	parts    []*Part
 	buffered int
 }
 
-// New returns an empty spool that spills into dir.
-func New(dir string) *Spool { return &Spool{dir: dir} }
+// New returns an empty spool that spills into dir, as long as room gives no error.
+func New(dir string, room func() error) *Spool { return &Spool{dir: dir, room: room} }
 
 // Memory is about how many bytes the spool keeps in memory.
 func (s *Spool) Memory() int { return s.buffered }
@@ -86,6 +87,9 @@ func (p *Part) Add(message []byte) error {
 }
 
 func (s *Spool) spill() (err error) {
+	if err := s.room(); err != nil {
+		return err
+	}
 	if s.file == nil {
 		if s.file, err = os.CreateTemp(s.dir, "spool-"); err != nil {
 			return err

@@ -11,7 +11,7 @@ import (
 
 func TestPartsComeBackAndHashTheSameWhetherOrNotTheySpilled(t *testing.T) {
 	dir, random := t.TempDir(), rand.New(rand.NewPCG(1, 2))
-	shared := New(dir)
+	shared := New(dir, func() error { return nil })
 	parts, written := []*Part{shared.NewPart(), shared.NewPart(), shared.NewPart(), shared.NewPart()}, make([][][]byte, 4)
 	for range 3000 {
 		i, body := random.IntN(4), bytes.Repeat([]byte{byte(random.Uint32())}, random.IntN(2000))
@@ -24,7 +24,7 @@ func TestPartsComeBackAndHashTheSameWhetherOrNotTheySpilled(t *testing.T) {
 		t.Fatalf("spilled: %v, with %d bytes in memory", shared.Spilled(), shared.Memory())
 	}
 	for i, part := range parts {
-		alone, reader := New(dir).NewPart(), part.Open()
+		alone, reader := New(dir, func() error { return nil }).NewPart(), part.Open()
 		for _, want := range written[i] {
 			if got, err := reader.Next(); err != nil || !bytes.Equal(got, want) {
 				t.Fatalf("part %d gave %d bytes and %v, want %d bytes", i, len(got), err, len(want))
@@ -52,7 +52,7 @@ func TestPartsComeBackAndHashTheSameWhetherOrNotTheySpilled(t *testing.T) {
 
 // The ledger has hashes of unfinished runs, which a later release must reproduce.
 func TestTheHashIsAStoredFormat(t *testing.T) {
-	part := New("").NewPart()
+	part := New("", func() error { return nil }).NewPart()
 	if err := part.Add([]byte("abc")); err != nil || part.Hash() != "xxh64:63a0098a3c3773f8" {
 		t.Fatalf("got %s, %v", part.Hash(), err)
 	}
