@@ -23,7 +23,7 @@ func (d *Daemon) Run(ctx context.Context, stop <-chan struct{}, reload <-chan st
 		if err := d.serve(ctx, stop, reload); !errors.Is(err, errUnseated) {
 			return err
 		}
-		d.log.Warn("standing by", "reason", err)
+		d.log.Warn("standing by", "reason", errUnseated)
 		d.spools.clear() // the other daemon may send any of these
 		if !d.standBy(ctx, stop) {
 			return nil
