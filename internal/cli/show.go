@@ -38,7 +38,7 @@ func newDeliveryView(delivery ledger.Delivery, route lookup.Route) deliveryView 
 		}
 		return "route " + route.Label()
 	}
-	delivery.Partner = record.MaskCards(delivery.Partner)
+	delivery.Partner, delivery.Queue = record.MaskCards(delivery.Partner), record.MaskCards(delivery.Queue)
 	return deliveryView{delivery, route, map[string]string{
 		"mapping": setBy(route.Mapping), "target_schema": setBy(route.TargetSchema), "queue": setBy(route.Queue), "schema": setBy(route.SourceSchema),
 	}}
