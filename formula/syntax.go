@@ -1,5 +1,7 @@
 package formula
 
+import "github.com/expr-lang/expr/ast"
+
 // CheckSyntax finds the mistakes that show before the fields are known.
 func CheckSyntax(source string) (err error) {
 	defer catchMistake(&err)
@@ -16,4 +18,12 @@ func catchMistake(err *error) {
 		}
 		*err = found
 	}
+}
+
+// IsPlainName reports whether a field's name can stand in a formula as it is.
+func IsPlainName(name string) (plain bool) {
+	var err error
+	defer catchMistake(&err)
+	identifier, ok := newCompiler(name, Scope{}).parse().(*ast.IdentifierNode)
+	return ok && identifier.Value == name && name != "$env"
 }

@@ -108,7 +108,7 @@ func (b *binder) fitOne(source string, declared Declared) (*formula.Formula, rec
 	want, _ := record.KindNamed(declared.Type)
 	scalar := want != record.Group && want != record.List
 	switch have := fitted.Kind; {
-	case have == want, have == record.Int && want == record.Decimal:
+	case have == want, have == record.Null && scalar, have == record.Int && want == record.Decimal:
 	case have == record.Any && scalar, have == record.Decimal && want == record.Int:
 		// Each type's name is also the function that converts to it, exactly or with an error.
 		f, err = formula.Compile(fmt.Sprintf("%s(%s)", want, source), b.scope())

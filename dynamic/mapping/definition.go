@@ -28,6 +28,7 @@ type Step struct {
 	Lookup        *Lookup                    `yaml:"lookup"`
 	Call          *string                    `yaml:"call"`
 	With          definition.Ordered[string] `yaml:"with"`
+	Automap       *Automap                   `yaml:"automap"`
 	WriteStrategy *WriteStrategy             `yaml:"write_strategy"`
 }
 
@@ -52,6 +53,7 @@ func (s *Step) kinds() []kind {
 		{"aggregate", s.Aggregate != nil, s.Aggregate.check, s.Aggregate.bind},
 		{"lookup", s.Lookup != nil, s.Lookup.check, s.Lookup.bind},
 		{"call", s.Call != nil, func() error { return nil }, func(b *binder) error { return b.call(*s.Call, s.With) }},
+		{"automap", s.Automap != nil, func() error { return nil }, s.Automap.bind},
 		{"write_strategy", s.WriteStrategy != nil, s.WriteStrategy.check, s.WriteStrategy.bind},
 	}
 }

@@ -9,6 +9,7 @@ import (
 
 	runctx "github.com/chute/chute/context"
 	"github.com/chute/chute/definition"
+	"github.com/chute/chute/dynamic/mapping/automap"
 	"github.com/chute/chute/formula"
 	"github.com/chute/chute/record"
 )
@@ -46,6 +47,8 @@ type Surroundings struct {
 	Subflows Subflows
 	// Target is the fields that the output is for, or nil if any will do.
 	Target record.Layout
+	// Paired, if not nil, is told how an automap step pairs the fields.
+	Paired func(automap.Result)
 	// Outside is nil where nothing may be opened yet.
 	Outside Outside
 }
@@ -61,24 +64,27 @@ type binder struct {
 	context record.Layout
 	// layout is that of the rows so far. A field without a name is there, but
 	// out of a subflow's sight: hiding a field costs nothing, and dropping it a copy.
-	layout record.Layout
-	chain  []string
-	calls  int
+	layout  record.Layout
+	chain   []string
+	calls   int
+	further []Step
 }
 
-// Bind type-checks a checked definition against its input.
-func (d Definition) Bind(input record.Layout, around Surroundings) (*Plan, error) {
+// Bind type-checks a checked definition against its input. Any further steps
+// come after its own; they may only move and rename fields.
+func (d Definition) Bind(input record.Layout, around Surroundings, further ...Step) (*Plan, error) {
 	b := &binder{Surroundings: around, layout: input, plan: &Plan{maxState: cmp.Or(d.MaxState, defaultMaxState)}}
 	var err error
 	if b.plan.vars, err = around.Subflows.allVars(d); err != nil {
 		return nil, err
 	}
 	b.context = runctx.Layout(varLayout(b.plan.vars))
+	b.further = further
 	if err := b.steps(d.Steps); err != nil {
 		return nil, err
 	}
-	if b.plan.Actions == nil {
-		b.dropHidden()
+	if err := b.finish(); err != nil {
+		return nil, err
 	}
 	b.plan.Output = b.layout
 	return b.plan, nil
@@ -94,6 +100,19 @@ func (b *binder) steps(steps []Step) error {
 			return definition.At(err, "steps", i)
 		}
 	}
+	return nil
+}
+
+// finish adds the further steps, and drops the hidden fields.
+func (b *binder) finish() error {
+	for _, given := range b.further {
+		if k, err := given.kind(); err != nil {
+			return err
+		} else if err := k.bind(b); err != nil {
+			return err
+		}
+	}
+	b.dropHidden()
 	return nil
 }
 

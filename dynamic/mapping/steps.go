@@ -52,14 +52,32 @@ type fields struct {
 	scopeWidth  int // above 0 if a formula reads a new name
 }
 
-// project keeps the fields at the given positions.
+// project keeps the fields at the given positions, and any stamp after them. At -1 is a null.
 func (b *binder) project(positions []int) {
-	f, input := fields{width: len(positions)}, b.layout
-	b.layout = nil
+	input := b.layout
+	b.layout = make(record.Layout, len(positions))
 	for to, from := range positions {
-		f.assignments, b.layout = append(f.assignments, assignment{copyOf: from, to: to}), append(b.layout, input[from])
+		if from >= 0 {
+			b.layout[to] = input[from]
+		}
 	}
-	b.add(step{apply: f.apply})
+	if b.plan.Actions != nil {
+		positions = append(slices.Clip(positions), len(input), len(input)+1)
+	}
+	b.add(step{apply: func(w *Workspace, in record.View) record.View {
+		out, kept := w.spare(in.Batch, len(positions)), w.rows[:0]
+		for i, row := range in.Rows {
+			given, values := in.Row(row), out.Add(in.Origins[row])
+			for to, from := range positions {
+				if values[to] = (record.Value{}); from >= 0 {
+					values[to] = given[from]
+				}
+			}
+			kept = append(kept, int32(i))
+		}
+		w.rows = kept
+		return record.View{Batch: out, Rows: kept}
+	}})
 }
 
 func (b *binder) fields(given definition.Ordered[string], keepRest bool) error {

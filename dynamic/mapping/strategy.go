@@ -85,6 +85,9 @@ func (s *WriteStrategy) bind(b *binder) error {
 	var stamps [][stampWidth]record.Value
 	var errs []error
 	addStamp := func(action Action, message string) {
+		if action != Error {
+			message = ""
+		}
 		stamps = append(stamps, [...]record.Value{record.NewInt(int64(action)), record.NewString(message)})
 		b.plan.Actions = append(b.plan.Actions, action)
 	}

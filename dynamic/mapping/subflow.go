@@ -103,14 +103,11 @@ func (s Subflows) CheckAlone(name string) error {
 	if inner, ok := errors.AsType[*calledError](err); ok {
 		err = inner
 	}
-	if errors.Is(err, ErrNeedsOutside) || errors.Is(err, ErrNeedsTarget) {
+	if errors.Is(err, ErrNeedsOutside) {
 		return nil
 	}
 	return err
 }
-
-// ErrNeedsTarget ends the binding at a step that only a target's fields give a meaning.
-var ErrNeedsTarget = errors.New("the target has no fields to fill")
 
 // Reached lists the subflows that steps call, at any depth, and refuses a cycle.
 func (s Subflows) Reached(steps []Step) (names []string, err error) {

@@ -137,7 +137,7 @@ func (c *checker) checkSpareMappings(p *project.Project, routes []lookup.Route) 
 		var misfits []error
 		for _, f := range p.Flows {
 			if schema, err := p.Catalog.Schema(f.Schema); err == nil && schema.Layout() != nil {
-				if _, err = p.Catalog.BindMapping(name, schema.Layout(), mapping.Surroundings{}); errors.Is(err, mapping.ErrNeedsOutside) || errors.Is(err, mapping.ErrNeedsTarget) {
+				if _, err = p.Catalog.BindMapping(name, schema.Layout(), mapping.Surroundings{}); errors.Is(err, mapping.ErrNeedsOutside) {
 					err = nil
 				}
 				misfits = append(misfits, err)

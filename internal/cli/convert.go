@@ -5,7 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
+	"os"
 	"slices"
 	"strings"
 	"time"
@@ -15,20 +15,21 @@ import (
 
 	runctx "github.com/chute/chute/context"
 	"github.com/chute/chute/definition"
+	"github.com/chute/chute/dynamic/mapping/automap"
 	"github.com/chute/chute/internal/flow"
 	"github.com/chute/chute/lookup"
+	"github.com/chute/chute/schemas"
 	"github.com/chute/chute/schemas/formats"
 )
 
 type convertOptions struct {
-	from, to, mapping string
-	vars              []string
-	auto, mode        string
-	start, count      int64
+	from, to, mapping     string
+	vars                  []string
+	auto, mode            string
+	start, count          int64
+	dictionaries          []string
+	preview, printMapping bool
 }
-
-// pairings are the values of --auto. Without it, fields go by position unless their names say otherwise.
-var pairings = map[string]flow.Pairing{"name": nil, "position": flow.ByPosition, "duplicate": nil}
 
 func (a *app) convertCommand() *cobra.Command {
 	var o convertOptions
@@ -61,10 +62,13 @@ anything else that fails.`,
 	flags.StringVar(&o.to, "to", "", "the `schema` that writes OUT (default: by its extension)")
 	flags.StringVar(&o.mapping, "mapping", "", "the `mapping` to apply")
 	flags.StringArrayVar(&o.vars, "var", nil, "a var for the mapping, as `NAME=VALUE`; repeat it for more")
-	flags.StringVar(&o.auto, "auto", "", "without a mapping, how fields are paired: name, position (the default) or duplicate")
+	flags.StringVar(&o.auto, "auto", "", "without a mapping, how fields are paired: name, position (the default), duplicate or recommended")
+	flags.StringArrayVar(&o.dictionaries, "dictionary", nil, "a `file` of more synonyms for --auto recommended; repeat it for more")
 	flags.StringVar(&o.mode, "mode", modeAppend, "what to do with an OUT that exists: "+strings.Join(modes, ", "))
 	flags.Int64Var(&o.start, "start", 1, "the first `record` to convert")
 	flags.Int64Var(&o.count, "count", -1, "how many records to convert; -1 is all")
+	flags.BoolVar(&o.preview, "preview", false, "show the pairs, the actions and the first records, and write nothing")
+	flags.BoolVar(&o.printMapping, "print-mapping", false, "print the pairs as a mapping to keep, and write nothing")
 	return command
 }
 
@@ -79,19 +83,74 @@ func (a *app) convert(ctx context.Context, in, out string, o convertOptions) err
 	}
 	defer content.Close()
 	job.File = content.File
-	f, err := a.conversion(job.File.Name, out, o)
-	if err != nil {
-		return err
-	}
 	target, err := openTarget(out, o)
 	if err != nil {
 		return err
 	}
 	defer target.discard()
+	var paired *automap.Result
+	f, err := a.conversion(job.File.Name, out, o, target, func(result automap.Result) { paired = &result })
+	if err != nil {
+		return err
+	}
+	if job.Content = content; o.preview || o.printMapping {
+		return a.preview(ctx, f, job, o, &paired)
+	}
+	job.Output = target.open
+	if err := a.prepare(ctx, f, job, out != "-" || !a.out.terminal); err != nil {
+		if paired != nil && paired.Refusal() != nil && !errors.Is(err, errInterrupted) {
+			fmt.Fprintln(a.errOut, "Say --auto name, or --auto position if that is what you mean. --preview shows the pairs, and --print-mapping makes a mapping of them to edit.")
+		}
+		return err
+	}
+	if paired != nil {
+		a.mentionPairs(*paired, automap.Method(o.auto))
+	}
+	return target.commit()
+}
+
+// discard is the sink of a preview.
+type discard struct{}
+
+func (discard) Write(schemas.Records, []int64) error { return nil }
+func (discard) Close() error                         { return nil }
+
+func (a *app) preview(ctx context.Context, f *flow.Flow, job flow.Job, o convertOptions, paired **automap.Result) error {
+	const shown = 10
+	var delivery *flow.Delivery
+	job.Samples, job.Output = shown, func(d *flow.Delivery) (flow.Sink, error) {
+		delivery = d
+		return discard{}, nil
+	}
+	if o.printMapping {
+		job.End = 1 // the fields are enough
+	}
+	err := a.prepare(ctx, f, job, true)
+	switch {
+	case errors.Is(err, errInterrupted):
+	case *paired != nil && o.printMapping:
+		a.printMapping(**paired)
+		return nil
+	case *paired != nil:
+		a.printPairs(**paired)
+		a.out.line("")
+		fallthrough
+	default:
+		if delivery != nil && err == nil {
+			a.printPreview(delivery)
+		}
+	}
+	return err
+}
+
+var errInterrupted = errors.New("interrupted")
+
+// prepare runs the job, and prints its errors as they are found.
+func (a *app) prepare(ctx context.Context, f *flow.Flow, job flow.Job, showProgress bool) error {
 	bar := newProgress()
 	defer bar.stop()
-	if job.Content, job.Output = content, target.open; out != "-" || !a.out.terminal {
-		job.Content = bar.reading(content, "converting", job.File.Size)
+	if showProgress {
+		job.Content = bar.reading(job.Content, "converting", job.File.Size)
 	}
 	job.Report = func(fault flow.Fault) error {
 		_, err := fmt.Fprintln(bar, "chute:", faultText(fault))
@@ -99,20 +158,16 @@ func (a *app) convert(ctx context.Context, in, out string, o convertOptions) err
 	}
 	// A read of standard input can't be interrupted, so it is left behind.
 	finished := make(chan error, 1)
-	go func() { finished <- prepare(ctx, f, job) }()
+	go func() { finished <- exitOf(f.Prepare(ctx, job)) }()
 	select {
-	case err = <-finished:
-	case <-ctx.Done():
-		err = errors.New("interrupted")
-	}
-	if err != nil {
+	case err := <-finished:
 		return err
+	case <-ctx.Done():
+		return errInterrupted
 	}
-	return target.commit()
 }
 
-func prepare(ctx context.Context, f *flow.Flow, job flow.Job) error {
-	result, err := f.Prepare(ctx, job)
+func exitOf(result *flow.Result, err error) error {
 	switch {
 	case err != nil || result.Failure == nil:
 		return err
@@ -124,8 +179,11 @@ func prepare(ctx context.Context, f *flow.Flow, job flow.Job) error {
 }
 
 func (o convertOptions) job() (job flow.Job, err error) {
-	if _, ok := pairings[o.auto]; !ok && o.auto != "" {
-		return job, &exitError{exitBadMode, definition.Unknown("method", o.auto, slices.Sorted(maps.Keys(pairings)))}
+	if err := new(automap.Method).UnmarshalText([]byte(o.auto)); err != nil && o.auto != "" {
+		return job, &exitError{exitBadMode, err}
+	}
+	if o.mapping != "" && (o.auto != "" || o.printMapping) || o.dictionaries != nil && automap.Method(o.auto) != automap.Recommended {
+		return job, usageError("--auto and --print-mapping are for when there is no --mapping, and --dictionary goes with --auto recommended")
 	}
 	if !slices.Contains(modes, o.mode) {
 		return job, &exitError{exitBadMode, definition.Unknown("mode", o.mode, modes)}
@@ -150,7 +208,7 @@ func (o convertOptions) job() (job flow.Job, err error) {
 	return job, err
 }
 
-func (a *app) conversion(in, out string, o convertOptions) (*flow.Flow, error) {
+func (a *app) conversion(in, out string, o convertOptions, target *target, paired func(automap.Result)) (*flow.Flow, error) {
 	catalog, err := a.catalogOf(o.mapping, o.from, o.to)
 	if o.from == "" && err == nil {
 		o.from, err = byExtension(catalog, in, "--from")
@@ -161,11 +219,23 @@ func (a *app) conversion(in, out string, o convertOptions) (*flow.Flow, error) {
 	if err != nil {
 		return nil, err
 	}
-	pair, chosen := pairings[o.auto]
-	if !chosen {
-		pair = flow.ByPositionUnlessNamed
+	c := flow.Conversion{From: o.from, Mapping: o.mapping, To: o.to, Paired: paired}
+	c.Auto.Method = automap.Method(o.auto)
+	for _, path := range o.dictionaries {
+		text, err := os.ReadFile(a.findFile(path))
+		if err != nil {
+			return nil, &exitError{exitUsage, err}
+		}
+		c.Auto.Synonyms = append(c.Auto.Synonyms, strings.TrimPrefix(string(text), "\ufeff"))
 	}
-	f, err := flow.NewConversion(catalog, o.from, o.mapping, o.to, pair)
+	schema, err := catalog.Schema(o.to)
+	if err == nil && schema.Layout() == nil {
+		c.Existing, err = target.layout(schema)
+	}
+	if err != nil {
+		return nil, err
+	}
+	f, err := flow.NewConversion(catalog, c)
 	f.Reach = &flow.Reach{Dir: a.dir}
 	return f, err
 }

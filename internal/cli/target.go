@@ -11,8 +11,10 @@ import (
 
 	"github.com/oklog/ulid/v2"
 
+	runctx "github.com/chute/chute/context"
 	"github.com/chute/chute/folder/local"
 	"github.com/chute/chute/internal/flow"
+	"github.com/chute/chute/record"
 	"github.com/chute/chute/schemas"
 )
 
@@ -77,6 +79,21 @@ func (t *target) create() (err error) {
 		return fmt.Errorf("can't write %s: %w", t.path, cause.Err)
 	}
 	return err
+}
+
+// layout reads the fields of the file that is kept, if there is one.
+func (t *target) layout(schema schemas.Schema) (record.Layout, error) {
+	if t.existing == nil {
+		return nil, nil
+	}
+	source, err := schema.Open(io.NewSectionReader(t.existing, 0, t.size), runctx.File{Name: filepath.Base(t.path), Size: t.size})
+	if err != nil {
+		return nil, fmt.Errorf("%s exists, but its fields can't be read (%w); say --mode replace, or name another file", t.path, err)
+	}
+	if len(source.Layout()) == 0 {
+		return nil, nil
+	}
+	return source.Layout(), nil
 }
 
 func (t *target) open(d *flow.Delivery) (flow.Sink, error) {

@@ -47,8 +47,9 @@ type trial struct {
 
 type trialDelivery struct {
 	deliveryView
-	Preview []string `json:"preview"`
-	Exact   bool     `json:"preview_in_target_schema"`
+	Stamps  []flow.Stamp `json:"stamps,omitempty"`
+	Preview []string     `json:"preview"`
+	Exact   bool         `json:"preview_in_target_schema"`
 }
 
 func (a *app) tryCommand() *cobra.Command {
@@ -191,6 +192,7 @@ func (t *trial) fill(result *flow.Result) {
 				Mapping: d.Context.Mapping, TargetSchema: d.Context.TargetSchema, Queue: d.Queue.Subject,
 			}, d.Route)}
 			one.Preview, one.Exact = d.Preview()
+			one.Stamps = d.Stamps
 			t.Deliveries = append(t.Deliveries, one)
 		}
 	}
@@ -208,8 +210,8 @@ func (a *app) printTrial(t *trial) error {
 	for _, d := range t.Deliveries {
 		a.out.line("\nDelivery %d", d.Number)
 		a.printDelivery(d.deliveryView)
-		if !d.Exact {
-			a.out.line("  The target schema is not plain text or can't hold masked values, so the records are shown as JSON.")
+		if a.printStamps(4, d.Stamps); !d.Exact {
+			a.out.indented(2, inexactPreview)
 		}
 		for _, message := range d.Preview {
 			a.out.indented(4, message)

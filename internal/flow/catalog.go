@@ -107,13 +107,16 @@ func (c *Catalog) HasMapping(name string) error {
 }
 
 // BindMapping type-checks a mapping against its input. The empty name changes nothing.
-func (c *Catalog) BindMapping(name string, input record.Layout, around mapping.Surroundings) (*mapping.Plan, error) {
+func (c *Catalog) BindMapping(name string, input record.Layout, around mapping.Surroundings, then ...mapping.Step) (*mapping.Plan, error) {
 	if err := c.HasMapping(name); err != nil {
 		return nil, err
 	}
 	found := c.mappings[name]
 	around.Subflows = c.subflows
-	plan, err := found.Bind(input, around)
+	plan, err := found.Bind(input, around, then...)
+	if name == "" {
+		return plan, err
+	}
 	if err != nil {
 		return nil, fmt.Errorf("%w", found.document.Locate(err))
 	}

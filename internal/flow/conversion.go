@@ -1,63 +1,54 @@
 package flow
 
 import (
-	"fmt"
 	"slices"
-	"strings"
-	"unicode"
 
 	runctx "github.com/chute/chute/context"
+	"github.com/chute/chute/dynamic/mapping"
+	"github.com/chute/chute/dynamic/mapping/automap"
 	"github.com/chute/chute/record"
+	"github.com/chute/chute/schemas"
 )
 
-// Pairing renames a source's fields to those of the target that they fill. The
-// target is nil if it takes whatever it is given.
-type Pairing func(source, target record.Layout) (record.Layout, error)
+// Conversion is a flow with no lookup and no queue.
+type Conversion struct {
+	From, Mapping, To string
+	// Auto pairs the fields if there is no mapping.
+	Auto mapping.Automap
+	// Existing is the fields of the file or table that is added to. They count where To has none.
+	Existing record.Layout
+	// Paired, if not nil, is told how an automap step pairs the fields.
+	Paired func(automap.Result)
+}
 
-// NewConversion returns a flow with no lookup and no queue. pair is used if
-// there is no mapping; nil pairs by name.
-func NewConversion(catalog *Catalog, from, mapping, to string, pair Pairing) (*Flow, error) {
-	f, err := New("convert", Spec{Schema: from, Placeholders: runctx.Placeholders{Mapping: mapping, TargetSchema: to}}, catalog)
-	f.conversion, f.pair = true, pair
+// NewConversion returns the flow of a conversion.
+func NewConversion(catalog *Catalog, c Conversion) (*Flow, error) {
+	f, err := New("convert", Spec{Schema: c.From, Placeholders: runctx.Placeholders{Mapping: c.Mapping, TargetSchema: c.To}}, catalog)
+	f.conversion = &c
 	return f, err
 }
 
-// ByPosition pairs first with first, second with second, and so on.
-func ByPosition(source, target record.Layout) (record.Layout, error) {
-	if target == nil {
-		return source, nil
+// surroundings is what a mapping that writes with the schema can reach, and the steps that follow its own.
+func (f *Flow) surroundings(schema schemas.Schema) (around mapping.Surroundings, then []mapping.Step) {
+	around.Target = schema.Layout()
+	if computing, ok := schema.(interface{ Computes(field string) bool }); ok {
+		around.Target = slices.DeleteFunc(slices.Clone(around.Target), func(field record.Field) bool { return computing.Computes(field.Name) })
 	}
-	renamed := slices.Clone(source)
-	for i := range renamed {
-		renamed[i].Name = fmt.Sprintf("unpaired field %d", i+1)
-		if i < len(target) {
-			renamed[i].Name = target[i].Name
-		}
+	if f.Reach != nil {
+		around.Outside = outside{f}
 	}
-	return renamed, nil
-}
-
-// ByPositionUnlessNamed is ByPosition for those who did not ask for it. It
-// refuses to put a field elsewhere than under its own name.
-func ByPositionUnlessNamed(source, target record.Layout) (record.Layout, error) {
-	places := map[string]int{}
-	for i, field := range source {
-		places[letters(field.Name)] = i
+	c := f.conversion
+	if c == nil {
+		return around, nil
 	}
-	for i, field := range target {
-		if at, ok := places[letters(field.Name)]; ok && (i >= len(source) || letters(source[i].Name) != letters(field.Name)) {
-			return nil, fmt.Errorf("%s is field %d of the source and field %d of the target, so pairing by position would mix values up; "+
-				"say --auto name, or --auto position if that is what you mean", field.Name, at+1, i+1)
-		}
+	if around.Paired = c.Paired; around.Target == nil {
+		around.Target = c.Existing
 	}
-	return ByPosition(source, target)
-}
-
-func letters(name string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsLetter(r) || unicode.IsDigit(r) {
-			return unicode.ToLower(r)
-		}
-		return -1
-	}, name)
+	switch {
+	case c.Mapping == "":
+		then = []mapping.Step{{Automap: &c.Auto}}
+	case schema.Layout() == nil && c.Existing != nil:
+		then = []mapping.Step{{Automap: &mapping.Automap{Method: automap.Name, Exact: true}}}
+	}
+	return around, then
 }

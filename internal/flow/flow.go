@@ -27,9 +27,7 @@ type Flow struct {
 	// Reach is nil while nothing may be opened. Set it before the first Prepare.
 	Reach *Reach
 
-	// A conversion has no queue, and may pair fields otherwise than by name.
-	conversion bool
-	pair       Pairing
+	conversion *Conversion // nil for a flow with triggers
 
 	keys   memo[string, *formula.Formula]
 	plans  memo[planKey, *plan]

@@ -40,6 +40,8 @@ type Delivery struct {
 	Queue   queue.Name
 	Counts
 	Sink Sink
+	// Stamps are those of the first records, up to the job's Samples.
+	Stamps []Stamp
 
 	*boundRoute
 	conditionFrame, mappingFrame runctx.Frame
@@ -216,7 +218,7 @@ func (f *Flow) newDelivery(in input, route lookup.Route, run runctx.Run, partner
 	d := &Delivery{Route: route, boundRoute: bound}
 	d.Context = runctx.Context{Run: run, Placeholders: bound.placeholders, Partner: spelling(route, partner), Vars: bound.vars}
 	d.conditionFrame, d.mappingFrame = d.Context.Frame(bound.vars.Values), d.Context.Frame(bound.mappingVars)
-	if !f.conversion {
+	if f.conversion == nil {
 		d.Queue, err = bound.queueName(&d.Context)
 	}
 	return d, err

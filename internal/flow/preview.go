@@ -17,6 +17,18 @@ import (
 // values and card numbers masked. Where the target schema can't hold a masked
 // value or is not plain text, they come as JSON instead, and exact is false.
 func (d *Delivery) Preview() (messages []string, exact bool) {
+	return d.preview(schemas.Target.Message)
+}
+
+// PreviewDocument is Preview for a file.
+func (d *Delivery) PreviewDocument() (text string, exact bool) {
+	documents, exact := d.preview(func(target schemas.Target) (schemas.Framing, int) { return target.Document(), 0 })
+	return strings.Join(documents, ""), exact
+}
+
+type framingChoice func(schemas.Target) (framing schemas.Framing, records int)
+
+func (d *Delivery) preview(choose framingChoice) (messages []string, exact bool) {
 	layout, declared := slices.Clone(d.mapping.Output), d.schema.Layout()
 	exact = !slices.ContainsFunc(declared, func(f record.Field) bool { return f.Type.HoldsSensitive() && layout.Index(f.Name) < 0 })
 	for i, field := range layout {
@@ -30,12 +42,12 @@ func (d *Delivery) Preview() (messages []string, exact bool) {
 		}
 	}
 	if exact {
-		if messages, err := d.render(d.schema, layout); err == nil {
+		if messages, err := d.render(d.schema, layout, choose); err == nil {
 			return messages, true
 		}
 	}
-	plain, _ := formats.Bare("json")
-	messages, _ = d.render(plain, layout) // JSON holds any value
+	plain, _ := formats.Bare("ndjson")
+	messages, _ = d.render(plain, layout, choose) // JSON holds any value
 	return messages, false
 }
 
@@ -47,7 +59,7 @@ func declaresSensitive(declared record.Layout, name string) bool {
 	})
 }
 
-func (d *Delivery) render(schema schemas.Schema, layout record.Layout) (messages []string, err error) {
+func (d *Delivery) render(schema schemas.Schema, layout record.Layout, choose framingChoice) (messages []string, err error) {
 	target, err := schema.Bind(layout)
 	if err != nil {
 		return nil, err
@@ -61,7 +73,7 @@ func (d *Delivery) render(schema schemas.Schema, layout record.Layout) (messages
 		}
 		encoded.Ends = append(encoded.Ends, len(encoded.Data))
 	}
-	framing, perMessage := target.Message()
+	framing, perMessage := choose(target)
 	packer := Packer{framer: d.newFramer(framing), perMessage: perMessage, limit: math.MaxInt, emit: func(message []byte) error {
 		messages = append(messages, record.MaskCards(string(message)))
 		return nil

@@ -12,7 +12,16 @@ type piece struct {
 	counts   Counts
 	from     int // the first of its records in encoded
 	samples  [][]record.Value
+	stamps   []Stamp
 	waiting  record.View // for the steps that must see rows in order
+}
+
+// Stamp is what a write strategy says of one record.
+type Stamp struct {
+	Record  int64  `json:"record"`
+	Line    int64  `json:"line"`
+	Action  string `json:"action"`
+	Message string `json:"message,omitempty"`
 }
 
 // produce takes one delivery's rows through its condition, mapping and target
@@ -77,7 +86,11 @@ func (w *worker) encode(p *piece, view record.View) {
 	d := p.delivery
 	for _, row := range view.Rows {
 		values, origin := view.Row(row), view.Origins[row]
-		switch action, message := d.mapping.StampOf(values); action {
+		action, message := d.mapping.StampOf(values)
+		if d.mapping.Actions != nil && len(p.stamps) < w.job.Samples {
+			p.stamps = append(p.stamps, Stamp{Record: origin.Record, Line: origin.Line, Action: action.String(), Message: message})
+		}
+		switch action {
 		case mapping.Skip:
 			w.space.Filtered++
 			continue
@@ -128,6 +141,7 @@ func (w *worker) settle(p piece) error {
 	d := p.delivery
 	d.Counts = Counts{d.Read + p.counts.Read, d.Filtered + p.counts.Filtered, d.Rejected + p.counts.Rejected, d.Written + p.counts.Written}
 	d.samples = append(d.samples, p.samples[:min(len(p.samples), w.job.Samples-len(d.samples))]...)
+	d.Stamps = append(d.Stamps, p.stamps[:min(len(p.stamps), w.job.Samples-len(d.Stamps))]...)
 	if w.result.Failure != nil || p.counts.Written == 0 {
 		return nil
 	}

@@ -55,11 +55,8 @@ func (f *Flow) planFor(in input, placeholders runctx.Placeholders) (*plan, error
 		if p.schema, err = f.Catalog.Schema(placeholders.TargetSchema); err != nil {
 			return nil, err
 		}
-		around := mapping.Surroundings{Target: p.schema.Layout()}
-		if f.Reach != nil {
-			around.Outside = outside{f}
-		}
-		if p.mapping, err = f.Catalog.BindMapping(placeholders.Mapping, in.layout, around); err != nil {
+		around, then := f.surroundings(p.schema)
+		if p.mapping, err = f.Catalog.BindMapping(placeholders.Mapping, in.layout, around, then...); err != nil {
 			return nil, err
 		}
 		if i := slices.IndexFunc(p.mapping.Actions, mapping.Action.NeedsKey); i >= 0 {
@@ -68,10 +65,6 @@ func (f *Flow) planFor(in input, placeholders runctx.Placeholders) (*plan, error
 		given, giver := p.mapping.Output, "the source's fields"
 		if placeholders.Mapping != "" {
 			giver = "what mapping " + placeholders.Mapping + " makes"
-		} else if f.pair != nil {
-			if given, err = f.pair(given, p.schema.Layout()); err != nil {
-				return nil, err
-			}
 		}
 		if p.target, err = p.schema.Bind(given); err != nil {
 			return nil, fmt.Errorf("schema %s does not fit %s: %w", placeholders.TargetSchema, giver, err)
@@ -127,7 +120,7 @@ func (f *Flow) bindRoute(in input, route lookup.Route) (*boundRoute, error) {
 }
 
 func (f *Flow) howToGive(name string) string {
-	if f.conversion {
+	if f.conversion != nil {
 		return fmt.Sprintf("give it with --var %s=...", name)
 	}
 	return fmt.Sprintf(`add it to the route's vars, as {"%s": ...}`, name)
@@ -141,7 +134,7 @@ func (f *Flow) readRoute(route lookup.Route) (b *boundRoute, err error) {
 		return nil, errors.New(route.Fault)
 	case route.Destination != "":
 		return nil, fmt.Errorf("the project has no destination %q; name a queue instead", route.Destination)
-	case b.placeholders.Queue == "" && !f.conversion:
+	case b.placeholders.Queue == "" && f.conversion == nil:
 		return nil, errors.New("neither it nor the flow names a queue; fill in one of them")
 	}
 	if b.vars, err = runctx.ParseVars(route.Vars); err != nil {

@@ -161,7 +161,7 @@ func (d *drafter) name(c *column, taken map[string]bool) (name string, keys []st
 	if d.tabular() || !identifier.MatchString(base) {
 		base = snakeCase(c.title)
 	}
-	if !identifier.MatchString(base) || formula.CheckSyntax(base+" + 1") != nil || slices.Contains([]string{"true", "false", "nil"}, base) {
+	if !formula.IsPlainName(base) {
 		base = strings.TrimSuffix("field_"+base, "_")
 	}
 	name = base

@@ -155,6 +155,12 @@ func (s *Schema) Layout() record.Layout {
 	return s.Fields.Layout
 }
 
+// Computes reports whether a field comes from a formula, and so takes no input.
+func (s *Schema) Computes(field string) bool {
+	at := slices.Index(s.Def.Fields.Names(), field)
+	return at >= 0 && s.Def.Fields[at].Value.Value != ""
+}
+
 // Readable is part of schemas.Schema. A format that has a reader brings its own.
 func (s *Schema) Readable() error {
 	return fmt.Errorf("chute writes %s but does not read it; a source's format is csv or fixed", s.Format())
