@@ -47,7 +47,7 @@ func (a *app) withRun(
 func masked(run ledger.Run) ledger.Run {
 	run.File, run.Folder, run.Partner = record.MaskCards(run.File), record.MaskCards(run.Folder), record.MaskCards(run.Partner)
 	o := &run.Original
-	o.File, o.Member, o.Location, o.Refusal = record.MaskCards(o.File), record.MaskCards(o.Member), "", ledger.Refusal{}
+	o.File, run.Member, o.Location, o.Refusal = record.MaskCards(o.File), record.MaskCards(run.Member), "", ledger.Refusal{}
 	return run
 }
 
@@ -181,7 +181,7 @@ func (a *app) runsDismissCommand() *cobra.Command {
 		Args:  arguments("ID"),
 		RunE: a.withRun(project.LoadStores, func(ctx context.Context, s session, run ledger.Run) error {
 			dismiss, others := s.db.Ledger.Dismiss, ""
-			if wholeZip && (run.Original.Member == "" || run.State != ledger.Failed) {
+			if wholeZip && (run.Member == "" || run.State != ledger.Failed) {
 				return usageError("--zip is for a failed run that is a member of a zip")
 			} else if wholeZip {
 				dismiss, others = s.db.Ledger.DismissZip, ", and the other failed runs of its zip"

@@ -96,8 +96,8 @@ func (a *app) showRun(ctx context.Context, s session, run ledger.Run) error {
 	t.row("sha256", run.SHA256)
 	if o := run.Original; o.File != "" && !run.IsRefused() {
 		t.row("original", fmt.Sprintf("%s, %s, sha256 %s", record.Safe(o.File), count(o.Size, "byte"), o.SHA256))
-		if o.Member != "" {
-			t.row("member", record.Safe(o.Member))
+		if run.Member != "" {
+			t.row("member", record.Safe(run.Member))
 		}
 		if o.Signer != "" {
 			t.row("signed by", o.Signer)

@@ -174,7 +174,7 @@ func (in *intake) appendFindings(runs []ledger.Run, original ledger.Run, found [
 	}
 	for _, one := range found {
 		run.File, run.Size, run.SHA256, run.Location = asText(one.name), one.size, one.sha256, one.location
-		run.Original.Member, run.Original.Signer = one.member, one.signer
+		run.Member, run.Original.Signer = one.member, one.signer
 		runs = append(runs, run)
 		run.ID, run.Seq = ulid.Make().String(), 0
 	}

@@ -29,7 +29,7 @@ func failTogether(verdicts []verdict) {
 	}
 	bad := verdicts[at].Run
 	reason := fmt.Sprintf("%s; a retry of either retries all of the zip, or without that member once its run is dismissed: chute runs show %s",
-		SpoiledBy(bad.Original.Member), bad.ID)
+		SpoiledBy(bad.Member), bad.ID)
 	for i := range verdicts {
 		if v := &verdicts[i]; v.Failure == "" {
 			v.Failure, v.Shares = reason, v.blockers

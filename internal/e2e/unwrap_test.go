@@ -173,6 +173,21 @@ func TestARefusedFileKeepsItsPlace(t *testing.T) {
 	})
 }
 
+func TestARefusedFileIsPutBack(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, setup{trigger: "settle: 0s, unpack_limits: {size: 10}"}, "A")
+	p.drop("1.csv.gz", gzipOf(payments("A1")))
+	wantText(t, p.once(1), "unpack_limits.size")
+	p.move("inbox/1.csv.gz", "elsewhere")
+	p.trigger = ""
+	p.configure()
+	p.once(0)
+	p.drop("1.csv.gz", p.must("runs", "file", p.wantStates("failed")[0].ID))
+	p.once(0)
+	p.wantAllDone(1)
+	p.wantIDs("q.A", "A1")
+}
+
 func TestABadMemberStopsItsZip(t *testing.T) {
 	onBoth(t, func(t *testing.T, database string) {
 		p := newProject(t, setup{database: database, trigger: unpacking}, "A")

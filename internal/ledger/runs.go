@@ -49,7 +49,8 @@ type Run struct {
 
 	Original Original `db:"original" json:"original,omitzero"`
 	// Zip is the id of the first run of a file that gave several. They fail and are retried together.
-	Zip string `db:"zip" json:"zip,omitempty"`
+	Zip    string `db:"zip" json:"zip,omitempty"`
+	Member string `db:"member" json:"member,omitempty"` // its name in a zip, with folders
 
 	Again   bool  `db:"again" json:"-"`
 	Todo    bool  `db:"todo" json:"-"`
@@ -136,14 +137,16 @@ const hasSent = "EXISTS (SELECT 1 FROM chute_deliveries WHERE run = r.seq AND st
 // Namesake returns the newest run with the same name and partner that has sent
 // something, among those taken before the run or, with later, after it. A member of its own zip is none.
 func (l *Ledger) Namesake(ctx context.Context, run Run, later bool) (namesake Run, ok bool, err error) {
-	side := "<"
+	side, place := "< ?", any(run.Seq)
 	if later {
-		side = ">"
+		side = "> ?"
+	} else if run.Zip != "" {
+		side, place = "< (SELECT seq FROM chute_runs WHERE id = ?)", run.Zip // so as not to walk through all its own members
 	}
 	ok, err = found(l.db.Get(ctx, &namesake, `SELECT * FROM chute_runs r
-		WHERE flow = ? AND file = ? AND folder = ? AND seq `+side+` ? AND partner = ?
+		WHERE flow = ? AND file = ? AND folder = ? AND seq `+side+` AND partner = ?
 		AND (zip = '' OR zip <> ?) AND `+hasSent+`
-		ORDER BY seq DESC LIMIT 1`, run.Flow, run.File, run.Folder, run.Seq, run.Partner, run.Zip))
+		ORDER BY seq DESC LIMIT 1`, run.Flow, run.File, run.Folder, place, run.Partner, run.Zip))
 	if ok {
 		namesake, err = l.sameMember(ctx, run, namesake)
 	}

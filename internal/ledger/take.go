@@ -19,9 +19,9 @@ func (l *Ledger) Take(ctx context.Context, source Source, runs []Run, remember [
 				s.retake(r)
 				continue
 			}
-			s.exec(`INSERT INTO chute_runs (id, flow, partner, folder, file, size, modified, sha256, location, again, started, original, zip)
-				VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING`,
-				r.ID, source.Flow, r.Partner, r.Folder, r.File, r.Size, r.Modified, r.SHA256, r.Location, r.Again, r.Started, r.Original, r.Zip)
+			s.exec(`INSERT INTO chute_runs (id, flow, partner, folder, file, size, modified, sha256, location, again, started, original, zip, member)
+				VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING`,
+				r.ID, source.Flow, r.Partner, r.Folder, r.File, r.Size, r.Modified, r.SHA256, r.Location, r.Again, r.Started, r.Original, r.Zip, r.Member)
 		}
 		for _, path := range forget {
 			s.exec("DELETE FROM chute_known_files WHERE flow = ? AND trigger_key = ? AND path = ?", source.Flow, source.Trigger, []byte(path))

@@ -15,7 +15,6 @@ type Original struct {
 	Size     int64  `json:"size"`
 	SHA256   string `json:"sha256"`
 	Location string `json:"location,omitempty"`
-	Member   string `json:"member,omitempty"`
 	Signer   string `json:"signer,omitempty"`
 	// Refusal is set if it could not be unwrapped. The run's file is then the original itself, and must not be parsed.
 	Refusal Refusal `json:"refusal,omitzero"`
@@ -69,9 +68,9 @@ func (l *Ledger) Refused(ctx context.Context, source Source) (runs []Run, err er
 
 // retake gives a refused run the file that has now come of its original. So it keeps its place in the order.
 func (s *script) retake(r Run) {
-	if s.exec(`UPDATE chute_runs SET partner = ?, file = ?, size = ?, modified = ?, sha256 = ?, location = ?, again = ?, started = ?, original = ?, zip = ?,
+	if s.exec(`UPDATE chute_runs SET partner = ?, file = ?, size = ?, modified = ?, sha256 = ?, location = ?, again = ?, started = ?, original = ?, zip = ?, member = ?,
 		todo = TRUE, version = version + 1, state = 'working', finished = 0 WHERE seq = ? AND location <> ?`,
-		r.Partner, r.File, r.Size, r.Modified, r.SHA256, r.Location, r.Again, r.Started, r.Original, r.Zip, r.Seq, r.Location) > 0 {
+		r.Partner, r.File, r.Size, r.Modified, r.SHA256, r.Location, r.Again, r.Started, r.Original, r.Zip, r.Member, r.Seq, r.Location) > 0 {
 		s.exec("UPDATE chute_holds SET released = TRUE WHERE run = ?", r.Seq)
 	}
 }
@@ -100,13 +99,13 @@ func (s *script) failedWith(run Run, change func(*Run)) {
 
 // sameMember prefers, among the files of one name in a namesake's zip, the one from the run's own folder of the zip.
 func (l *Ledger) sameMember(ctx context.Context, run, namesake Run) (Run, error) {
-	if namesake.Zip == "" || namesake.Original.Member == run.Original.Member {
+	if namesake.Zip == "" || namesake.Member == run.Member {
 		return namesake, nil
 	}
-	var all []Run
-	err := l.db.Select(ctx, &all, "SELECT * FROM chute_runs r WHERE "+ofZip+" AND file = ? AND "+hasSent, namesake.Zip, run.File)
-	if at := slices.IndexFunc(all, func(r Run) bool { return r.Original.Member == run.Original.Member }); at >= 0 {
-		namesake = all[at]
+	var same Run
+	ok, err := found(l.db.Get(ctx, &same, "SELECT * FROM chute_runs r WHERE "+ofZip+" AND member = ? AND "+hasSent+" LIMIT 1", namesake.Zip, run.Member))
+	if ok {
+		namesake = same
 	}
 	return namesake, err
 }

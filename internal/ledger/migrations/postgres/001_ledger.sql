@@ -17,6 +17,7 @@ CREATE TABLE chute_runs (
     started      BIGINT NOT NULL,
     original     TEXT NOT NULL DEFAULT '',       -- the wrapped file that it came in, in JSON
     zip          TEXT NOT NULL DEFAULT '',       -- the id of the first run, where one file gave several
+    member       TEXT NOT NULL DEFAULT '',       -- its name in a zip, with folders
     todo         BOOLEAN NOT NULL DEFAULT TRUE,  -- it waits to be prepared
     version      BIGINT NOT NULL DEFAULT 0,      -- grows whenever a preparation in progress becomes stale
     start_record BIGINT NOT NULL DEFAULT 0,      -- as a retry gave it; 0 leaves it to `grown`
@@ -33,7 +34,7 @@ CREATE TABLE chute_runs (
 );
 CREATE INDEX chute_runs_todo ON chute_runs (flow, seq) WHERE todo;
 CREATE INDEX chute_runs_not_done ON chute_runs (state, seq) WHERE state <> 'done';
-CREATE INDEX chute_runs_zip ON chute_runs (zip, seq) WHERE zip <> '';
+CREATE INDEX chute_runs_zip ON chute_runs (zip, member) WHERE zip <> '';
 CREATE INDEX chute_runs_namesakes ON chute_runs (flow, file, folder, seq);
 
 -- A delivery is one run, partner and route.
