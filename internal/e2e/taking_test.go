@@ -80,7 +80,7 @@ func TestNewFileUnderAnOldName(t *testing.T) {
 
 func TestThirtyThousandFilesAtOnce(t *testing.T) {
 	t.Parallel()
-	p, ids := newProject(t, setup{trigger: "settle: 200ms"}, "A"), series("A", 30_000)
+	p, ids := newProject(t, setup{}, "A"), series("A", 30_000)
 	for _, id := range ids {
 		p.write("staged/"+id, payments(id))
 	}
