@@ -93,7 +93,7 @@ func (a *app) convert(ctx context.Context, in, out string, o convertOptions) err
 	if err != nil {
 		return err
 	}
-	if job.Content = content; o.preview || o.printMapping {
+	if job.Content = content.Reader; o.preview || o.printMapping {
 		return a.preview(ctx, f, job, o, &paired)
 	}
 	job.Output = target.open

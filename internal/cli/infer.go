@@ -93,7 +93,7 @@ func (a *app) infer(ctx context.Context, path, format string, options infer.Opti
 	if err != nil {
 		return &exitError{exitUsage, err}
 	}
-	draft, err := infer.From(ctx, schema, in, in.File, options)
+	draft, err := infer.From(ctx, schema, in.Reader, in.File, options)
 	if err != nil {
 		fault := *record.AsError(err)
 		fault.File = in.File.Name

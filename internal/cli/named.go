@@ -40,6 +40,9 @@ func (a *app) openInput(path string) (input, error) {
 	if _, _ = content.ReadAt(head, 0); unwrap.IsGzip(head) { // a pipe fails here, and has no size anyway
 		file.Name, file.Size = unwrap.TrimGzip(file.Name), 0
 	}
+	if file.Size > 0 {
+		return input{content, content, file}, nil // with its random access, which a workbook needs
+	}
 	return input{unwrap.Gunzip(content), content, file}, nil
 }
 
@@ -93,7 +96,7 @@ func (a *app) pick(picked, known map[string]flow.Text, what, name string, builtI
 	if err != nil {
 		return &exitError{exitUsage, err}
 	}
-	picked[name] = flow.Text{File: name, Content: string(content)}
+	picked[name] = flow.Text{File: name, Content: string(content)}.WithCopybook(project.ReadIn(a.dir, filepath.Dir(a.findFile(name))))
 	return nil
 }
 

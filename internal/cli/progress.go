@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/schollz/progressbar/v3"
+
+	"github.com/chute/chute/internal/meter"
 )
 
 // gauge says how far some work is. A total below 1 is unknown.
@@ -85,18 +87,8 @@ func (p *progress) stop() {
 
 // reading returns a reader whose progress is drawn.
 func (p *progress) reading(from io.Reader, doing string, size int64) io.Reader {
-	r := &meteredReader{from: from}
-	p.follow(func() (string, int64, int64) { return doing, r.read.Load(), size })
-	return r
-}
-
-type meteredReader struct {
-	from io.Reader
-	read atomic.Int64
-}
-
-func (r *meteredReader) Read(p []byte) (int, error) {
-	n, err := r.from.Read(p)
-	r.read.Add(int64(n))
-	return n, err
+	var read atomic.Int64
+	p.follow(func() (string, int64, int64) { return doing, read.Load(), size })
+	metered, _ := meter.Reader(from, size, &read)
+	return metered
 }

@@ -51,7 +51,7 @@ func (a *app) validate(ctx context.Context, path, from, reportPath string) error
 		defer report.target.discard()
 	}
 	bar, faults := newProgress(), 0
-	records, err := flow.Validate(ctx, schema, bar.reading(in, "validating", in.File.Size), in.File, func(fault *record.Error) error {
+	records, err := flow.Validate(ctx, schema, bar.reading(in.Reader, "validating", in.File.Size), in.File, func(fault *record.Error) error {
 		if faults++; !a.json {
 			a.out.line("%v", fault)
 		} else if err := a.out.object(fault); err != nil {

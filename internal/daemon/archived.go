@@ -8,11 +8,11 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"sync/atomic"
 
 	"github.com/chute/chute/internal/archive"
 	"github.com/chute/chute/internal/flow"
 	"github.com/chute/chute/internal/ledger"
+	"github.com/chute/chute/internal/meter"
 	"github.com/chute/chute/record"
 )
 
@@ -42,9 +42,9 @@ func (d *Daemon) readArchived(ctx context.Context, f *flow.Flow, run ledger.Run,
 		return nil, err
 	}
 	defer content.Close()
-	counted := &countingReader{from: content, total: &d.Progress.BytesRead}
+	counted, finish := meter.Reader(content, run.Size, &d.Progress.BytesRead)
 	d.Progress.BytesDue.Add(run.Size)
-	defer func() { counted.total.Add(run.Size - counted.read) }()
+	defer finish()
 	job.Run, job.Partner, job.Content = run.Context(), run.Partner, counted
 	return f.Prepare(ctx, job)
 }
@@ -70,17 +70,4 @@ func CopyArchived(to io.Writer, from *archive.Archive, run ledger.Run) error {
 		return fmt.Errorf("the archived copy at %s is not the file that was taken", run.Location)
 	}
 	return nil
-}
-
-type countingReader struct {
-	from  io.Reader
-	read  int64
-	total *atomic.Int64
-}
-
-func (r *countingReader) Read(p []byte) (int, error) {
-	n, err := r.from.Read(p)
-	r.read += int64(n)
-	r.total.Add(int64(n))
-	return n, err
 }
