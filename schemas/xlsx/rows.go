@@ -1,0 +1,305 @@
+package xlsx
+
+import (
+	"errors"
+	"strconv"
+	"strings"
+
+	"github.com/chute/chute/record"
+	"github.com/chute/chute/schemas/internal/text"
+)
+
+// lastRow leaves room for LibreOffice's largest sheets.
+const lastRow = 16 * maxRows
+
+// rows reads a sheet from the top.
+type rows struct {
+	number int64  // of the current row, from 1
+	cells  []cell // those that hold something, from left to right
+	size   int    // of their text
+	// arena holds the cells' text. Unless the caller lends one, that lasts for one row.
+	arena  *record.Arena
+	merges []span // known at the end
+	err    error
+
+	book      *workbook
+	sheet     sheet
+	part      part
+	own       record.Arena
+	content   []byte
+	repeated  *repeater
+	delivered int64 // the size of all rows, which shared text can make larger than the file unpacked
+	ended     bool
+}
+
+func (b *workbook) newRows(s sheet) *rows {
+	r := &rows{book: b, sheet: s}
+	r.arena = &r.own
+	return r
+}
+
+// next goes to the next row that has a value. At the end, err says whether the whole sheet was sound.
+func (r *rows) next() bool {
+	for !r.ended {
+		r.own.Reset()
+		switch found, err := r.advance(); {
+		case err != nil:
+			r.fail(err)
+		case !found:
+			r.ended = true
+		case r.filled() > 0:
+			if r.repeated != nil {
+				r.repeated.fill(r)
+			}
+			return r.spend(0)
+		case r.repeated != nil:
+			r.repeated.fill(r)
+		}
+	}
+	return false
+}
+
+// spend counts the row, and so many more bytes, against the limits.
+func (r *rows) spend(more int) bool {
+	if r.delivered += int64(r.size + more); r.delivered > r.book.maxUnpacked {
+		r.fail(r.book.tooLarge())
+	} else if r.size > r.book.MaxRecord {
+		r.fail(text.TooLong(0, r.book.MaxRecord))
+	}
+	return !r.ended
+}
+
+func (r *rows) fail(err error) {
+	r.ended, r.err = true, asDamage(err, "the sheet "+r.sheet.String())
+	if fault, ok := errors.AsType[*record.Error](r.err); ok {
+		fault.Line = r.number
+	}
+}
+
+// close is for a reading that stops early. It only lets buffers be reused.
+func (r *rows) close() {
+	if r.ended = true; r.part.Closer != nil {
+		r.part.Close()
+	}
+}
+
+func (r *rows) filled() (count int) {
+	for i := range r.cells {
+		if !r.cells[i].isBlank() {
+			count++
+		}
+	}
+	return count
+}
+
+func (r *rows) advance() (found bool, err error) {
+	if r.part.Scanner == nil {
+		if err := r.begin(); err != nil {
+			return false, err
+		}
+	}
+	switch found, err = r.part.child(); {
+	case err != nil:
+		return false, err
+	case !found:
+		return false, r.end()
+	case r.part.Name != "row":
+		return false, r.stray()
+	}
+	return true, r.readRow()
+}
+
+func (r *rows) begin() (err error) {
+	r.part, err = r.book.open(r.sheet.part)
+	for found := true; err == nil; err = r.part.Skip() {
+		if found, err = r.part.child(); err != nil || found && r.part.Name == "sheetData" {
+			break
+		} else if !found {
+			return damaged("the sheet %s lacks its list of rows", r.sheet)
+		}
+	}
+	return err
+}
+
+// end reads what follows the rows, up to the checksum.
+func (r *rows) end() error {
+	p := r.part
+	err := p.children(func() error {
+		switch p.Name {
+		case "sheetData":
+			return r.stray()
+		case "mergeCells":
+			return p.children(r.readMerge)
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	return p.finish()
+}
+
+// stray is the error for an element that could hide values.
+func (r *rows) stray() error {
+	return damaged("the sheet %s has a stray <%s>", r.sheet, record.Show(r.part.Name, false))
+}
+
+func (r *rows) readRow() error {
+	p, previous := r.part, r.number
+	written, numbered := p.Attr("r")
+	if r.number++; numbered {
+		number, ok := parseCount(written)
+		if !ok || int64(number) <= previous {
+			return damaged("the rows of the sheet %s are out of order", r.sheet)
+		}
+		r.number = int64(number)
+	}
+	if r.number > lastRow {
+		return damaged("the sheet %s has more rows than a sheet can", r.sheet)
+	}
+	r.cells, r.size = r.cells[:0], 0
+	for column := -1; ; {
+		switch found, err := p.child(); {
+		case !found:
+			return err
+		case p.Name == "extLst":
+			if err := p.Skip(); err != nil {
+				return err
+			}
+			continue
+		case p.Name != "c":
+			return r.stray()
+		}
+		place, kind, style := cellAttributes(p)
+		at, row, ok := column+1, r.number, true
+		if place != "" {
+			if at, row, ok = parsePlace(place); !numbered && column < 0 && row > previous {
+				r.number = row
+			}
+		}
+		if !ok || at <= column || at >= maxColumns || row != r.number {
+			return damaged("the cells of the sheet %s are out of order", r.sheet)
+		}
+		column = at
+		if err := r.readCell(column, kind, style); err != nil {
+			return err
+		}
+		if r.size > r.book.MaxRecord {
+			return text.TooLong(0, r.book.MaxRecord)
+		}
+	}
+}
+
+func cellAttributes(p part) (place, kind, style string) {
+	for i := range p.Attrs {
+		switch a := &p.Attrs[i]; {
+		case a.Prefix != "":
+		case a.Name == "r":
+			place = a.Value
+		case a.Name == "t":
+			kind = a.Value
+		case a.Name == "s":
+			style = a.Value
+		}
+	}
+	return place, kind, style
+}
+
+// readCell reads the inside of a cell, and adds the cell to the row if it holds something.
+func (r *rows) readCell(column int, typeName, style string) (err error) {
+	c := cell{column: column}
+	var known bool
+	if c.kind, known = kindNamed(typeName); !known {
+		return r.badCell(column, "is of an unknown type")
+	}
+	// Without its format, a date would pass for a number.
+	if index, ok := parseCount(style); ok && index < len(r.book.formats) {
+		c.format = r.book.formats[index]
+	} else if style != "" && style != "0" && c.kind == numberCell && r.book.formats != nil {
+		return r.badCell(column, "has a style that the workbook lacks")
+	}
+	var isFormula, hasValue, isInline bool
+	r.content = r.content[:0]
+	for p := r.part; ; {
+		var found bool
+		if found, err = p.child(); !found {
+			break
+		}
+		switch {
+		case p.Name == "v" && !isInline:
+			var value string
+			if value, err = p.Content(); c.kind == textCell {
+				r.content = appendUnescaped(r.content[:0], value)
+			} else {
+				r.content = append(r.content[:0], strings.TrimSpace(value)...)
+			}
+			hasValue = c.kind == textCell || len(r.content) > 0
+		case p.Name == "is":
+			c.kind, hasValue, isInline = textCell, true, true
+			r.content, err = r.book.appendRich(r.content[:0], p)
+		default:
+			isFormula = isFormula || p.Name == "f"
+			err = p.Skip()
+		}
+		if err != nil {
+			break
+		}
+	}
+	switch content := text.Of(r.content); {
+	case err != nil:
+		return err
+	// A program that leaves calculating to Excel puts a 0 in the place of each result.
+	case isFormula && (!hasValue || r.book.uncalculated && c.kind == numberCell && content == "0"):
+		c.kind = formulaCell
+	case content == "":
+		return nil
+	case c.kind == sharedCell:
+		index, ok := parseCount(content)
+		if !ok || index >= len(r.book.shared) {
+			return r.badCell(column, "names shared text that the workbook lacks")
+		}
+		if c.kind, c.text = textCell, r.book.shared[index]; c.text == "" {
+			return nil
+		}
+	default:
+		c.text = r.arena.Keep(r.content).Text()
+	}
+	r.cells, r.size = append(r.cells, c), r.size+len(c.text)
+	return nil
+}
+
+func (r *rows) badCell(column int, problem string) error {
+	return damaged("cell %s of the sheet %s %s", cellName(column, r.number), r.sheet, problem)
+}
+
+// parseCount reads a number of up to nine digits.
+func parseCount(digits string) (n int, ok bool) {
+	for _, c := range []byte(digits) {
+		if c < '0' || c > '9' {
+			return 0, false
+		}
+		n = n*10 + int(c-'0')
+	}
+	return n, digits != "" && len(digits) <= 9
+}
+
+// parsePlace reads a name like B7. Columns count from 0, and rows from 1.
+func parsePlace(name string) (column int, row int64, ok bool) {
+	const mostLetters = 3
+	letters := 0
+	for ; letters < min(len(name), mostLetters) && name[letters]|' ' >= 'a' && name[letters]|' ' <= 'z'; letters++ {
+		column = column*26 + int(name[letters]|' '-'a') + 1
+	}
+	number, ok := parseCount(name[letters:])
+	return column - 1, int64(number), ok && letters > 0 && number <= lastRow
+}
+
+func columnName(column int) string {
+	letter := string(rune('A' + column%26))
+	if column < 26 {
+		return letter
+	}
+	return columnName(column/26-1) + letter
+}
+
+func cellName(column int, row int64) string { return columnName(column) + strconv.FormatInt(row, 10) }

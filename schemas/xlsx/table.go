@@ -1,0 +1,213 @@
+package xlsx
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/chute/chute/record"
+	"github.com/chute/chute/schemas/internal/field"
+	"github.com/chute/chute/schemas/internal/header"
+)
+
+// table is where a sheet's records are.
+type table struct {
+	fields  *field.Set
+	columns []int // by field; -1 where it has none
+	width   int   // of the columns that are read
+	byName  map[string]int
+}
+
+func newTable(fields *field.Set, columns []int) table {
+	t := table{fields: fields, columns: columns}
+	for _, column := range columns {
+		t.width = max(t.width, column+1)
+	}
+	return t
+}
+
+// columnOf finds the column of the field that an error names.
+func (t *table) columnOf(name string) (column int, ok bool) {
+	if t.byName == nil {
+		t.byName = map[string]int{}
+		for i, f := range t.fields.Fields {
+			t.byName[record.Safe(f.Name)] = t.columns[i]
+		}
+	}
+	column, ok = t.byName[name]
+	return column, ok && column >= 0
+}
+
+// finder looks through a sheet for its table. It reads the sheet again as often as it must, so that it keeps no rows.
+type finder struct {
+	*workbook
+	sheet  sheet
+	merges []span // those to repeat
+}
+
+// findTable also returns the rows, which have passed the header.
+func (b *workbook) findTable(s sheet) (t table, r *rows, err error) {
+	f := &finder{workbook: b, sheet: s}
+	if b.Def.Merged == mergedRepeat {
+		if f.merges, err = b.mergesOf(s); err != nil {
+			return t, nil, err
+		}
+	}
+	switch {
+	case b.Fields == nil:
+		return f.byOwnTitles()
+	case b.headerRow == header.None:
+		columns, _ := header.PlacesOf(b.Def).Columns(len(b.Def.Fields))
+		return newTable(b.Fields, columns), f.fromTop(), nil
+	}
+	return f.byDeclaredTitles()
+}
+
+func (f *finder) fromTop() *rows {
+	r := f.newRows(f.sheet)
+	if f.Def.Merged == mergedRepeat {
+		r.repeated = &repeater{ahead: f.merges}
+	}
+	return r
+}
+
+// at reads up to the header's row. It is false, with no error, if the sheet has no values at all.
+func (f *finder) at(number int64) (r *rows, found bool, err error) {
+	for r = f.fromTop(); r.number < number && r.next(); {
+		found = true
+	}
+	if r.err == nil && found && (r.ended || r.number != number) {
+		return r, false, &record.Error{Line: number, Problem: "the header's row has no titles", Remedy: "correct the schema's `header`, or remove it"}
+	}
+	return r, found, r.err
+}
+
+// titles is the text of the current row, by column. It borrows nothing.
+func (r *rows) titles() []string {
+	titles := make([]string, r.cells[len(r.cells)-1].column+1)
+	for _, c := range r.cells {
+		v, flaw := c.value(r.book.from1904, r.arena)
+		if titles[c.column] = v.String(); flaw != nil {
+			titles[c.column] = strings.Clone(c.shown(flaw))
+		}
+	}
+	return titles
+}
+
+// candidate is a row that may be the header.
+type candidate struct {
+	header.Match
+	titles []string
+	row    int64
+}
+
+func (f *finder) byDeclaredTitles() (table, *rows, error) {
+	r, nearest, above, err := f.search()
+	switch {
+	case err != nil:
+		return table{}, nil, err
+	case nearest.row == 0:
+		return newTable(f.Fields, nil), r, nil
+	}
+	if err := f.titles.Judge(nearest.Match, nearest.titles, nearest.row, "`sheet`"); err != nil {
+		if fault := record.AsError(err); len(f.sheets) > 1 {
+			fault.Remedy += "; this is the sheet " + f.sheet.String() + ", so to read another " + f.chooseSheet()
+		}
+		return table{}, nil, err
+	}
+	t := newTable(f.Fields, nearest.Columns)
+	if above == 0 {
+		return t, r, nil
+	}
+	r.close()
+	for r = f.fromTop(); r.next() && r.number < nearest.row; {
+		if f.isRecord(t, r) {
+			return t, nil, header.RecordAbove(r.number, nearest.row)
+		}
+	}
+	return t, r, r.err
+}
+
+// search stops at the first row that has most of the fields' titles or all that
+// it must have. Failing that, it returns the nearest.
+func (f *finder) search() (r *rows, nearest candidate, above int, err error) {
+	consider := func() {
+		titles := r.titles()
+		if m := f.titles.Match(titles); m.Found > nearest.Found || nearest.row == 0 {
+			nearest = candidate{m, titles, r.number}
+		}
+	}
+	if f.headerRow > 0 {
+		var found bool
+		if r, found, err = f.at(f.headerRow); found && err == nil {
+			consider()
+		}
+		return r, nearest, 0, err
+	}
+	for r = f.fromTop(); above <= header.MaxTitleRows && r.next(); above++ {
+		if consider(); f.titles.Settles(nearest.Match) {
+			break
+		}
+	}
+	return r, nearest, above, r.err
+}
+
+// isRecord reports whether a row has values of the table's types, so that passing over it could lose data.
+func (f *finder) isRecord(t table, r *rows) bool {
+	const fewest = 3 // a label and its value are no evidence
+	cells, filled, typed := spread(nil, r.cells, t.width), 0, false
+	for i, column := range t.columns {
+		if column < 0 {
+			continue
+		}
+		v, _, flaw := f.fit(&cells[column], t.fields.Fields[i], r.arena)
+		if typed = typed || v.Kind() > record.String; flaw != nil {
+			return false
+		}
+		if !cells[column].isBlank() {
+			filled++
+		}
+	}
+	return typed && filled >= fewest
+}
+
+// shape is what guessHeader needs to know of a row.
+type shape struct {
+	row        int64
+	filled     int
+	allText    bool
+	mayBeTitle bool // it has one value, or a label and its value
+}
+
+func (r *rows) shape() shape {
+	s := shape{row: r.number, filled: r.filled(), allText: !slices.ContainsFunc(r.cells, func(c cell) bool { return c.kind != textCell })}
+	label := r.cells[0]
+	s.mayBeTitle = s.filled == 1 || s.filled == 2 && label.kind == textCell && (!s.allText || strings.HasSuffix(strings.TrimSpace(label.text), ":"))
+	return s
+}
+
+// guessHeader finds a header that no declared field reveals. It is the first
+// row, unless that and those after it are plainly titles above a wider table.
+func (f *finder) guessHeader() (int64, error) {
+	const mostTitles = 12
+	r := f.fromTop()
+	defer r.close()
+	var shapes []shape
+	for len(shapes) < mostTitles+2 && r.next() {
+		shapes = append(shapes, r.shape())
+	}
+	if len(shapes) == 0 {
+		return 1, r.err
+	}
+	at := slices.IndexFunc(shapes, func(s shape) bool { return !s.mayBeTitle })
+	if at <= 0 || at > mostTitles {
+		return shapes[0].row, r.err
+	}
+	widest := slices.MaxFunc(shapes[:at], func(a, b shape) int { return a.filled - b.filled }).filled
+	candidate := shapes[at]
+	setApart := candidate.row > shapes[at-1].row+1
+	headsTable := at+1 < len(shapes) && shapes[at+1].filled > widest && (candidate.filled > 2 || !shapes[at+1].allText)
+	if candidate.allText && candidate.filled > widest && (setApart || headsTable) {
+		return candidate.row, r.err
+	}
+	return shapes[0].row, r.err
+}

@@ -1,0 +1,94 @@
+// Package xlsx reads and writes the format xlsx: one sheet of an Office Open
+// XML workbook, as Excel and other programs save it. Values are those that are
+// stored, not those that are displayed.
+package xlsx
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/chute/chute/definition"
+	"github.com/chute/chute/schemas"
+	"github.com/chute/chute/schemas/internal/base"
+	"github.com/chute/chute/schemas/internal/header"
+)
+
+// What Excel can hold.
+const (
+	maxRows    = 1 << 20
+	maxColumns = 1 << 14
+	maxText    = 32767 // UTF-16 units in a cell
+	maxDigits  = 15
+	maxPlaces  = 30 // that a number format shows
+)
+
+const (
+	defaultMaxUnpacked = 2 << 30
+	defaultMaxMemory   = 256 << 20
+)
+
+// What the key merged says of a cell that is merged down over several rows.
+const (
+	mergedFirst  = "first"
+	mergedRepeat = "repeat"
+)
+
+type schema struct {
+	base.Schema
+	headerRow   int64
+	titles      *header.Finder
+	maxUnpacked int64
+	maxMemory   int64
+	keepsCodes  bool // without fields, a number formatted 00000 is read as text
+}
+
+// Compile checks a definition of the format xlsx.
+func Compile(name string, def *schemas.Definition) (schemas.Schema, error) {
+	shared, err := base.Compile(name, def, base.Keys{
+		Schema: "sheet header merged decimal_mark nulls max_record max_unpacked max_memory",
+		Field:  "header nulls skip",
+	})
+	s := &schema{Schema: shared, maxUnpacked: defaultMaxUnpacked, maxMemory: defaultMaxMemory}
+	var misplaced error
+	s.headerRow, misplaced = header.Line(def)
+	err = errors.Join(err, misplaced, s.checkOrder(),
+		definition.At(setLimit(&s.maxUnpacked, def.MaxUnpacked), "max_unpacked"), definition.At(setLimit(&s.maxMemory, def.MaxMemory), "max_memory"))
+	if choices := []string{mergedFirst, mergedRepeat}; def.Merged != "" && !slices.Contains(choices, def.Merged) {
+		err = errors.Join(err, definition.At(definition.Unknown("choice", def.Merged, choices), "merged"))
+	}
+	if s.Fields != nil {
+		s.titles = header.NewFinder(s.Fields)
+	}
+	return s, err
+}
+
+func setLimit(limit *int64, given *definition.Size) error {
+	if given == nil {
+		return nil
+	}
+	if *limit = int64(*given); *limit < 1 {
+		return errors.New("must be at least 1 byte")
+	}
+	return nil
+}
+
+// checkOrder makes sure that it doesn't matter whether a sheet without a header
+// has columns for the computed fields. Rows leave out their empty cells, so they can't tell.
+func (s *schema) checkOrder() error {
+	fields := s.Def.Fields
+	for i := 1; i < len(fields) && s.headerRow == header.None; i++ {
+		if fields[i-1].Value.Value != "" && fields[i].Value.Value == "" {
+			return definition.At(errors.New("must come after the fields that are read, as the sheet has no header"), "fields", fields[i-1].Name)
+		}
+	}
+	return nil
+}
+
+func (s *schema) Readable() error { return nil }
+
+// ForSamples is part of schemas.Sampler.
+func (s *schema) ForSamples() schemas.Schema {
+	sampling := *s
+	sampling.keepsCodes = true
+	return &sampling
+}
