@@ -17,6 +17,9 @@ const (
 	farewell = time.Second
 )
 
+// ErrDialAgain, from a pool's connect, asks for another try on a new connection.
+var ErrDialAgain = errors.New("dial again")
+
 // Pools holds the connections of a whole process. Its zero value is ready.
 type Pools struct {
 	mu    sync.Mutex
@@ -112,7 +115,10 @@ func (p *Pool[C]) get(ctx context.Context, fresh bool) (l *link, reused bool, er
 		return l, true, nil
 	}
 	l.close()
-	if l, err = p.dial(ctx); err != nil {
+	for l, err = p.dial(ctx); errors.Is(err, ErrDialAgain); {
+		l, err = p.dial(ctx)
+	}
+	if err != nil {
 		p.host.put(&link{})
 	}
 	return l, false, err

@@ -36,6 +36,10 @@ func (s *session) doChores(ctx context.Context) {
 			s.choresAt = earliest(s.choresAt, chore.retryAt)
 		} else {
 			s.doChore(ctx, path)
+			if s.chores[path] != nil && folder.IsOutage(chore.err) {
+				s.choresAt = chore.retryAt // the others would fail too
+				return
+			}
 		}
 	}
 }
@@ -56,7 +60,14 @@ func (s *session) doChore(ctx context.Context, path string) {
 		}
 		delete(s.chores, path)
 	} else if ctx.Err() == nil {
-		chore.report(err, s.log, "a taken file can't be cleaned up; trying until it can, without taking it again", fileAttr(path))
+		if folder.IsOutage(err) && !chore.isOn() {
+			chore.fail(err) // the next listing tells of a server that is down
+		} else {
+			chore.report(err, s.log, "a taken file can't be cleaned up; trying until it can, without taking it again", fileAttr(path))
+		}
+		if s.onServer {
+			chore.slow()
+		}
 		s.choresAt = earliest(s.choresAt, chore.retryAt)
 	}
 }
@@ -96,13 +107,21 @@ func (s *session) cleanUp(ctx context.Context, path string) error {
 func (s *session) clearOriginal(ctx context.Context, path string) (disposed bool, err error) {
 	known, hidden := s.memory.files[path], asideName(path)
 	byBytes := s.aside[path] || known.stamp.Size <= smallFile && s.queue.settle < coarsestTick
+	if s.onServer {
+		byBytes = s.aside[path] || known.stamp.Size <= smallFile || known.recheck != 0
+	}
 	if !s.aside[path] {
+		if s.onServer && (known.gone != 0 || s.queue.files[path] != nil) {
+			return false, nil // the listing showed no file, or one that has yet to be read
+		}
 		entry, err := s.source.Stat(ctx, path)
 		if err != nil || !known.isTaken() || !known.describes(entry) || !s.settings.Matches(path) {
 			return false, err
 		}
 		if err = s.source.Rename(ctx, path, hidden); errors.Is(err, fs.ErrExist) {
 			byBytes = true
+		} else if err != nil && s.onServer && isRefusal(err) {
+			return s.disposeInPlace(ctx, entry, byBytes)
 		} else if err != nil {
 			return false, err
 		}
@@ -132,18 +151,20 @@ func (s *session) clearOriginal(ctx context.Context, path string) (disposed bool
 }
 
 func (s *session) isTakenFile(ctx context.Context, entry folder.Entry, known memo, byBytes bool) (same bool, err error) {
-	if !known.resembles(entry) {
+	// Some servers give a renamed file a new time.
+	if !known.resembles(entry) && (!s.onServer || entry.Size != known.stamp.Size) {
 		return false, nil
 	}
-	if byBytes || entry.ID != known.stamp.ID {
+	switch {
+	case byBytes || entry.ID != known.stamp.ID || !known.resembles(entry):
 		var sum string
 		sum, err = s.digest(ctx, entry)
 		same = sum == known.sha256
-	} else {
-		var opened *content
-		if opened, err = s.open(ctx, entry); err == nil {
-			same, err = true, opened.Close()
-		}
+	case s.onServer:
+		same = true
+	default:
+		opened := s.content(ctx, entry)
+		same, err = true, errors.Join(opened.open(), opened.Close())
 	}
 	if errors.Is(err, folder.ErrChanged) {
 		return false, nil
@@ -162,7 +183,7 @@ func (s *session) restore(ctx context.Context, path string, verified bool) error
 	delete(s.aside, path)
 	known := s.memory.files[path]
 	entry, err := s.source.Stat(ctx, path)
-	if err == nil && verified && known.resembles(entry) && entry.ID == known.stamp.ID {
+	if err == nil && verified && (known.resembles(entry) || s.onServer && entry.Size == known.stamp.Size) && entry.ID == known.stamp.ID {
 		known.stamp, known.gone = entry.Stamp(), 0
 	} else {
 		known.doubted, known.gone = true, 0

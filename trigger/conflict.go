@@ -41,15 +41,15 @@ func (s Settings) feeds(other Settings) bool { return s.fills().overlaps(other.t
 
 // region is the paths below a folder that some patterns match.
 type region struct {
-	dir   string
+	place
 	globs []glob
 }
 
-func (s Settings) takes() region { return region{s.dir, s.globs} }
+func (s Settings) takes() region { return region{s.from, s.globs} }
 
 // touches is the trigger's files and their markers.
 func (s Settings) touches() region {
-	touched := region{s.dir, slices.Clone(s.globs)}
+	touched := region{s.from, slices.Clone(s.globs)}
 	for _, g := range s.globs {
 		if !s.marker.isSet() {
 			break
@@ -73,7 +73,7 @@ func stemPattern(pattern string) string {
 
 // fills is where the trigger moves files to. Their names may change on the way.
 func (s Settings) fills() region {
-	filled := region{dir: s.moveDir}
+	filled := region{place: s.moveTo}
 	for _, g := range s.globs {
 		if s.After == Move {
 			filled.globs = append(filled.globs, g.named("*"))
@@ -83,11 +83,12 @@ func (s Settings) fills() region {
 }
 
 func (r region) overlaps(other region) bool {
-	if len(r.dir) > len(other.dir) {
-		r, other = other, r
-	}
 	between, nested := below(r.dir, other.dir)
-	if !nested || between != "." && isHidden(strings.ToLower(between)) {
+	if !nested {
+		r, other = other, r
+		between, nested = below(r.dir, other.dir)
+	}
+	if !nested || r.account != other.account || between != "." && isHidden(strings.ToLower(between)) {
 		return false
 	}
 	return slices.ContainsFunc(other.globs, func(g glob) bool {

@@ -69,8 +69,11 @@ func (s *session) followEvents(ctx context.Context) {
 	}
 }
 
-// look brings the session in line with one path.
+// look brings the session in line with one path. On a server, listings alone do.
 func (s *session) look(ctx context.Context, path string) error {
+	if s.onServer {
+		return nil
+	}
 	entry, err := s.source.Stat(ctx, path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err

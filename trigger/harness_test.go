@@ -34,6 +34,9 @@ type world struct {
 	project  string
 	settings Settings
 	events   bool
+	tick     time.Duration
+	pools    *folder.Pools // if the inbox is reached by a server
+	leaves   string        // what the intake refuses to let go, and its fingerprint
 
 	mu       sync.Mutex
 	hook     func(call, path string) error // before each call to the folder or intake
@@ -146,13 +149,18 @@ func (w *world) Write(line []byte) (int, error) {
 }
 
 func (w *world) trigger() *Trigger {
-	disk := local.New(w.settings.Dir())
+	disk := local.New(w.at("."))
 	var source folder.Folder = hookedFolder{disk, w}
 	if w.events {
 		source = struct {
 			hookedFolder
 			folder.Notifier
 		}{hookedFolder{disk, w}, disk}
+	}
+	if w.pools != nil {
+		var err error
+		source, err = w.settings.Open(w.pools)
+		w.must(err)
 	}
 	return New(w.settings, source, w, slog.New(slog.NewTextHandler(w, nil)))
 }
@@ -233,6 +241,8 @@ func (w *world) Recall(context.Context) (known []Known, listedBefore bool, err e
 	return known, w.listed, nil
 }
 
+func (w *world) Fingerprint() string { return w.leaves }
+
 func (w *world) NewPack() (Pack, error) {
 	return &memoryPack{w, map[string]string{}}, w.call("NewPack", "")
 }
@@ -275,7 +285,10 @@ func (p *memoryPack) Add(file runctx.File, content io.Reader) (location, sum str
 	}
 	location = fmt.Sprint(p.w.count("Add"))
 	p.files[location] = string(data)
-	return location, fmt.Sprintf("%x", sha256.Sum256(data)), nil
+	if p.w.leaves != "" && string(data) == p.w.leaves {
+		err = ErrLeave
+	}
+	return location, fmt.Sprintf("%x", sha256.Sum256(data)), err
 }
 
 func (p *memoryPack) Seal() error {
@@ -311,15 +324,37 @@ func (f hookedFolder) do(call, path string, do func() error) error {
 }
 
 func (f hookedFolder) List(ctx context.Context, dir string) ([]folder.Entry, error) {
-	return hooked(f, "List", dir, func() ([]folder.Entry, error) { return f.disk.List(ctx, dir) })
+	return hooked(f, "List", dir, func() ([]folder.Entry, error) {
+		entries, err := f.disk.List(ctx, dir)
+		for i, entry := range entries {
+			entries[i] = f.w.coarsen(entry)
+		}
+		return entries, err
+	})
+}
+
+// coarsen makes the inbox look like a server's, if the world has a tick.
+func (w *world) coarsen(entry folder.Entry) folder.Entry {
+	if w.tick != 0 {
+		entry.Tick, entry.Modified, entry.ID, entry.Changed = w.tick, entry.Modified.Truncate(w.tick), 0, 0
+	}
+	return entry
 }
 
 func (f hookedFolder) Stat(ctx context.Context, path string) (folder.Entry, error) {
-	return hooked(f, "Stat", path, func() (folder.Entry, error) { return f.disk.Stat(ctx, path) })
+	return hooked(f, "Stat", path, func() (folder.Entry, error) {
+		entry, err := f.disk.Stat(ctx, path)
+		return f.w.coarsen(entry), err
+	})
 }
 
 func (f hookedFolder) Open(ctx context.Context, entry folder.Entry) (io.ReadCloser, error) {
-	return hooked(f, "Open", entry.Path, func() (io.ReadCloser, error) { return f.disk.Open(ctx, entry) })
+	return hooked(f, "Open", entry.Path, func() (io.ReadCloser, error) {
+		if exact, err := f.disk.Stat(ctx, entry.Path); err == nil && f.w.coarsen(exact).Stamp() == entry.Stamp() {
+			entry = exact
+		}
+		return f.disk.Open(ctx, entry)
+	})
 }
 
 func (f hookedFolder) Make(ctx context.Context) error {

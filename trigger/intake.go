@@ -39,7 +39,8 @@ type Pack interface {
 	// Add copies exactly file.Size bytes, and returns where they will be and
 	// their SHA-256 in hex. It reads on to the end of content, where a file
 	// that changed gives its error. After an error the pack is as it was before.
-	// The sum is always that of content itself. See also ErrLeave.
+	// The sum is always that of content itself. Reading can delete a server's
+	// file, so Add refuses one that it has no room for before it reads any. See also ErrLeave.
 	Add(file runctx.File, content io.Reader) (location, sha256 string, err error)
 	// Seal makes the files durable.
 	Seal() error

@@ -54,7 +54,7 @@ func (s *session) walk(ctx context.Context, top string) (listing, error) {
 		dir := dirs[0]
 		s.watch(dir) // first, so that nothing falls between the listing and the events
 		entries, err := s.source.List(ctx, dir)
-		if err != nil && dir == top {
+		if err != nil && (dir == top || folder.IsOutage(err)) {
 			return found, err
 		}
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -121,6 +121,9 @@ func (s *session) list(ctx context.Context) error {
 			return err
 		}
 	}
+	if s.queue.listedAt = began; s.onServer && !s.polls && s.firstFiles == nil && len(found.failed) == 0 {
+		s.firstFiles = found.files
+	}
 	s.dropAbsent(found)
 	s.findAside(found)
 	s.noticeAll(found)
@@ -153,7 +156,9 @@ func (s *session) readFolder(ctx context.Context) (listing, error) {
 
 func (s *session) folderFailed(err error) {
 	s.stopWatching()
-	s.folderOutage.report(err, s.log, "the folder can't be read; trying until it can")
+	if s.folderOutage.report(s.explain(err), s.log, "the folder can't be read; trying until it can"); s.onServer {
+		s.folderOutage.slow()
+	}
 	s.listAt = s.folderOutage.retryAt
 }
 
@@ -169,7 +174,10 @@ func (s *session) trackSubfolders(found listing) {
 			s.unlisted[dir] = &trouble{}
 		}
 		s.unlisted[dir].report(err, s.log, "a subfolder can't be read; trying until it can", "folder", record.Safe(dir))
-		if !s.polls {
+		if !s.polls && s.onServer {
+			s.unlisted[dir].slow()
+			s.listAt = earliest(s.listAt, s.unlisted[dir].retryAt)
+		} else if !s.polls {
 			s.listSoon()
 		}
 	}
@@ -196,6 +204,7 @@ func (s *session) recordFirstListing(ctx context.Context, found listing) error {
 func (s *session) dropAbsent(found listing) {
 	for path, f := range s.queue.files {
 		if found.lacks(f.entry.Path) {
+			s.noteVanished(f)
 			s.queue.drop(path)
 		}
 	}
@@ -267,7 +276,11 @@ func (s *session) noticeAll(found listing) {
 
 // notice decides what a listed file needs: to be taken, to be cleaned up, or nothing.
 func (s *session) notice(entry folder.Entry, now time.Time) {
+	if s.onServer {
+		s.doubt(entry.Path)
+	}
 	known := s.memory.files[entry.Path]
+	_, wasFirst := s.firstFiles[entry.Path]
 	switch {
 	case s.aside[entry.Path]: // its forerunner goes first
 	case known.describes(entry):
@@ -276,7 +289,7 @@ func (s *session) notice(entry folder.Entry, now time.Time) {
 		if known.isTaken() && s.settings.After != Keep && s.settings.Matches(entry.Path) {
 			s.addChore(entry.Path)
 		}
-	case s.settings.Matches(entry.Path):
+	case s.settings.Matches(entry.Path) && (wasFirst || s.firstFiles == nil):
 		s.queue.put(entry.Path, entry, now)
 	}
 }

@@ -19,17 +19,18 @@ const (
 	// saveAfter lets changes that a crash may lose share a commit, away from any arrival.
 	saveAfter = 250 * time.Millisecond
 
-	stateFormat = "v1 %s file %d %d %d %d marker %d %d %d %d gone %d left %q"
+	stateFormat = "v1 %s file %d %d %d %d marker %d %d %d %d gone %d left %q recheck %d"
 	ignored     = "ignored"
 )
 
 // memo is what is remembered of a path. Its zero value is nothing.
 type memo struct {
-	sha256 string // or ignored: there at the first listing, and never read
-	stamp  folder.Stamp
-	marker folder.Stamp // of the marker that released the file
-	gone   int64        // when it was first missed, in Unix seconds
-	left   string       // the memory's fingerprint, if the intake said ErrLeave
+	sha256  string // or ignored: there at the first listing, and never read
+	stamp   folder.Stamp
+	marker  folder.Stamp // of the marker that released the file
+	gone    int64        // when it was first missed, in Unix seconds
+	left    string       // the memory's fingerprint, if the intake said ErrLeave
+	recheck int64        // see recheckAt
 
 	// These two are not saved.
 	seen    bool // the file was there in this session
@@ -41,22 +42,24 @@ func (m memo) isTaken() bool { return m.sha256 != "" && m.sha256 != ignored && m
 
 // resembles compares only what survives a rename, a copy or a new mount.
 func (m memo) resembles(entry folder.Entry) bool {
-	return m.sha256 != "" && m.stamp.Size == entry.Size && m.stamp.Modified == entry.Stamp().Modified
+	// A server may give a coarser time as a file grows old.
+	modified := time.Unix(0, m.stamp.Modified)
+	return m.sha256 != "" && m.stamp.Size == entry.Size && (m.stamp.Modified == entry.Stamp().Modified || modified.Truncate(entry.Tick).Equal(entry.Modified))
 }
 
 // describes tells whether a file is the remembered one, with no need to read it.
 func (m memo) describes(entry folder.Entry) bool {
-	return m.resembles(entry) && (m.sha256 == ignored || !m.doubted && m.stamp == entry.Stamp())
+	return m.resembles(entry) && (m.sha256 == ignored || !m.doubted && m.stamp.ID == entry.ID && m.stamp.Changed == entry.Changed)
 }
 
 func (m memo) state() string {
 	f, k := m.stamp, m.marker
-	return fmt.Sprintf(stateFormat, m.sha256, f.Size, f.Modified, f.Changed, f.ID, k.Size, k.Modified, k.Changed, k.ID, m.gone, m.left)
+	return fmt.Sprintf(stateFormat, m.sha256, f.Size, f.Modified, f.Changed, f.ID, k.Size, k.Modified, k.Changed, k.ID, m.gone, m.left, m.recheck)
 }
 
 func parseMemo(state string) (m memo, err error) {
 	f, k := &m.stamp, &m.marker
-	_, err = fmt.Sscanf(state, stateFormat, &m.sha256, &f.Size, &f.Modified, &f.Changed, &f.ID, &k.Size, &k.Modified, &k.Changed, &k.ID, &m.gone, &m.left)
+	_, err = fmt.Sscanf(state, stateFormat, &m.sha256, &f.Size, &f.Modified, &f.Changed, &f.ID, &k.Size, &k.Modified, &k.Changed, &k.ID, &m.gone, &m.left, &m.recheck)
 	return m, err
 }
 

@@ -33,6 +33,8 @@ type file struct {
 	differs   bool         // it was read, and is not the remembered file that it resembles
 	warned    bool
 	trouble   trouble
+	failures  int  // of downloads of this version
+	begun     bool // one of them had opened it
 }
 
 func (f *file) readyAt() time.Time { return later(f.settledAt, f.trouble.retryAt) }
@@ -52,6 +54,7 @@ type queue struct {
 	memory   *memory
 	log      *slog.Logger
 	settle   time.Duration
+	onServer bool
 
 	files    map[string]*file
 	timed    map[string]*file        // those that wait only for their readyAt
@@ -59,11 +62,12 @@ type queue struct {
 	awaiting map[string][]*file      // by markerKey
 	readyAt  time.Time               // when to call ready
 	arrivals int                     // since the last listing
+	listedAt time.Time               // when that began
 }
 
 func newQueue(settings *Settings, memory *memory, log *slog.Logger) *queue {
 	q := &queue{
-		settings: settings, memory: memory, log: log, settle: time.Duration(*settings.Settle),
+		settings: settings, memory: memory, log: log, settle: time.Duration(*settings.Settle), onServer: settings.OnServer(),
 		files: map[string]*file{}, timed: map[string]*file{}, markers: map[string]folder.Entry{}, awaiting: map[string][]*file{},
 	}
 	if settings.marker.isSet() {
@@ -87,6 +91,9 @@ func (q *queue) put(path string, entry folder.Entry, now time.Time) {
 		}
 	case f.entry.Stamp() == entry.Stamp():
 		return
+	case q.onServer:
+		f.trouble.fail(folder.ErrChanged) // so that Once does not wait for ever
+		f.trouble.retryAt, f.failures, f.begun = time.Time{}, 0, false
 	}
 	// A change may have cured the trouble, unless it is the same writer going on.
 	if entry.ID != f.entry.ID || !errors.Is(f.trouble.err, folder.ErrChanged) {
@@ -135,13 +142,15 @@ func (q *queue) schedule(f *file) {
 	}
 	wait := q.settle
 	if q.settings.marker.isSet() {
-		if !q.isReleased(f) && !q.needsComparing(f) {
+		if !q.isReleased(f) && (!q.needsComparing(f) || q.onServer && q.memory.files[f.path].gone != 0) {
 			return
 		}
 	} else if f.entry.Size == 0 {
 		wait = max(wait, emptySettle)
 	}
-	f.settledAt = f.since.Add(wait)
+	if f.settledAt = f.since.Add(outlasts(wait, f.entry)); q.onServer && f.settledAt.Equal(f.since) {
+		f.settledAt = earliest(f.since, q.listedAt) // it needs no second listing
+	}
 	q.timed[f.path], q.readyAt = f, earliest(q.readyAt, f.readyAt())
 }
 
@@ -194,7 +203,7 @@ func (q *queue) ready(now time.Time) []*file {
 			continue
 		case now.Sub(f.since) < q.settle:
 			settling = append(settling, f)
-		case isDue(f.settledAt, now) && errors.Is(f.trouble.err, folder.ErrChanged):
+		case !q.onServer && isDue(f.settledAt, now) && errors.Is(f.trouble.err, folder.ErrChanged):
 			busy = append(busy, f)
 		}
 		q.readyAt = earliest(q.readyAt, f.readyAt())

@@ -32,6 +32,11 @@ type session struct {
 
 	unlisted        map[string]*trouble // subfolders
 	warnedOfPolling bool
+
+	// These are for a server.
+	pausedUntil time.Time               // no file is taken before this
+	firstFiles  map[string]folder.Entry // all that Once takes, however often it lists
+	vanished    []error                 // for Once
 }
 
 func (t *Trigger) begin(ctx context.Context) (*session, error) {
@@ -40,6 +45,7 @@ func (t *Trigger) begin(ctx context.Context) (*session, error) {
 		return nil, err
 	}
 	return &session{
+		made:    t.onServer, // there, a missing folder is a mistake
 		Trigger: t, memory: memory, queue: newQueue(&t.settings, memory, t.log), listAt: time.Now(),
 		chores: map[string]*trouble{}, aside: map[string]bool{}, unlisted: map[string]*trouble{},
 	}, nil
@@ -54,6 +60,9 @@ func (s *session) end(ctx context.Context) {
 
 // step does whatever is due. It fails only if ctx ends or the intake fails.
 func (s *session) step(ctx context.Context) error {
+	if s.onServer {
+		return s.stepOnServer(ctx)
+	}
 	if isDue(s.listAt, time.Now()) {
 		if err := s.list(ctx); err != nil {
 			return err
@@ -63,6 +72,10 @@ func (s *session) step(ctx context.Context) error {
 		return ctx.Err()
 	}
 	s.followEvents(ctx)
+	return s.work(ctx)
+}
+
+func (s *session) work(ctx context.Context) error {
 	if isDue(s.choresAt, time.Now()) {
 		s.doChores(ctx)
 	}
@@ -78,12 +91,15 @@ func (s *session) takeAt() time.Time {
 	if s.queue.readyAt.IsZero() {
 		return time.Time{}
 	}
-	return later(s.queue.readyAt, s.archiveOutage.retryAt)
+	return later(s.queue.readyAt, later(s.archiveOutage.retryAt, s.pausedUntil))
 }
 
 func (s *session) nextStep() time.Time {
 	if s.folderOutage.isOn() {
 		return s.listAt
+	}
+	if s.onServer {
+		return earliest(s.listAt, s.workAt(), s.memory.saveAt)
 	}
 	return earliest(s.listAt, s.choresAt, s.takeAt(), s.memory.saveAt)
 }

@@ -11,6 +11,7 @@ import (
 
 	runctx "github.com/chute/chute/context"
 	"github.com/chute/chute/definition"
+	"github.com/chute/chute/folder"
 )
 
 // The values of `after` and `existing`.
@@ -25,6 +26,7 @@ const (
 
 const (
 	defaultSettle = definition.Duration(5 * time.Second)
+	serverSettle  = definition.Duration(30 * time.Second)
 	defaultEvery  = definition.Duration(30 * time.Second)
 )
 
@@ -41,11 +43,14 @@ type Settings struct {
 	Partner  string               `yaml:"partner"`
 	// Name tells apart the triggers that one flow has on one folder.
 	Name string `yaml:"name"`
+	folder.Server
 
-	dir, moveDir, key string
-	globs             []glob
-	marker            markerName
-	partner           runctx.Template
+	url          folder.URL
+	from, moveTo place
+	moveDir, key string
+	globs        []glob
+	marker       markerName
+	partner      runctx.Template
 }
 
 // SetShort lets a folder alone stand for its trigger.
@@ -54,11 +59,14 @@ func (s *Settings) SetShort(text string) error {
 	return nil
 }
 
-// Resolve fills in the defaults and checks the settings, without touching the disk.
+// Resolve fills in the defaults and checks the settings, without touching the folder.
 func (s *Settings) Resolve(projectDir string) error {
 	project, err := filepath.Abs(projectDir)
 	if err != nil {
 		return err
+	}
+	if s.OnServer() {
+		s.Settle, s.After = cmp.Or(s.Settle, new(serverSettle)), cmp.Or(s.After, Keep)
 	}
 	s.Settle, s.Every = cmp.Or(s.Settle, new(defaultSettle)), cmp.Or(s.Every, new(defaultEvery))
 	s.After, s.Existing = cmp.Or(s.After, Remove), cmp.Or(s.Existing, Take)
@@ -67,6 +75,7 @@ func (s *Settings) Resolve(projectDir string) error {
 	}
 	errs := []error{
 		definition.At(s.resolveFrom(project), "from"),
+		s.resolveServer(project),
 		definition.At(s.resolveMarker(), "marker"),
 		definition.At(s.resolveMatch(), "match"),
 		definition.At(oneOf(s.After, Remove, Keep, Move), "after"),
@@ -80,7 +89,7 @@ func (s *Settings) Resolve(projectDir string) error {
 	if err := errors.Join(errs...); err != nil {
 		return err
 	}
-	if _, holds := below(s.dir, project); holds && s.takes().overlaps(region{project, []glob{anything}}) {
+	if _, holds := below(s.from.dir, project); holds && s.takes().overlaps(region{place{dir: project}, []glob{anything}}) {
 		return definition.At(errors.New("would take the project's own files; give the trigger a folder of its own, such as inbox"), "from")
 	}
 	if s.feeds(*s) {
@@ -94,49 +103,6 @@ func oneOf(value string, known ...string) error {
 		return nil
 	}
 	return definition.Unknown("value", value, known)
-}
-
-func localDir(project, dir string) (string, error) {
-	// The rest of a URL may hold a password.
-	if scheme, _, isURL := strings.Cut(dir, "://"); isURL {
-		return "", fmt.Errorf("%s:// folders are not supported; give the path of a local or mounted folder", scheme)
-	}
-	if filepath.IsAbs(dir) {
-		return filepath.Clean(dir), nil
-	}
-	return filepath.Join(project, dir), nil
-}
-
-func (s *Settings) resolveFrom(project string) (err error) {
-	if strings.TrimSpace(s.From) == "" {
-		return errors.New("is missing; name the folder that files arrive in, such as inbox")
-	}
-	if strings.Contains(s.From, "*") {
-		return errors.New("names a folder, not files; put the pattern in `match`")
-	}
-	if s.dir, err = localDir(project, s.From); err != nil {
-		return err
-	}
-	s.key = filepath.Clean(s.From)
-	if inside, ok := below(project, s.dir); ok {
-		s.key = inside
-	}
-	if s.key = filepath.ToSlash(s.key); s.Name != "" {
-		s.key += "//" + s.Name // no clean path has two slashes
-	}
-	return nil
-}
-
-func (s *Settings) resolveMoveTo(project string) (err error) {
-	switch {
-	case s.After == Move && s.MoveTo == "":
-		return errors.New("is missing; `after: move` needs a folder to move files to")
-	case s.After != Move && s.MoveTo != "":
-		return errors.New("is used only with `after: move`; add that, or remove this")
-	case s.After == Move:
-		s.moveDir, err = localDir(project, s.MoveTo)
-	}
-	return err
 }
 
 func (s *Settings) resolveMatch() error {
@@ -178,11 +144,8 @@ func (s *Settings) resolvePartner() (err error) {
 	return nil
 }
 
-// Dir is the absolute path of the folder.
-func (s Settings) Dir() string { return s.dir }
-
 // Key identifies the trigger within its flow. It depends on `from` and `name`
-// alone, so that no other edit makes the trigger forget what it has taken.
+// alone, without any password, so that no other edit makes the trigger forget what it has taken.
 func (s Settings) Key() string { return s.key }
 
 // PartnerOf fills in `partner`, without surrounding spaces. It is empty without that setting.

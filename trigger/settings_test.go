@@ -1,6 +1,8 @@
 package trigger
 
 import (
+	"encoding/json"
+	"fmt"
 	"os"
 	"regexp"
 	"slices"
@@ -38,36 +40,48 @@ func TestDefaults(t *testing.T) {
 
 func TestMistakes(t *testing.T) {
 	for yaml, want := range map[string]string{
-		`match: "*"`:                              "chute.yaml:1: from: is missing",
-		`from: "sftp://me:secret@host/in"`:        "from: sftp:// folders are not supported; give",
-		`from: "in/*.csv"`:                        "put the pattern in `match`",
-		`from: .`:                                 "project's own files",
-		`from: .., match: "**/*.csv"`:             "project's own files",
-		`from: .., match: "*.csv"`:                "",
-		`from: in, match: []`:                     "match: is empty",
-		`from: in, match: ["*", "[a"]`:            `match.1: "[a" is not a pattern`,
-		`from: in, match: "../*"`:                 "below the trigger's folder",
-		`from: in, match: "/in/*"`:                "below the trigger's folder",
-		`from: in, match: ""`:                     "below the trigger's folder",
-		`from: in, match: "*.tmp"`:                "never taken",
-		`from: in, every: 0s`:                     "every: must be more",
-		`from: in, after: delete`:                 "after: unknown value",
-		`from: in, existing: ignor`:               `did you mean "ignore"`,
-		`from: in, after: move`:                   "move_to: is missing",
-		`from: in, move_to: done`:                 "move_to: is used only with",
-		`from: in, after: move, move_to: in/`:     "taken again",
-		`from: in, after: move, move_to: in/done`: "",
-		`from: in, after: move, move_to: in/done, match: "**/*.csv"`:  "taken again",
-		`from: in, after: move, move_to: in/.done, match: "**/*.csv"`: "",
-		`from: in, after: move, move_to: in/done, match: "*/*.csv"`:   "",
-		`from: in, marker: READY`:                                     "marker: must hold {name} or {stem}",
-		`from: in, marker: "{name}"`:                                  "another file",
-		`from: in, marker: "../{name}"`:                               "in the same folder",
-		`from: in, marker: "{nam}.ok"`:                                `did you mean "name"`,
-		`from: in, marker: "{stem}.csv", match: "*.csv"`:              "only marker files",
-		`from: in, partner: "{date}"`:                                 "partner: unknown placeholder",
-		`from: in, partner: "{folder"`:                                "brace",
-		`from: in, partner: "{folder}"`:                               "looks in none",
+		`match: "*"`:                                                                            "chute.yaml:1: from: is missing",
+		`from: "sftp://me:secret@host/in"`:                                                      "",
+		`from: "sftp://me:secret/@host/in"`:                                                     "put a password in the key password",
+		`from: "sftp://me:1/secret@host/in"`:                                                    "put a password in the key password",
+		`from: "sftp://me:secret@host/in/*"`:                                                    "put the pattern in `match`",
+		`from: "sftp://me:secret@host/in", password: other`:                                     "password: is also in the URL",
+		`from: "stfp://me:secret@host/in"`:                                                      `did you mean "sftp"`,
+		`from: in, password: secret`:                                                            "password: has no meaning for local folders",
+		`from: in, after: move, move_to: "sftp://me:secret@host/in"`:                            "must be a local or mounted folder",
+		`from: "sftp://me:secret@host/in", after: move, move_to: done`:                          "",
+		`from: "sftp://me:secret@host/in", after: move, move_to: /in/`:                          "taken again",
+		`from: "sftp://me:secret@host/in", after: move, move_to: "sftp://me:secret@other/done"`: "same server and account",
+		`from: "smb://me:secret@host/a/in", after: move, move_to: /A/done`:                      "",
+		`from: "smb://me:secret@host/a/in", after: move, move_to: /done`:                        "same share",
+		`from: "in/*.csv"`:                                                                      "put the pattern in `match`",
+		`from: .`:                                                                               "project's own files",
+		`from: .., match: "**/*.csv"`:                                                           "project's own files",
+		`from: .., match: "*.csv"`:                                                              "",
+		`from: in, match: []`:                                                                   "match: is empty",
+		`from: in, match: ["*", "[a"]`:                                                          `match.1: "[a" is not a pattern`,
+		`from: in, match: "../*"`:                                                               "below the trigger's folder",
+		`from: in, match: "/in/*"`:                                                              "below the trigger's folder",
+		`from: in, match: ""`:                                                                   "below the trigger's folder",
+		`from: in, match: "*.tmp"`:                                                              "never taken",
+		`from: in, every: 0s`:                                                                   "every: must be more",
+		`from: in, after: delete`:                                                               "after: unknown value",
+		`from: in, existing: ignor`:                                                             `did you mean "ignore"`,
+		`from: in, after: move`:                                                                 "move_to: is missing",
+		`from: in, move_to: done`:                                                               "move_to: is used only with",
+		`from: in, after: move, move_to: in/`:                                                   "taken again",
+		`from: in, after: move, move_to: in/done`:                                               "",
+		`from: in, after: move, move_to: in/done, match: "**/*.csv"`:                            "taken again",
+		`from: in, after: move, move_to: in/.done, match: "**/*.csv"`:                           "",
+		`from: in, after: move, move_to: in/done, match: "*/*.csv"`:                             "",
+		`from: in, marker: READY`:                                                               "marker: must hold {name} or {stem}",
+		`from: in, marker: "{name}"`:                                                            "another file",
+		`from: in, marker: "../{name}"`:                                                         "in the same folder",
+		`from: in, marker: "{nam}.ok"`:                                                          `did you mean "name"`,
+		`from: in, marker: "{stem}.csv", match: "*.csv"`:                                        "only marker files",
+		`from: in, partner: "{date}"`:                                                           "partner: unknown placeholder",
+		`from: in, partner: "{folder"`:                                                          "brace",
+		`from: in, partner: "{folder}"`:                                                         "looks in none",
 	} {
 		if _, err := resolve("/srv/project", "{"+yaml+"}"); !says(err, want) || says(err, "secret") {
 			t.Errorf("%s: got %v, want %q", yaml, err, want)
@@ -86,6 +100,25 @@ func TestKeyDependsOnFolderAndNameAlone(t *testing.T) {
 	}
 }
 
+func TestServerSettings(t *testing.T) {
+	s := mustResolve(t, `{from: "SFTP://me:secret@Host:22//in/", key_file: keys/id, passphrase: secret}`)
+	if time.Duration(*s.Settle) != 30*time.Second || s.After != Keep || s.KeyFile != "/srv/project/keys/id" || s.Key() != "sftp://me@host/in" {
+		t.Errorf("got %+v", s)
+	}
+	if mustResolve(t, `{from: "sftp://me@host/in", password: changed}`).Key() != s.Key() {
+		t.Error("a new password makes a new trigger")
+	}
+	text, err := json.Marshal(s)
+	if shown := fmt.Sprintf("%v %+v %#v %s", s, s, s, text); err != nil || strings.Contains(shown, "secret") {
+		t.Errorf("%v: %s", err, shown)
+	}
+	for to, want := range map[string]string{"done": "/in/done", "../done": "/done", "/x": "/x", "~/x": "x", "sftp://me@host/~/x": "x"} {
+		if got := mustResolve(t, `{from: "sftp://me:x@host/in", after: move, move_to: "`+to+`"}`).moveDir; got != want {
+			t.Errorf("%s is %s, want %s", to, got, want)
+		}
+	}
+}
+
 func TestPartnerOf(t *testing.T) {
 	s := mustResolve(t, `{from: in, partner: "{folder}-{stem}-{name}"}`)
 	if got := s.PartnerOf(runctx.File{Folder: " x/y", Name: "a.b.csv"}); got != "x/y-a.b-a.b.csv" {
@@ -97,6 +130,11 @@ func TestConflicts(t *testing.T) {
 	for _, c := range []struct{ a, b, always, inFlow string }{
 		{`in`, `other`, "", ""},
 		{`in`, `inbox`, "", ""},
+		{`/in`, `"sftp://a:x@host/in", after: remove`, "", ""},
+		{`"sftp://a:x@host/in"`, `"sftp://b:x@host/in", after: remove`, "", ""},
+		{`"sftp://a:x@host/in"`, `"sftp://a:y@HOST:22/in/", after: remove`, "race", "race"},
+		{`"sftp://a:x@host", match: "*/*"`, `"sftp://a:x@host/~/b", after: remove`, "race", "race"},
+		{`"smb://a:x@host/s/in"`, `"smb://b:x@host/S/IN", after: remove`, "race", "race"},
 		{`in`, `in/sub`, "", ""},
 		{`in`, `in, after: keep`, "race", "race"},
 		{`in, after: keep`, `in, after: keep, name: b`, "", "twice"},

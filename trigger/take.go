@@ -2,13 +2,9 @@ package trigger
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
-	"sync"
 	"time"
 
 	"github.com/chute/chute/folder"
@@ -21,59 +17,70 @@ const (
 	packBytes = 8 << 20
 )
 
-var errHasWriter = fmt.Errorf("%w: a program has it open", folder.ErrChanged)
-
 // batch is the files that share a pack and a commit.
 type batch struct {
 	pack     Pack
 	arrivals []Arrival
 	memos    []memo // one for each arrival
 	bytes    int64
+	full     bool // of a server's one file
 }
 
-// takeReady takes every file that is ready, unless the archive fails.
+// takeReady takes every file that is ready, unless the archive or the server fails.
 func (s *session) takeReady(ctx context.Context) error {
-	for files := s.queue.ready(time.Now()); len(files) > 0; {
+	now := time.Now()
+	if s.onServer {
+		now = s.queue.listedAt
+	}
+	reading, cancel := s.withGrace(ctx, downloadGrace)
+	defer cancel()
+	recording, cancel := s.withGrace(ctx, commitGrace)
+	defer cancel()
+	for files := s.queue.ready(now); len(files) > 0 && ctx.Err() == nil; {
 		var b batch
 		var outage error
-		files, outage = s.fill(ctx, &b, files)
-		if err := b.seal(ctx); err != nil {
+		files, outage = s.fill(reading, &b, files)
+		if err := b.seal(recording); err != nil {
 			outage, b.arrivals = err, nil
 		}
-		if ctx.Err() != nil {
+		if recording.Err() != nil {
 			return ctx.Err()
 		}
-		if err := s.commit(ctx, &b); err != nil {
+		if err := s.commit(recording, &b); err != nil {
 			return err
 		}
 		if outage != nil {
-			s.archiveOutage.report(outage, s.log, "files can't be archived; they stay in the folder until they can")
+			if s.archiveOutage.report(outage, s.log, "files can't be archived; they stay in the folder until they can"); s.onServer {
+				s.archiveOutage.slow()
+			}
+		} else if len(b.arrivals) > 0 {
+			s.archiveOutage.end(s.log, "files can be archived again")
+		}
+		if outage != nil || s.pausedUntil.After(now) {
 			s.queue.readyAt = time.Now()
 			return nil
-		}
-		if len(b.arrivals) > 0 {
-			s.archiveOutage.end(s.log, "files can be archived again")
 		}
 		if err := s.saveIfDue(ctx); err != nil {
 			return err
 		}
 	}
-	return nil
+	return ctx.Err()
 }
 
 // fill adds files to the batch until it is full, and returns the rest. Its error is the archive's.
 func (s *session) fill(ctx context.Context, b *batch, files []*file) ([]*file, error) {
 	for ; len(files) > 0 && ctx.Err() == nil; files = files[1:] {
 		f := files[0]
-		if len(b.arrivals) == packFiles || len(b.arrivals) > 0 && b.bytes+f.entry.Size > packBytes {
+		if b.full || len(b.arrivals) == packFiles || len(b.arrivals) > 0 && b.bytes+f.entry.Size > packBytes {
 			break
 		}
 		if s.queue.timed[f.path] != f || f.settledAt.After(time.Now()) {
 			continue // it has changed since
 		}
 		err := s.add(ctx, b, f)
+		b.full = s.onServer
 		if unread, ok := errors.AsType[sourceError](err); ok {
-			s.postpone(ctx, f, unread.error)
+			s.postpone(ctx, f, unread)
 		} else if err != nil {
 			return files, fmt.Errorf("%s: %w", f.path, err)
 		}
@@ -84,26 +91,21 @@ func (s *session) fill(ctx context.Context, b *batch, files []*file) ([]*file, e
 // add copies a file into the batch's pack, unless it turns out to be nothing new.
 func (s *session) add(ctx context.Context, b *batch, f *file) error {
 	known := s.memory.files[f.path]
-	if s.queue.needsComparing(f) {
+	compares := s.queue.needsComparing(f)
+	if compares && !s.onServer {
 		sum, err := s.digest(ctx, f.entry)
 		if err != nil {
-			return sourceError{err}
+			return sourceError{error: err}
 		}
-		if sum == known.sha256 {
-			s.memory.set(f.path, memo{sha256: sum, stamp: f.entry.Stamp(), marker: known.marker, left: known.left, seen: true})
-			s.finish(ctx, f.path)
+		if !s.isNew(ctx, f, sum) {
 			return nil
 		}
-		f.differs = true
-		if s.queue.schedule(f); s.queue.timed[f.path] == nil {
-			return nil // it needs a new marker
-		}
 	}
-	content, err := s.open(ctx, f.entry)
-	if err != nil {
-		return sourceError{err}
-	}
+	content := s.content(ctx, f.entry)
 	defer content.Close()
+	if !s.onServer && content.open() != nil {
+		return sourceError{error: content.err}
+	}
 	if b.pack == nil {
 		pack, err := s.intake.NewPack()
 		if err != nil {
@@ -112,16 +114,21 @@ func (s *session) add(ctx context.Context, b *batch, f *file) error {
 		b.pack = pack
 	}
 	arrival := Arrival{File: f.describe()}
+	taken := memo{stamp: f.entry.Stamp(), recheck: recheckAt(f), seen: true}
+	var err error
 	arrival.Location, arrival.SHA256, err = b.pack.Add(arrival.File, content)
-	taken := memo{sha256: arrival.SHA256, stamp: f.entry.Stamp(), marker: f.marker, seen: true}
 	switch {
 	case content.err != nil:
-		return sourceError{content.err}
+		return sourceError{content.err, content.file != nil}
 	case errors.Is(err, ErrLeave):
 		taken.left = s.memory.fingerprint
 	case err != nil:
 		return err
 	}
+	if compares && s.onServer && !s.isNew(ctx, f, arrival.SHA256) {
+		return nil
+	}
+	taken.sha256, taken.marker = arrival.SHA256, f.marker
 	arrival.Partner = s.settings.PartnerOf(arrival.File)
 	// After a crash, a remembered file that was to be removed may well have been.
 	arrival.Again = known.isTaken() && arrival.SHA256 == known.sha256 && known.gone == 0 && (known.seen || s.settings.After == Keep)
@@ -130,9 +137,29 @@ func (s *session) add(ctx context.Context, b *batch, f *file) error {
 	return nil
 }
 
+// isNew tells whether a file that resembles a remembered one, and has these bytes, is to be taken now.
+func (s *session) isNew(ctx context.Context, f *file, sum string) bool {
+	if known := s.memory.files[f.path]; sum == known.sha256 {
+		if s.onServer && s.settings.marker.isSet() && s.queue.isReleased(f) {
+			known.marker = f.marker
+		}
+		s.memory.set(f.path, memo{sha256: sum, stamp: f.entry.Stamp(), marker: known.marker, left: known.left, seen: true})
+		s.finish(ctx, f.path)
+		return false
+	}
+	f.differs = true
+	s.queue.schedule(f)
+	return s.queue.timed[f.path] != nil // or it needs a new marker
+}
+
 // postpone has a file that could not be read tried again, while others go on.
-func (s *session) postpone(ctx context.Context, f *file, err error) {
+func (s *session) postpone(ctx context.Context, f *file, unread sourceError) {
+	err := unread.error
 	if ctx.Err() != nil {
+		return
+	}
+	if s.onServer {
+		s.postponeDownload(f, err, unread.begun)
 		return
 	}
 	if errors.Is(err, folder.ErrChanged) || errors.Is(err, fs.ErrNotExist) {
@@ -199,59 +226,11 @@ func (s *session) finish(ctx context.Context, path string) {
 		f.trouble.end(s.log, "a file can be read again", fileAttr(path))
 	}
 	s.queue.drop(path)
-	if s.settings.After != Keep && s.memory.files[path].isTaken() || s.aside[path] {
+	switch {
+	case !s.aside[path] && (s.settings.After == Keep || !s.memory.files[path].isTaken()):
+	case s.onServer:
+		s.addChore(path)
+	default:
 		s.doChore(ctx, path)
 	}
-}
-
-// sourceError is the fault of one file, not of the archive.
-type sourceError struct{ error }
-
-// content is an open file that stops with its context and remembers its error.
-type content struct {
-	io.ReadCloser
-	stopped func() error
-	left    int64
-	err     error
-}
-
-func (s *session) open(ctx context.Context, entry folder.Entry) (*content, error) {
-	opened, err := s.source.Open(ctx, entry)
-	if err != nil {
-		return nil, err
-	}
-	if checker, ok := opened.(folder.WriterChecker); ok && checker.HasWriter() {
-		_ = opened.Close()
-		return nil, errHasWriter
-	}
-	return &content{ReadCloser: opened, stopped: ctx.Err, left: entry.Size}, nil
-}
-
-func (c *content) Read(p []byte) (n int, err error) {
-	if err = c.stopped(); err == nil {
-		n, err = c.ReadCloser.Read(p)
-	}
-	if c.left -= int64(n); c.left < 0 || c.left > 0 && errors.Is(err, io.EOF) {
-		err = folder.ErrChanged
-	}
-	if err != nil && !errors.Is(err, io.EOF) {
-		c.err = err
-	}
-	return n, err
-}
-
-var digestBuffers = sync.Pool{New: func() any { return new([64 << 10]byte) }}
-
-// digest reads a file that nobody is writing, for its SHA-256 in hex.
-func (s *session) digest(ctx context.Context, entry folder.Entry) (string, error) {
-	content, err := s.open(ctx, entry)
-	if err != nil {
-		return "", err
-	}
-	defer content.Close()
-	buffer := digestBuffers.Get().(*[64 << 10]byte)
-	defer digestBuffers.Put(buffer)
-	hash := sha256.New()
-	_, err = io.CopyBuffer(hash, content, buffer[:])
-	return hex.EncodeToString(hash.Sum(nil)), err
 }

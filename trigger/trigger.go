@@ -3,12 +3,14 @@
 //
 // A file passes through listing.go (it is noticed), queue.go (it waits), take.go
 // (it is archived and recorded) and cleanup.go. What memory.go keeps in the
-// Intake lets a new trigger go on from a crash at any of those steps.
+// Intake lets a new trigger go on from a crash at any of those steps. What is
+// special about a server is in server.go.
 package trigger
 
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"log/slog"
 	"time"
@@ -23,11 +25,12 @@ type Trigger struct {
 	source   folder.Folder
 	intake   Intake
 	log      *slog.Logger
+	onServer bool
 }
 
 // New returns a trigger for resolved settings. It touches nothing yet.
 func New(settings Settings, source folder.Folder, intake Intake, log *slog.Logger) *Trigger {
-	return &Trigger{settings, source, intake, log.With("trigger", record.Safe(settings.Key()))}
+	return &Trigger{settings, source, intake, log.With("trigger", record.Safe(settings.Key())), settings.OnServer()}
 }
 
 // Run takes files until ctx ends, and then returns nil. It waits out outages,
@@ -63,6 +66,9 @@ func (t *Trigger) Once(ctx context.Context, patience time.Duration) error {
 			return err
 		}
 		left := s.unfinished()
+		if len(left) == 0 && t.onServer {
+			return errors.Join(s.vanished...)
+		}
 		if len(left) == 0 {
 			// Files also vanish when their folder does.
 			if _, err := t.source.Stat(ctx, "."); err != nil {
@@ -73,7 +79,7 @@ func (t *Trigger) Once(ctx context.Context, patience time.Duration) error {
 		}
 		giveUp := left.deadline(patience)
 		if isDue(giveUp, time.Now()) {
-			return left.error()
+			return errors.Join(append(s.vanished, left.error())...)
 		}
 		if err := s.sleep(ctx, earliest(giveUp, s.nextStep())); err != nil {
 			return err
@@ -89,14 +95,14 @@ func (t *Trigger) Waiting(ctx context.Context) (int, error) {
 		return 0, err
 	}
 	found, err := s.walk(ctx, ".")
-	if errors.Is(err, fs.ErrNotExist) {
-		return 0, nil
+	if errors.Is(err, fs.ErrNotExist) && !t.onServer {
+		return 0, nil // it will be made
 	}
 	if err == nil {
 		err = found.failure()
 	}
 	if err != nil {
-		return 0, safeError{err}
+		return 0, safeError{t.explain(err)}
 	}
 	count := 0
 	for _, entry := range found.files {
@@ -105,4 +111,18 @@ func (t *Trigger) Waiting(ctx context.Context) (int, error) {
 		}
 	}
 	return count, nil
+}
+
+// explain says what to do about a server's folder that can't be listed.
+func (t *Trigger) explain(err error) error {
+	switch {
+	case !t.onServer || folder.IsOutage(err):
+		return err
+	case errors.Is(err, fs.ErrNotExist):
+		return fmt.Errorf("the login works, but the server has no folder %s; check the path in `from`", t.settings.url.Path)
+	case errors.Is(err, fs.ErrPermission):
+		return fmt.Errorf("the login works, but the server does not let this user read the folder: %w", err)
+	default:
+		return err
+	}
 }

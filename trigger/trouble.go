@@ -18,6 +18,12 @@ const (
 	// No event says that a writer has closed a file, so it is asked often.
 	longestWriterRetry = 500 * time.Millisecond
 
+	shortestServerRetry = time.Second
+	longestServerRetry  = time.Minute
+	// Servers lock an account, or block an address, after a few refused logins.
+	shortestLoginRetry = time.Minute
+	longestLoginRetry  = 30 * time.Minute
+
 	namedInError = 10
 )
 
@@ -40,6 +46,15 @@ func (t *trouble) fail(err error) {
 		longest = longestWriterRetry
 	}
 	t.err, t.retryAt = err, now.Add(min(max(now.Sub(t.since), shortestRetry), longest))
+}
+
+// slow puts off the retry of a failure on a server.
+func (t *trouble) slow() {
+	shortest, longest := shortestServerRetry, longestServerRetry
+	if errors.Is(t.err, folder.ErrLogin) {
+		shortest, longest = shortestLoginRetry, longestLoginRetry
+	}
+	t.retryAt = time.Now().Add(min(max(time.Since(t.since), shortest), longest))
 }
 
 // report is fail, with a line in the log the first time.

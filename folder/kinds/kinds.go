@@ -9,6 +9,8 @@ import (
 	"github.com/chute/chute/definition"
 	"github.com/chute/chute/folder"
 	"github.com/chute/chute/folder/ftp"
+	"github.com/chute/chute/folder/sftp"
+	"github.com/chute/chute/folder/smb"
 )
 
 type opener func(folder.URL, folder.Server, *folder.Pools) (folder.Folder, error)
@@ -18,11 +20,13 @@ type kind struct {
 	open      opener
 }
 
-// all is by scheme. A line is like "sftp": {22, opens(sftp.New)}.
+// all is by scheme.
 var all = map[string]kind{
 	"ftp":   {21, opens(ftp.New)},
 	"ftpes": {21, opens(ftp.New)},
 	"ftps":  {990, opens(ftp.New)},
+	"sftp":  {22, opens(sftp.New)},
+	"smb":   {445, opens(smb.New)},
 }
 
 func opens[F folder.Folder](open func(folder.URL, folder.Server, *folder.Pools) (F, error)) opener {
@@ -44,9 +48,8 @@ func Parse(url string) (folder.URL, error) {
 	return folder.ParseURL(url, all[scheme].usualPort)
 }
 
-// Open takes a URL from Parse and resolved settings. It checks them and reads
-// the files that they name, but contacts nobody. An error in a key says so by
-// definition.At.
+// Open takes a URL from Parse and resolved settings. It checks them, but
+// contacts nobody. An error in a key says so by definition.At.
 func Open(at folder.URL, server folder.Server, pools *folder.Pools) (folder.Folder, error) {
 	return all[at.Scheme].open(at, server, pools)
 }

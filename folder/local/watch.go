@@ -1,12 +1,11 @@
 package local
 
 import (
+	"cmp"
 	"maps"
 	"path/filepath"
 	"slices"
 	"sync"
-
-	"github.com/fsnotify/fsnotify"
 
 	"github.com/chute/chute/folder"
 )
@@ -15,60 +14,49 @@ import (
 const maxChanges = 100_000
 
 type watcher struct {
-	root   string
-	events *fsnotify.Watcher
-	wake   chan struct{}
-	done   chan struct{}
+	link  string // the folder as it was named
+	root  string // without links, as the system has one watch for a directory however it is named
+	wake  chan struct{}
+	added map[string]bool
 
 	mu      sync.Mutex
-	dirs    map[string]bool
 	changed map[string]struct{}
 	lost    bool
 }
 
 // Watch implements folder.Notifier.
 func (f *Folder) Watch() (folder.Watcher, error) {
-	events, err := fsnotify.NewBufferedWatcher(256)
-	if err != nil {
+	if err := events.join(); err != nil {
 		return nil, err
 	}
-	w := &watcher{
-		root: f.dir, events: events, wake: make(chan struct{}, 1), done: make(chan struct{}),
-		dirs: map[string]bool{}, changed: map[string]struct{}{},
-	}
-	go w.gather()
-	return w, nil
+	return &watcher{link: f.dir, wake: make(chan struct{}, 1), added: map[string]bool{}, changed: map[string]struct{}{}}, nil
 }
 
 func (w *watcher) Add(dir string) error {
+	if dir == "." || w.root == "" {
+		root, err := filepath.EvalSymlinks(w.link)
+		if err != nil {
+			return err
+		}
+		if w.root = cmp.Or(w.root, root); root != w.root {
+			w.note("", true)
+		}
+	}
 	full := filepath.Join(w.root, dir)
-	w.mu.Lock()
-	w.dirs[full] = true
-	w.mu.Unlock()
-	return w.events.Add(full)
+	w.added[full] = true
+	return events.add(w, full)
 }
 
-// gather keeps the system's queue short while the trigger is busy.
-func (w *watcher) gather() {
-	defer close(w.done)
-	for open := true; open; {
-		var event fsnotify.Event
-		var err error
-		select {
-		case event, open = <-w.events.Events:
-		case err, open = <-w.events.Errors:
-		}
-		w.mu.Lock()
-		// The watches below a folder that has moved would report under its old name.
-		moved := event.Has(fsnotify.Remove|fsnotify.Rename) && w.dirs[event.Name]
-		if w.lost = w.lost || !open || err != nil || moved || len(w.changed) >= maxChanges; !w.lost {
-			w.changed[event.Name] = struct{}{}
-		}
-		w.mu.Unlock()
-		select {
-		case w.wake <- struct{}{}:
-		default:
-		}
+// note records a change, or that some were missed.
+func (w *watcher) note(name string, lost bool) {
+	w.mu.Lock()
+	if w.lost = w.lost || lost || len(w.changed) >= maxChanges; !w.lost {
+		w.changed[name] = struct{}{}
+	}
+	w.mu.Unlock()
+	select {
+	case w.wake <- struct{}{}:
+	default:
 	}
 }
 
@@ -87,8 +75,4 @@ func (w *watcher) Changes() (paths []string, lost bool) {
 	return paths, lost
 }
 
-func (w *watcher) Close() error {
-	err := w.events.Close()
-	<-w.done
-	return err
-}
+func (w *watcher) Close() error { return events.leave(w) }

@@ -70,9 +70,20 @@ func (p *Pack) Add(file runctx.File, content io.Reader) (location, sum string, e
 	return p.volume.name + "@" + strconv.FormatInt(offset, 10), hex.EncodeToString(digest.Sum(nil)), nil
 }
 
+func spaceFor(size int64) uint64 { return uint64(size) + 4*tarBlock }
+
 // claim counts a file against the disk's free space.
 func (p *Pack) claim(size int64) error {
-	need := uint64(size) + 4*tarBlock
+	err := p.Fits(size)
+	if err == nil {
+		p.free -= spaceFor(size)
+	}
+	return err
+}
+
+// Fits gives ErrFull if a file of this size would be refused.
+func (p *Pack) Fits(size int64) error {
+	need := spaceFor(size)
 	if p.free < need+p.archive.reserve || size > chunkSize {
 		free, _, err := p.archive.Free()
 		if err != nil {
@@ -84,7 +95,6 @@ func (p *Pack) claim(size int64) error {
 		return fmt.Errorf("%w: %s has %s free, the file needs %s, and %s must stay free; make room there",
 			ErrFull, p.archive.dir, humanize.IBytes(p.free), humanize.IBytes(need), humanize.IBytes(p.archive.reserve))
 	}
-	p.free -= need
 	return nil
 }
 

@@ -7,7 +7,7 @@ import (
 
 	"github.com/oklog/ulid/v2"
 
-	"github.com/chute/chute/folder/local"
+	"github.com/chute/chute/folder"
 	"github.com/chute/chute/internal/ledger"
 	"github.com/chute/chute/internal/project"
 	"github.com/chute/chute/trigger"
@@ -66,8 +66,14 @@ func asText(name string) string { return strings.ToValidUTF8(name, "\uFFFD") }
 
 // Waiting counts the files that a trigger has yet to take. It changes nothing.
 func Waiting(ctx context.Context, db *project.Database, flow string, settings trigger.Settings) (int, error) {
+	var pools folder.Pools
+	defer pools.Close()
+	source, err := settings.Open(&pools)
+	if err != nil {
+		return 0, err
+	}
 	memory := recallOnly{ledger: db.Ledger, source: ledger.Source{Flow: flow, Trigger: settings.Key()}}
-	return trigger.New(settings, local.New(settings.Dir()), memory, slog.New(slog.DiscardHandler)).Waiting(ctx)
+	return trigger.New(settings, source, memory, slog.New(slog.DiscardHandler)).Waiting(ctx)
 }
 
 // recallOnly is all of an intake that counting needs.

@@ -78,7 +78,11 @@ func (d *Daemon) runShift(ctx context.Context, stop, reload <-chan struct{}) (*p
 	s.Go(func() { s.watchSeat(unseated) })
 	takers, failed := newCrew(ctx), make(chan error, 1)
 	defer takers.stop()
-	for _, t := range s.triggers(takers.ctx) {
+	triggers, err := s.triggers(takers.ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, t := range triggers {
 		takers.Go(func() {
 			if err := t.Run(takers.ctx); err != nil && takers.ctx.Err() == nil {
 				select {
@@ -123,7 +127,11 @@ func (d *Daemon) Once(ctx context.Context, patience time.Duration) error {
 		if _, err := s.releaseNow(ctx, 0); err != nil {
 			return err
 		}
-		untaken := takeOnce(ctx, s.triggers(ctx), patience)
+		triggers, err := s.triggers(ctx)
+		if err != nil {
+			return err
+		}
+		untaken := takeOnce(ctx, triggers, patience)
 		for {
 			if err := d.awaitRest(ctx, patience); err != nil {
 				return err

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/chute/chute/folder/local"
+	"github.com/chute/chute/folder"
 	"github.com/chute/chute/internal/ledger"
 	"github.com/chute/chute/trigger"
 )
@@ -19,6 +19,7 @@ type shift struct {
 	*crew
 	preparers map[string]*preparer
 	releaser  releaser
+	pools     folder.Pools
 }
 
 func (d *Daemon) startShift(ctx context.Context) (*shift, error) {
@@ -39,16 +40,28 @@ func (d *Daemon) startShift(ctx context.Context) (*shift, error) {
 	return s, nil
 }
 
-func (s *shift) triggers(ctx context.Context) []*trigger.Trigger {
+func (s *shift) stop() {
+	s.crew.stop()
+	s.pools.Close()
+}
+
+func (s *shift) triggers(ctx context.Context) ([]*trigger.Trigger, error) {
 	var triggers []*trigger.Trigger
 	for _, p := range s.preparers {
 		for _, settings := range p.flow.Triggers {
+			source, err := settings.Open(&s.pools)
+			if err != nil {
+				return nil, err
+			}
 			to := &intake{preparer: p, source: ledger.Source{Flow: p.flow.Name, Trigger: settings.Key()}}
 			to.unwrapper = &unwrapper{settings: settings.Unwrapping, ctx: ctx}
-			triggers = append(triggers, trigger.New(settings.Settings, local.New(settings.Dir()), to, s.log.With("flow", p.flow.Name)))
+			if settings.OnServer() {
+				to.unwrapper.ctx = context.WithoutCancel(ctx) // what was downloaded may be the only copy
+			}
+			triggers = append(triggers, trigger.New(settings.Settings, source, to, s.log.With("flow", p.flow.Name)))
 		}
 	}
-	return triggers
+	return triggers, nil
 }
 
 // every calls do now and then at each interval, until the shift ends.

@@ -53,6 +53,10 @@ type unwrappingPack struct {
 }
 
 func (p *unwrappingPack) Add(file runctx.File, content io.Reader) (location, sha256 string, err error) {
+	// A server may delete a file once it is read.
+	if err := p.Fits(file.Size); err != nil {
+		return "", "", err
+	}
 	peeker := peekers.Get().(*bufio.Reader)
 	defer peekers.Put(peeker)
 	defer peeker.Reset(nil)

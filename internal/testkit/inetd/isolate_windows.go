@@ -1,0 +1,5 @@
+package inetd
+
+import "os/exec"
+
+func isolate(*exec.Cmd) {}
