@@ -25,6 +25,42 @@ type Definition struct {
 	LineEnd     string                    `yaml:"line_end"`
 	PerMessage  string                    `yaml:"per_message"`
 	Spreadsheet *bool                     `yaml:"spreadsheet"`
+
+	// Of workbooks.
+	Sheet       string           `yaml:"sheet"`
+	Merged      string           `yaml:"merged"`
+	MaxUnpacked *definition.Size `yaml:"max_unpacked"`
+	MaxMemory   *definition.Size `yaml:"max_memory"`
+
+	// Of JSON and XML.
+	AllowEmpty bool                       `yaml:"allow_empty"`
+	LookAhead  *definition.Size           `yaml:"look_ahead"`
+	MaxDepth   *int                       `yaml:"max_depth"`
+	MaxValues  *int                       `yaml:"max_values"`
+	Namespace  string                     `yaml:"namespace"`
+	Namespaces definition.Ordered[string] `yaml:"namespaces"`
+
+	// Of copybooks.
+	Copybook     string                     `yaml:"copybook"`
+	CopybookText string                     `yaml:"-"` // that file's content, which whoever loads the definition reads
+	Framing      string                     `yaml:"framing"`
+	Length       string                     `yaml:"length"`
+	RDW          *Descriptors               `yaml:"rdw"`
+	Occurs       string                     `yaml:"occurs"`
+	Redefines    definition.Ordered[string] `yaml:"redefines"`
+	Floats       string                     `yaml:"floats"`
+	Native       string                     `yaml:"native"`
+	Overpunch    string                     `yaml:"overpunch"`
+	Invalid      string                     `yaml:"invalid"`
+	SkipStart    int                        `yaml:"skip_start"`
+	SkipEnd      int                        `yaml:"skip_end"`
+}
+
+// Descriptors is the form of the four bytes before each of a copybook's records.
+type Descriptors struct {
+	Endian       string `yaml:"endian"`
+	IncludesSelf *bool  `yaml:"includes_self"`
+	Blocks       *bool  `yaml:"blocks"`
 }
 
 // Kind is one entry of a Definition's records; docs/record-kinds.md has its keys.
@@ -63,6 +99,8 @@ type Field struct {
 	Pad       *string                   `yaml:"pad"`
 	Align     string                    `yaml:"align"`
 	Skip      bool                      `yaml:"skip"`
+
+	Item *Field `yaml:"-"` // of a list of plain values, where the format knows their type
 }
 
 // SetShort takes `name: int` for `name: {type: int}`.

@@ -13,11 +13,18 @@ import (
 
 func manual(t *testing.T) string {
 	t.Helper()
-	page, err := os.ReadFile("../../docs/schemas.md")
-	if err != nil {
-		t.Fatal(err)
+	var pages string
+	for _, name := range []string{
+		"schemas",
+		"json-and-xml",
+	} {
+		page, err := os.ReadFile("../../docs/" + name + ".md")
+		if err != nil {
+			t.Fatal(err)
+		}
+		pages += string(page)
 	}
-	return string(page)
+	return pages
 }
 
 // An example is three blocks: a schema, and then a file with its records in
@@ -37,7 +44,7 @@ func TestTheManualsExamples(t *testing.T) {
 			layout, row := given(t, input[2])
 			got, err = write(schema, layout, [][]record.Value{row})
 		} else if file := read(schema, input[2]); file.problems() != "" {
-			got = file.problems() + "\n"
+			got = strings.TrimPrefix(file.problems(), "fatal: ") + "\n"
 		} else {
 			got, err = write(compile(t, "format: ndjson"), file.layout, file.rows)
 		}

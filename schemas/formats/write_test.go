@@ -207,7 +207,7 @@ func TestMistakesAreAllPlaced(t *testing.T) {
 func TestBareSchemas(t *testing.T) {
 	for _, name := range formats.Names() {
 		schema, ok := formats.Bare(name)
-		if !ok || schema.Name() != name || schema.Format() != name || schema.Layout() != nil || (schema.Readable() == nil) != (name == "csv") {
+		if !ok || schema.Name() != name || schema.Format() != name || schema.Layout() != nil || (schema.Readable() == nil) == (name == "fixed" || name == "copybook") {
 			t.Errorf("%s: %v, %v", name, schema, ok)
 		}
 	}

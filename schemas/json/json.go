@@ -1,26 +1,28 @@
-// Package json writes the formats json and ndjson.
+// Package json reads and writes the formats json and ndjson.
 package json
 
 import (
 	"errors"
+	"io"
+	"slices"
 	"strings"
 
+	runctx "github.com/chute/chute/context"
 	"github.com/chute/chute/definition"
-	"github.com/chute/chute/record"
 	"github.com/chute/chute/schemas"
-	"github.com/chute/chute/schemas/internal/base"
 	"github.com/chute/chute/schemas/internal/field"
+	"github.com/chute/chute/schemas/internal/nested"
+	"github.com/chute/chute/schemas/internal/text"
 )
 
 type schema struct {
-	base.Schema
-	lines         bool   // ndjson
-	before, after string // the objects that hold the records
+	nested.Schema
+	lines bool // ndjson
 }
 
 // Compile checks a definition of the format json.
 func Compile(name string, def *schemas.Definition) (schemas.Schema, error) {
-	return compile(name, def, &schema{}, "path")
+	return compile(name, def, &schema{}, "path allow_empty")
 }
 
 // CompileLines checks a definition of the format ndjson.
@@ -30,49 +32,78 @@ func CompileLines(name string, def *schemas.Definition) (schemas.Schema, error) 
 
 func compile(name string, def *schemas.Definition, s *schema, keys string) (schemas.Schema, error) {
 	var errs [3]error
-	s.Schema, errs[0] = base.Compile(name, def, base.Keys{Schema: keys, Field: "path fields", Nested: true})
+	s.Schema, errs[0] = nested.Compile(name, def, keys)
 	errs[1] = definition.At(s.setPath(def.Path), "path")
-	if s.Fields != nil {
-		_, errs[2] = newObject(s.Fields)
-	}
+	errs[2] = s.PlanReading(routeOf)
 	return s, errors.Join(errs[:]...)
 }
 
+// setPath makes a step of the root and of each key. A * says that the step before it is an array.
 func (s *schema) setPath(path string) error {
-	if path == "" || path == "/*" {
+	s.Path = []nested.Step{{Key: true, Each: path == ""}}
+	if path == "" {
 		return nil
 	}
-	keys := strings.Split(strings.TrimSuffix(path, "/*"), "/")
-	for _, key := range keys[1:] {
-		if key == "" || key == "*" {
-			keys = nil
+	for i, key := range strings.Split(path, "/") {
+		switch last := &s.Path[len(s.Path)-1]; {
+		case (i == 0) != (key == ""), key == "*" && last.Each:
+			return errors.New("must be the keys that lead to the records, with * for the items of an array, like /features/*")
+		case key == "*":
+			last.Each = true
+		case i > 0:
+			s.Path = append(s.Path, nested.Step{Name: key, Key: true})
 		}
-		s.before += "{" + string(field.AppendQuoted(nil, key)) + ":"
-		s.after += "}"
-	}
-	if len(keys) < 2 || keys[0] != "" || !strings.HasSuffix(path, "/*") {
-		return errors.New("must be the keys that lead to the array of records, like /features/*")
 	}
 	return nil
 }
 
-func (s *schema) Bind(from record.Layout) (schemas.Target, error) {
-	fields, err := s.Match(from)
+func routeOf(f *field.Field) (route nested.Route, err error) {
+	path, keys := f.Def.Path, []string{f.Name}
+	for ; strings.HasPrefix(path, "../"); route.Up++ {
+		path = path[len("../"):]
+	}
+	if route.FromRoot = route.Up == 0 && strings.HasPrefix(path, "/"); route.FromRoot {
+		// It may be spelt as the schema's path is.
+		route.Steps, path = []nested.Step{{Key: true}}, strings.NewReplacer("/*/", ".", "/", ".").Replace(path)[1:]
+	}
+	if f.Def.Path != "" {
+		if keys = strings.Split(path, "."); slices.Contains(keys, "") {
+			return route, errors.New("must be keys with points between them, like payer.name, or ../batch.id for a value above the record")
+		}
+	}
+	for _, key := range keys {
+		route.Steps = append(route.Steps, nested.Step{Name: key, Key: true})
+	}
+	return route, nil
+}
+
+func (s *schema) Open(r io.Reader, file runctx.File) (schemas.Source, error) {
+	in, err := text.Open(r, file.Size, s.Charset, s.MaxRecord)
 	if err != nil {
 		return nil, err
 	}
-	root, err := newObject(fields)
-	if err != nil {
-		return nil, err
-	}
+	opened := input{s, in.Charset, in.Window()}
 	if s.lines {
-		root.end += s.LineEnd
-		return s.NewTarget(fields, root.append, base.Frame{}, base.Frame{})
+		return s.NewSource(&lineWalker{opened}, file, routeOf)
 	}
-	document := base.Frame{Head: s.before + "[", Between: ",\n", Tail: "]" + s.after + "\n"}
-	message := base.Frame{Head: s.before + "[", Between: ",", Tail: "]" + s.after}
-	if s.SingleMessages() && s.Def.Path == "" {
-		message = base.Frame{}
-	}
-	return s.NewTarget(fields, root.append, document, message)
+	w := &walker{input: opened, scanner: opened.newScanner()}
+	w.Rewind()
+	return s.NewSource(w, file, routeOf)
+}
+
+// input is an open file.
+type input struct {
+	schema  *schema
+	charset *text.Charset
+	window  text.Window
+}
+
+func (in *input) Window() *text.Window { return &in.window }
+
+func (in *input) newScanner() scanner {
+	return scanner{charset: in.charset, maxDepth: in.schema.MaxDepth}
+}
+
+func (in *input) NewParser(b *nested.Builder) nested.Parser {
+	return &parser{scanner: in.newScanner(), b: b, lines: in.schema.lines}
 }

@@ -8,20 +8,11 @@ import (
 	"github.com/chute/chute/schemas/internal/field"
 )
 
-// isNameCharacter takes the letters and digits that XML 1.0 allows in a name.
+// isNameCharacter takes the letters and digits that parsers allow in a name.
 // A colon would need a namespace.
 func isNameCharacter(r rune, first bool) bool {
 	letter := unicode.IsLetter(r) && (r < 0x80 || r >= 0xc0 && r <= 0xd7ff)
 	return letter || r == '_' || !first && (r >= '0' && r <= '9' || r == '-' || r == '.' || r < 0x2000 && unicode.IsMark(r))
-}
-
-func isName(name string) bool {
-	for i, r := range name {
-		if !isNameCharacter(r, i == 0) {
-			return false
-		}
-	}
-	return name != ""
 }
 
 // escapeName makes a name of any text, as SQL/XML does: a space becomes _x0020_.

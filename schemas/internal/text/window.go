@@ -17,7 +17,7 @@ type Window struct {
 	Text      string // valid until Fill
 	At        int    // the first byte that is not yet taken
 	Impatient bool   // Fill must not wait for a pipe
-	Pinned    bool   // Fill keeps what was taken, so that At can be set back
+	Pinned    int    // if not 0, Fill keeps up to this much of what was taken, so that At can be set back
 
 	in      *Input // nil if Text is all there is
 	line    int64  // at counted
@@ -53,7 +53,12 @@ func (w *Window) Fill() (err error) {
 		return io.EOF
 	case w.Impatient && in.waits:
 		return ErrWouldWait
-	case w.At > 1 && !w.Pinned:
+	case w.Pinned > 0 && w.At > w.Pinned:
+		return &record.Error{
+			Line: w.LineAt(w.At), Problem: "no record is near enough to the start of the file to show its layout",
+			Remedy: "give the schema a `path` and `fields`, or raise its `look_ahead`", Limit: true,
+		}
+	case w.At > 1 && w.Pinned == 0:
 		taken := w.At - 1 // one byte stays, as it may be half of a CRLF
 		w.LineAt(w.At)
 		in.held, w.At, w.counted = append(in.held[:0], in.held[taken:]...), 1, 1

@@ -14,7 +14,8 @@ import (
 // MaxAttributes bounds an element's attributes, and the namespaces in force, as both are searched in turn.
 const MaxAttributes = 1000
 
-const xmlNamespace = "http://www.w3.org/XML/1998/namespace"
+// XMLNamespace is what the prefix xml always stands for.
+const XMLNamespace = "http://www.w3.org/XML/1998/namespace"
 
 // element and binding point into Scanner.names.
 type element struct{ from, to, outerBindings int }
@@ -40,7 +41,7 @@ func (s *Scanner) Space(prefix string) string {
 		}
 	}
 	if prefix == "xml" {
-		return xmlNamespace
+		return XMLNamespace
 	}
 	return ""
 }
@@ -211,6 +212,16 @@ func (s *Scanner) name(view string, from int) (prefix, local string, end int, er
 		}
 		prefix, begin, end = view[from:end], end+1, end+1
 	}
+}
+
+// IsName reports whether XML allows a name, which has no prefix.
+func IsName(name string) bool {
+	for i, r := range name {
+		if ascii := r < utf8.RuneSelf && inName[r] && (i > 0 || r > '9'); !ascii && !unicode.Is(nameStart, r) && (i == 0 || !unicode.Is(nameRest, r)) {
+			return false
+		}
+	}
+	return name != ""
 }
 
 var inName = func() (in [256]bool) {

@@ -102,7 +102,7 @@ func (s *Scanner) Next() (Kind, error) {
 			}
 		case !errors.Is(err, errShort):
 			return 0, err
-		case clipped, w.Pinned && w.At/2 > s.limits.Token:
+		case clipped:
 			return 0, text.TooLong(s.Line(), s.limits.Token)
 		default:
 			if err := w.Fill(); err != nil {
@@ -212,15 +212,11 @@ func (s *Scanner) Content() (string, error) {
 	return text.Of(s.joined), nil
 }
 
-// Peek lets look read the start of the document, which is then read again.
-func (s *Scanner) Peek(look func() error) error {
-	s.Window.Pinned = true
-	err := look()
+// Rewind goes back to the start of the document, for which the window must be pinned.
+func (s *Scanner) Rewind() {
 	w := s.Window
-	w.Pinned, w.At = false, 0
 	s.Feed("", 0, 0)
-	s.Window = w
-	return err
+	s.Window, s.Window.At = w, 0
 }
 
 // IsBlank reports whether text is only XML's white space.

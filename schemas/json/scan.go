@@ -1,0 +1,294 @@
+package json
+
+import (
+	"errors"
+	"strconv"
+	"strings"
+	"unicode/utf16"
+	"unicode/utf8"
+
+	"github.com/chute/chute/record"
+	"github.com/chute/chute/schemas/internal/field"
+	"github.com/chute/chute/schemas/internal/text"
+)
+
+// errShort says that a value goes on beyond the text at hand.
+var errShort = errors.New("short")
+
+// scanner checks JSON's syntax. Its first error stays, and puts it at the end
+// of its text, so that its callers need to look only when their loops end.
+type scanner struct {
+	text  string
+	at    int
+	depth int
+	err   error
+
+	lines    text.Window
+	charset  *text.Charset
+	maxDepth int
+	scratch  []byte
+}
+
+func (s *scanner) reset(view string, line int64) {
+	s.text, s.at, s.depth, s.err, s.lines = view, 0, 0, nil, text.WindowOn(view, line)
+}
+
+// Line is part of nested.Parser.
+func (s *scanner) Line() int64 { return s.lines.LineAt(s.at) }
+
+func (s *scanner) stop(err error) {
+	if s.err == nil {
+		s.err = err
+	}
+	s.at = len(s.text)
+}
+
+// expected fails, as something else is at hand. It shows no more of that than a character.
+func (s *scanner) expected(what string) {
+	if s.at >= len(s.text) || !utf8.FullRuneInString(s.text[s.at:]) {
+		s.stop(errShort)
+		return
+	}
+	found, _ := utf8.DecodeRuneInString(s.text[s.at:])
+	s.stop(&record.Error{Line: s.Line(), Problem: "the JSON is malformed: " + strconv.QuoteRune(found) + " stands where " + what + " belongs", Remedy: "have the file corrected"})
+}
+
+func isSpace(c byte) bool { return c <= ' ' && (c == ' ' || c == '\n' || c == '\t' || c == '\r') }
+
+// peek passes over white space, and returns the next byte, or 0 at the end.
+func (s *scanner) peek() byte {
+	for ; s.at < len(s.text); s.at++ {
+		if c := s.text[s.at]; !isSpace(c) {
+			return c
+		}
+	}
+	return 0
+}
+
+// enter passes the bracket at hand, and reports whether a member follows.
+func (s *scanner) enter(closer byte) bool {
+	if s.depth == s.maxDepth {
+		s.stop(text.TooDeep(s.Line(), s.maxDepth))
+		return false
+	}
+	if s.at++; s.peek() == closer {
+		s.at++
+		return false
+	}
+	s.depth++
+	return true
+}
+
+// more passes what follows a member, and reports whether that was a comma.
+func (s *scanner) more(closer byte) bool {
+	switch s.peek() {
+	case ',':
+		s.at++
+		return true
+	case closer:
+		s.at, s.depth = s.at+1, s.depth-1
+	default:
+		s.expected("a comma or " + string(rune(closer)))
+	}
+	return false
+}
+
+// key reads a key and its colon. It lasts until the next one.
+func (s *scanner) key() string {
+	if s.peek() != '"' {
+		s.expected("a key in double quotes")
+		return ""
+	}
+	key, escaped := s.quoted()
+	if escaped {
+		// A key with half a character stays as it is written.
+		if plain, flaw := unescape(s.scratch[:0], key); flaw == nil {
+			s.scratch, key = plain, text.Of(plain)
+		}
+	}
+	if s.peek() != ':' {
+		s.expected("a colon")
+		return ""
+	}
+	s.at++
+	return key
+}
+
+// quoted reads the string at hand, and returns it as it is written between its quotes.
+func (s *scanner) quoted() (written string, escaped bool) {
+	from := s.at + 1
+	for s.at = from; ; escaped = true {
+		switch s.at = text.StopsAt('"', '\\').Index(s.text, s.at); {
+		case s.at < len(s.text) && s.text[s.at] == '"':
+			s.at++
+			return s.text[from : s.at-1], escaped
+		case s.at < len(s.text) && s.text[s.at] == '\\':
+			s.escape()
+		default:
+			s.expected("an escape or a closing quote")
+			return "", false
+		}
+	}
+}
+
+const escapeLetters, escapeMeanings = `"\/bfnrt`, "\"\\/\b\f\n\r\t"
+
+func (s *scanner) escape() {
+	s.at++
+	switch {
+	case s.takeOne(escapeLetters):
+	case s.takeOne("u"):
+		for range 4 {
+			if !s.takeOne("0123456789abcdefABCDEF") {
+				s.expected("a hexadecimal digit")
+			}
+		}
+	default:
+		s.expected(`an escape such as \n or \\`)
+	}
+}
+
+func (s *scanner) takeOne(of string) bool {
+	if s.at == len(s.text) || strings.IndexByte(of, s.text[s.at]) < 0 {
+		return false
+	}
+	s.at++
+	return true
+}
+
+var flawSurrogate = &field.Flaw{Problem: "has an escape for half a character, a lone surrogate", Remedy: "the text was cut within a character, so have it corrected"}
+
+// unescape appends the text of a string that quoted has checked. That is never longer.
+func unescape(dst []byte, written string) ([]byte, *field.Flaw) {
+	unit := func(hex string) rune { n, _ := strconv.ParseUint(hex[:4], 16, 16); return rune(n) }
+	for {
+		plain, rest, found := strings.Cut(written, `\`)
+		switch dst = append(dst, plain...); {
+		case !found:
+			return dst, nil
+		case rest[0] != 'u':
+			dst, written = append(dst, escapeMeanings[strings.IndexByte(escapeLetters, rest[0])]), rest[1:]
+			continue
+		}
+		r := unit(rest[1:])
+		if written = rest[5:]; utf16.IsSurrogate(r) {
+			if !strings.HasPrefix(written, `\u`) {
+				return dst, flawSurrogate
+			}
+			if r, written = utf16.DecodeRune(r, unit(written[2:])), written[6:]; r == utf8.RuneError {
+				return dst, flawSurrogate
+			}
+		}
+		dst = utf8.AppendRune(dst, r)
+	}
+}
+
+// number reads the number at hand.
+func (s *scanner) number() string {
+	from := s.at
+	if s.text[s.at] == '-' {
+		s.at++
+	}
+	if s.at < len(s.text) && s.text[s.at] == '0' {
+		s.at++
+	} else {
+		s.digits()
+	}
+	if s.at < len(s.text) && s.text[s.at] == '.' {
+		s.at++
+		s.digits()
+	}
+	if s.at < len(s.text) && s.text[s.at]|0x20 == 'e' {
+		s.at++
+		s.takeOne("+-")
+		s.digits()
+	}
+	return s.text[from:s.at]
+}
+
+func (s *scanner) digits() {
+	from := s.at
+	for s.at < len(s.text) && s.text[s.at]-'0' <= 9 {
+		s.at++
+	}
+	if s.at == from {
+		s.expected("a digit")
+	}
+}
+
+// kindAt is the kind of the value that begins with a byte. Of one that begins none, it is Any.
+var kindAt = func() (kinds [256]record.Kind) {
+	for c := range kinds {
+		kinds[c] = record.Any
+	}
+	for _, c := range "-0123456789" {
+		kinds[c] = record.Decimal
+	}
+	kinds['"'], kinds['{'], kinds['['], kinds['t'], kinds['f'], kinds['n'] = record.String, record.Group, record.List, record.Bool, record.Bool, record.Null
+	return kinds
+}()
+
+// skip checks the next value, and returns it as it is written.
+func (s *scanner) skip() string {
+	c := s.peek()
+	from := s.at
+	switch c {
+	case '"':
+		s.quoted()
+	case '{':
+		for more := s.enter('}'); more; more = s.more('}') {
+			s.key()
+			s.skip()
+		}
+	case '[':
+		for more := s.enter(']'); more; more = s.more(']') {
+			s.skip()
+		}
+	case 't':
+		s.word("true")
+	case 'f':
+		s.word("false")
+	case 'n':
+		s.word("null")
+	default:
+		if kindAt[c] == record.Decimal {
+			return s.number()
+		}
+		s.expected("a value")
+	}
+	return s.text[from:s.at]
+}
+
+func (s *scanner) word(word string) {
+	switch rest := s.text[s.at:]; {
+	case strings.HasPrefix(rest, word):
+		s.at += len(word)
+	case strings.HasPrefix(word, rest):
+		s.stop(errShort)
+	default:
+		s.expected("a value")
+	}
+}
+
+var structural = [256]bool{'"': true, '{': true, '}': true, '[': true, ']': true}
+
+// containerSize finds the end of the object or array that view begins with, by
+// its brackets alone. It is 0 if there is none.
+func containerSize(view string) int {
+	for at, depth := 0, 0; at < len(view); at++ {
+		switch c := view[at]; {
+		case !structural[c]:
+		case c == '"':
+			for at = text.StopsAt('"', '\\').Index(view, at+1); at < len(view) && view[at] != '"'; {
+				at = text.StopsAt('"', '\\').Index(view, min(at+2, len(view)))
+			}
+		case c == '{' || c == '[':
+			depth++
+		case depth == 1:
+			return at + 1
+		default:
+			depth--
+		}
+	}
+	return 0
+}
