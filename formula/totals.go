@@ -66,17 +66,18 @@ func (c *compiler) within(scope Scope) *compiler {
 	}
 }
 
-// seriesIn finds the series that an argument names. A variable or a list of the same name beats it.
-func (c *compiler) seriesIn(node ast.Node) string {
-	for _, name := range namesIn(node, false).names {
-		field := c.scope.Fields.Index(name)
-		_, isSeries := c.scope.Totals.Series(name)
-		if isSeries && (field < 0 || c.scope.Fields[field].Type.Kind != record.List) &&
-			!slices.ContainsFunc(c.variables, func(v variable) bool { return v.name == name }) {
-			return name
+// seriesIn finds the series that an argument names. One that names a list or a variable is about that instead.
+func (c *compiler) seriesIn(node ast.Node) (series string) {
+	for _, name := range slices.Backward(namesIn(node, false).names) {
+		if i := c.scope.Fields.Index(name); i >= 0 && c.scope.Fields[i].Type.Kind == record.List ||
+			slices.ContainsFunc(c.variables, func(v variable) bool { return v.name == name }) {
+			return ""
+		}
+		if _, ok := c.scope.Totals.Series(name); ok {
+			series = name
 		}
 	}
-	return ""
+	return series
 }
 
 // step compiles the Step of a Total.

@@ -60,12 +60,22 @@ func (s *schema) read(c *cursor, rows *field.Rows) {
 		rows.Refuse(&field.Flaw{Problem: "the record " + problem, Remedy: remedy}, func(int) bool { return false })
 		return
 	}
+	line, direct := c.record, c.ascii && c.characters >= s.needed
 	for i := range s.slots {
 		p := &s.slots[i]
-		if p.field.IsComputed() || p.start >= c.characters && p.field.Def.Optional {
+		var cell string
+		switch {
+		case p.form == computed, !direct && p.start >= c.characters && p.field.Def.Optional:
+			continue
+		case direct:
+			cell = line[p.start:p.end]
+		default:
+			cell = line[c.offset(p.start):c.offset(p.end)]
+		}
+		if p.form == spacedText && cell != "" && isVisible(cell[0]) {
+			values[p.index] = record.NewString(trimEnd(cell))
 			continue
 		}
-		cell := c.record[c.offset(p.start):c.offset(p.end)]
 		var flaw *field.Flaw
 		if values[p.index], flaw = p.read(cell, p.end > c.characters); flaw != nil {
 			rows.Reject(p.index, text.Trim(cell), flaw)
@@ -84,6 +94,8 @@ func (s *schema) read(c *cursor, rows *field.Rows) {
 		rows.Distrust()
 	}
 }
+
+func isVisible(c byte) bool { return c >= '!' && c <= '~' }
 
 // misshapen says why a line's length shows that it is no record, or is nil.
 func (s *schema) misshapen(characters int, excess string, ended bool) *field.Flaw {

@@ -44,7 +44,8 @@ type form uint8
 
 const (
 	general    form = iota
-	spacedText      // any text, less the spaces around it
+	spacedText      // text that begins at once, less the spaces after it
+	computed        // none, as it is not read
 	allDigits       // a number that is nothing but digits
 )
 
@@ -146,7 +147,9 @@ func (p *slot) compile(f *field.Field) error {
 		}
 	}
 	switch {
-	case f.IsVerbatim() && p.pad == ' ':
+	case f.IsComputed():
+		p.form = computed
+	case f.Type.Kind == record.String && !f.HasNulls() && p.pad == ' ' && !p.right:
 		p.form = spacedText
 	case number && !f.HasNulls():
 		p.form = allDigits

@@ -1,8 +1,8 @@
 package fixed
 
 import (
-	"cmp"
 	"errors"
+	"math/bits"
 	"strings"
 
 	"github.com/chute/chute/record"
@@ -17,14 +17,6 @@ const (
 	trailing  = "trailing"
 )
 
-// The last digit of an overpunched number, from 0 to 9. Compilers for ASCII
-// machines have their own negative digits.
-const (
-	punchedPositive = "{ABCDEFGHI"
-	punchedNegative = "}JKLMNOPQR"
-	asciiNegative   = "pqrstuvwxy"
-)
-
 var (
 	flawCut     = &field.Flaw{Problem: "is cut short by the end of the line", Remedy: "correct the line; if the number is padded on its right, set the field's `align: left`"}
 	flawPoint   = &field.Flaw{Problem: "has a decimal mark, though its places are `implied`", Remedy: "correct it, or remove that key"}
@@ -35,9 +27,6 @@ var (
 // read makes a value of a field's characters. cut says that the line ended within them.
 func (p *slot) read(cell string, cut bool) (record.Value, *field.Flaw) {
 	f := p.field
-	if p.form == spacedText {
-		return record.NewString(p.unpad(cell)), nil
-	}
 	if p.form == allDigits && !cut {
 		if n, ok := p.plainDigits(cell); ok && f.Type.Kind == record.Int {
 			return record.NewInt(n), nil
@@ -64,7 +53,7 @@ func (p *slot) read(cell string, cut bool) (record.Value, *field.Flaw) {
 		return record.Value{}, flawGap // two fields run together, more likely than thousands
 	case p.implied < 0 && p.sign != overpunch:
 		v, flaw := f.Read(digits, false)
-		if _, _, punched := unpunch(digits[len(digits)-1]); flaw == field.FlawNotNumber && punched {
+		if _, _, punched := field.Unpunch(digits[len(digits)-1]); flaw == field.FlawNotNumber && punched {
 			flaw = flawPunched
 		}
 		return v, flaw
@@ -84,7 +73,7 @@ func (p *slot) plainDigits(cell string) (n int64, ok bool) {
 	}
 	last, negative := cell[len(cell)-1], false
 	if p.sign == overpunch {
-		last, negative, _ = unpunch(last)
+		last, negative, _ = field.Unpunch(last)
 	}
 	for i := range len(cell) - 1 {
 		digit := cell[i] - '0'
@@ -112,12 +101,7 @@ func (p *slot) unpad(cell string) string {
 	}
 	both := p.field.Def.Align == ""
 	if !p.right || both {
-		for strings.HasSuffix(cell, "        ") {
-			cell = cell[:len(cell)-8]
-		}
-		for cell != "" && cell[len(cell)-1] == ' ' {
-			cell = cell[:len(cell)-1]
-		}
+		cell = trimEnd(cell)
 	}
 	for (p.right || both) && cell != "" && cell[0] == ' ' {
 		cell = cell[1:]
@@ -125,22 +109,20 @@ func (p *slot) unpad(cell string) string {
 	return cell
 }
 
-func unpunch(c byte) (digit byte, negative, ok bool) {
-	punch := punches[c]
-	return cmp.Or(punch.digit, c), punch.negative, punch.digit != 0
-}
-
-var punches = func() (all [256]struct {
-	digit    byte
-	negative bool
-}) {
-	for _, digits := range [...]string{punchedPositive, punchedNegative, asciiNegative} {
-		for i, c := range digits {
-			all[c].digit, all[c].negative = '0'+byte(i), digits != punchedPositive
+// trimEnd removes spaces eight at a time, as wide fields are mostly padding.
+func trimEnd(cell string) string {
+	const spaces = 0x2020202020202020
+	for len(cell) >= 8 {
+		if others := text.Word(cell, len(cell)-8) ^ spaces; others != 0 {
+			return cell[:len(cell)-bits.LeadingZeros64(others)/8]
 		}
+		cell = cell[:len(cell)-8]
 	}
-	return all
-}()
+	for cell != "" && cell[len(cell)-1] == ' ' {
+		cell = cell[:len(cell)-1]
+	}
+	return cell
+}
 
 // readDigits reads a number whose point is implied, or whose sign is overpunched.
 func (p *slot) readDigits(cell string) (record.Value, *field.Flaw) {
@@ -148,7 +130,7 @@ func (p *slot) readDigits(cell string) (record.Value, *field.Flaw) {
 	last := len(cell) - 1
 	var digits []byte
 	var negative bool
-	switch digit, minus, punched := unpunch(cell[last]); {
+	switch digit, minus, punched := field.Unpunch(cell[last]); {
 	case punched && p.sign != overpunch:
 		return record.Value{}, flawPunched
 	case punched:

@@ -140,14 +140,14 @@ func (p *slot) appendNumber(dst []byte, v record.Value) (sign string, _ []byte, 
 		}
 		v = v.WithScale(0)
 	}
-	negative, punched := v.Sign() < 0, punchedPositive
+	negative := v.Sign() < 0
 	if sign = "+"; negative {
-		v, sign, punched = record.Neg(v), "-", punchedNegative
+		v, sign = record.Neg(v), "-"
 	}
 	dst, flaw = p.field.AppendText(dst, v)
 	switch last := len(dst) - 1; {
 	case p.sign == overpunch:
-		dst[last] = punched[dst[last]-'0']
+		dst[last] = field.Punch(dst[last], negative)
 	case p.sign == trailing:
 		dst = append(dst, sign...)
 	case p.sign == leading || negative:
