@@ -26,12 +26,16 @@ func converting(prepare setup) method {
 		if err != nil {
 			return measurement{}, err
 		}
-		c := newChecker(t.records())
-		if err := c.addFile(t.output()); err != nil {
-			return measurement{}, err
-		}
-		return measurement{usage: u, disordered: c.disordered}, c.verdict(t.mustBeInOrder)
+		return t.checkOutput(u)
 	}
+}
+
+func (t *trial) checkOutput(u usage) (measurement, error) {
+	c := newChecker(t.records())
+	if err := c.addFile(t.output()); err != nil {
+		return measurement{}, err
+	}
+	return measurement{usage: u, disordered: c.disordered}, c.verdict(t.mustBeInOrder)
 }
 
 // publishing times a program that reads the staged files and ends, from its start to its last message.

@@ -28,6 +28,7 @@ type measurement struct {
 	usage
 	delays     []time.Duration // from each file's rename to its first message
 	disordered bool
+	inputBytes int64 // where formats are compared
 }
 
 // method runs a contestant and checks its output.

@@ -40,7 +40,7 @@ func workloads(o options) []workload {
 		bentoEach    = contestant{name: "Bento", peer: "bento", method: publishing(bento("bento-records.yaml")), once: true, note: fromItsStart}
 		oneFile      = job{files: 1, rows: o.rows, perMessage: 1}
 	)
-	return []workload{{
+	return append([]workload{{
 		name: "W1", title: fmt.Sprintf("%s rows, one message each", comma(o.rows)),
 		job: oneFile, columns: rateColumns("Rows/s", job.records),
 		contestants: []contestant{
@@ -90,5 +90,5 @@ func workloads(o options) []workload {
 			{name: "W5", method: convert.method, once: true},
 			{name: "W5", method: convert.method, once: true, resize: tenfold},
 		},
-	}}
+	}}, formatWorkloads(o)...)
 }
