@@ -201,7 +201,7 @@ func TestAFileIsNotHiddenForGood(t *testing.T) {
 		lines, _ := server.Listing(filepath.Join(dir, "a"))
 		r.Send(lines, "226 Done")
 	}))
-	wantError(t, f.Rename(t.Context(), "a", ".a"), "begin with a dot", "after: keep")
+	wantError(t, f.Rename(t.Context(), "a", ".a"), "begin with a dot")
 	wantFiles(t, dir, "a=A")
 }
 

@@ -31,8 +31,9 @@ type Folder struct {
 	at   folder.URL
 	pool *folder.Pool[*client]
 
-	large       map[string]bool // the folders that were not small when last listed
-	showsHidden bool            // the server has listed a file that was given a hidden name
+	large map[string]bool // the folders that were not small when last listed
+	// What the server did once a file was given a hidden name.
+	showsHidden, omitsHidden bool
 }
 
 // New checks the settings, and contacts nobody.

@@ -3,6 +3,7 @@ package ftp_test
 import (
 	"cmp"
 	"errors"
+	"flag"
 	"fmt"
 	"io"
 	"io/fs"
@@ -21,7 +22,10 @@ import (
 	"github.com/chute/chute/internal/testkit/ftptest"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+func TestMain(m *testing.M) {
+	_ = flag.Set("test.parallel", "8") // many of these tests only wait
+	goleak.VerifyTestMain(m)
+}
 
 var (
 	oddNames = []string{" leading", "trailing ", "a*b", "wh?t", "{a,b}", "[ab]", "-la", "~", "caf\xe9.csv", "\xff\xf4", `back\slash`, `"q"`, "a -> b", "20200101120000 a"}

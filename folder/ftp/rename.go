@@ -8,22 +8,26 @@ import (
 	"strings"
 )
 
-var errHidesNames = errors.New("the server does not list names that begin with a dot, as chute needs in order to clean up safely; " +
-	"ask its owner to show them, or use `after: keep`")
+var errHidesNames = errors.New("the server does not list names that begin with a dot; ask its owner to show them")
 
 // Rename implements folder.Folder.
 func (f *Folder) Rename(ctx context.Context, from, to string) error {
+	isHidden := strings.HasPrefix(path.Base(to), ".")
+	if isHidden && f.omitsHidden {
+		return f.explain("rename", from, errHidesNames)
+	}
 	var r renaming
 	return f.do(ctx, "rename", from, func(v visit, source string) error {
 		target, err := v.locate(f.at, to)
 		if err == nil {
 			err = r.run(v, source, target)
 		}
-		if err != nil || f.showsHidden || !strings.HasPrefix(path.Base(to), ".") {
+		if err != nil || f.showsHidden || !isHidden {
 			return err
 		}
 		// A file that could never be found again gets its name back.
 		if _, err = v.lookUp(target); errors.Is(err, fs.ErrNotExist) {
+			f.omitsHidden = true
 			return errors.Join(errHidesNames, new(renaming).run(v, target, source))
 		}
 		f.showsHidden = err == nil

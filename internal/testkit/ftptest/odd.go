@@ -14,6 +14,8 @@ import (
 	"sync"
 	"testing"
 	"time"
+
+	"github.com/chute/chute/internal/testkit/inetd"
 )
 
 // Dialect is how an Odd server lists.
@@ -55,17 +57,13 @@ type Request struct {
 // StartOdd starts a server, which ends with the test.
 func StartOdd(t testing.TB, dialect Dialect) *Odd {
 	t.Helper()
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	must(t, err)
-	s := &Odd{Address: listener.Addr().String(), dialect: dialect}
-	ctx, cancel := context.WithCancel(context.WithoutCancel(t.Context()))
-	var running sync.WaitGroup
-	running.Go(func() {
-		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
-			running.Go(func() { s.serve(&Request{Verb: "HELLO", ctx: ctx, control: conn, dir: "/"}) })
-		}
+	s := &Odd{dialect: dialect}
+	server, err := inetd.Serve(func(ctx context.Context, conn *net.TCPConn) {
+		s.serve(&Request{Verb: "HELLO", ctx: ctx, control: conn, dir: "/"})
 	})
-	t.Cleanup(func() { listener.Close(); cancel(); running.Wait() })
+	must(t, err)
+	t.Cleanup(server.Close)
+	s.Address = server.Addr()
 	return s
 }
 
@@ -87,8 +85,6 @@ func (s *Odd) Commands(verbs ...string) []string {
 }
 
 func (s *Odd) serve(r *Request) {
-	defer context.AfterFunc(r.ctx, r.HangUp)()
-	defer r.HangUp()
 	defer r.closePassive()
 	for lines := bufio.NewScanner(r.control); ; r.Verb, r.Argument, _ = strings.Cut(lines.Text(), " ") {
 		s.mu.Lock()

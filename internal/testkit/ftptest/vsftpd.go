@@ -3,18 +3,14 @@
 package ftptest
 
 import (
-	"bytes"
 	"cmp"
 	"fmt"
-	"net"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
-	"github.com/chute/chute/internal/testkit/porttest"
+	"github.com/chute/chute/internal/testkit/inetd"
 )
 
 // The account of every server. Only vsftpd's anonymous user can log in without root.
@@ -41,17 +37,14 @@ type Vsftpd struct {
 // StartVsftpd starts a server, or skips the test if vsftpd is not installed.
 func StartVsftpd(t testing.TB, options Options) *Vsftpd {
 	t.Helper()
-	program, err := exec.LookPath("vsftpd")
+	program, err := inetd.Find("vsftpd")
 	if err != nil {
-		if program, err = exec.LookPath("/usr/sbin/vsftpd"); err != nil {
-			t.Skip("vsftpd is not installed")
-		}
+		t.Skip("vsftpd is not installed")
 	}
-	port, ca := porttest.Free(t), newAuthority(t)
-	s := &Vsftpd{Address: fmt.Sprint("127.0.0.1:", port), CAFile: ca.caFile, Home: t.TempDir()}
+	ca := newAuthority(t)
+	s := &Vsftpd{CAFile: ca.caFile, Home: t.TempDir()}
 	config := []string{
-		"listen=YES", "listen_address=127.0.0.1", fmt.Sprint("listen_port=", port), "background=NO", "max_per_ip=0",
-		"run_as_launching_user=YES", "seccomp_sandbox=NO", "isolate=NO", "isolate_network=NO",
+		"listen=NO", "run_as_launching_user=YES", "seccomp_sandbox=NO", "isolate=NO", "isolate_network=NO",
 		"anonymous_enable=YES", "anon_root=" + s.Home, "anon_world_readable_only=NO", "delay_failed_login=0",
 		"secure_email_list_enable=YES", "email_password_file=" + writeFile(t, "passwords", Password+"\n"),
 		"write_enable=YES", "anon_upload_enable=YES", "anon_mkdir_write_enable=YES", "anon_other_write_enable=YES",
@@ -68,36 +61,12 @@ func StartVsftpd(t testing.TB, options Options) *Vsftpd {
 	// vsftpd 3.0.3 has no setting for one version of TLS, but OpenSSL has.
 	openssl := fmt.Sprintf("openssl_conf=a\n[a]\nssl_conf=b\n[b]\nsystem_default=c\n[c]\nMinProtocol=%s\nMaxProtocol=%[1]s\n", cmp.Or(options.TLS, "TLSv1.3"))
 
-	command := exec.Command(program, writeFile(t, "vsftpd.conf", strings.Join(append(config, options.Config...), "\n")+"\n"))
-	command.Env = []string{"OPENSSL_CONF=" + writeFile(t, "openssl.cnf", openssl), "TZ=" + cmp.Or(options.Zone, "UTC")}
-	runUntilCleanup(t, command, s.Address)
-	return s
-}
-
-// runUntilCleanup returns once the command listens. Its sessions end with their clients.
-func runUntilCleanup(t testing.TB, command *exec.Cmd, address string) {
-	t.Helper()
-	// vsftpd complains on its standard input, which it takes for a socket.
-	complaints, err := os.Create(filepath.Join(t.TempDir(), "complaints"))
+	server, err := inetd.Run(nil, "env", "OPENSSL_CONF="+writeFile(t, "openssl.cnf", openssl), "TZ="+cmp.Or(options.Zone, "UTC"),
+		program, writeFile(t, "vsftpd.conf", strings.Join(append(config, options.Config...), "\n")+"\n"))
 	must(t, err)
-	defer complaints.Close()
-	command.Stdin, command.Stderr = complaints, complaints
-	must(t, command.Start())
-	ended := make(chan struct{})
-	go func() { _ = command.Wait(); close(ended) }()
-	t.Cleanup(func() { _ = command.Process.Kill(); <-ended })
-	for {
-		if conn, err := net.Dial("tcp", address); err == nil {
-			conn.Close()
-			return
-		}
-		select {
-		case <-ended:
-			said, _ := os.ReadFile(complaints.Name())
-			t.Fatalf("vsftpd did not start: %s", bytes.TrimSpace(said))
-		case <-time.After(2 * time.Millisecond):
-		}
-	}
+	t.Cleanup(server.Close)
+	s.Address = server.Addr()
+	return s
 }
 
 func writeFile(t testing.TB, name, content string) string {
