@@ -188,7 +188,9 @@ func (s *session) restore(ctx context.Context, path string, verified bool) error
 	} else {
 		known.doubted, known.gone = true, 0
 	}
-	s.memory.set(path, known)
+	if s.memory.set(path, known); s.onServer && err == nil && known.doubted {
+		s.notice(entry, time.Now())
+	}
 	return err
 }
 
@@ -196,7 +198,10 @@ func (s *session) restore(ctx context.Context, path string, verified bool) error
 // was taken. If its name is in use again, it is taken from where it is.
 func (s *session) reject(ctx context.Context, path string, entry folder.Entry) error {
 	err := s.restore(ctx, path, false)
-	if err == nil && s.aside[path] {
+	if !s.aside[path] {
+		entry.Path = path
+	}
+	if err == nil && (s.aside[path] || s.onServer) { // there, Once would not list again
 		s.queue.put(path, entry, time.Now())
 	}
 	return err

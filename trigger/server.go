@@ -107,7 +107,7 @@ func (s *session) postponeDownload(f *file, err error, begun bool) {
 	}
 	f.trouble.slow()
 	s.queue.schedule(f)
-	if folder.IsOutage(err) && f.failures < triesInOrder {
+	if (folder.IsOutage(err) || begun && !errors.Is(err, folder.ErrChanged)) && f.failures < triesInOrder {
 		s.pausedUntil = f.trouble.retryAt
 	}
 }
@@ -132,6 +132,8 @@ func (s *session) disposeInPlace(ctx context.Context, entry folder.Entry, byByte
 	} else if err == nil {
 		known.doubted = true
 		s.memory.files[entry.Path] = known
+		s.notice(entry, time.Now())
+		s.queue.put(entry.Path, entry, time.Now())
 	}
 	return same && err == nil, err
 }
