@@ -135,7 +135,11 @@ func (s session) try(ctx context.Context, path string, o tryOptions) ([]*trial, 
 	if head, _ := peeker.Peek(unwrap.HeadSize); !o.plain && settings.IsWrapped(file.Name, head) {
 		return s.tryWrapped(ctx, f, settings.Unwrapping, file, peeker, o)
 	}
-	t, err := s.tryPlain(ctx, f, file, peeker, o)
+	var plain io.Reader = peeker
+	if _, err := content.Seek(0, io.SeekStart); err == nil {
+		plain = content // with its random access, which a workbook needs
+	}
+	t, err := s.tryPlain(ctx, f, file, plain, o)
 	return []*trial{t}, err
 }
 
