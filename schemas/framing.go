@@ -41,6 +41,7 @@ func (r Records) Slice(from, count int) Records {
 // can be added to a document that is finished.
 type Punctuation struct {
 	Head, Between, Tail []byte
+	Binary              bool // its bytes are not ASCII's, so none of them is taken for a line end
 }
 
 // NewFramer implements Framing.

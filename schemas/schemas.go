@@ -31,6 +31,12 @@ type Schema interface {
 	Bind(from record.Layout) (Target, error)
 }
 
+// Sampler is a Schema that reads a sample differently when a schema is to be
+// drafted from it, so that the draft knows what a declared field would get.
+type Sampler interface {
+	ForSamples() Schema
+}
+
 // Source is an open file.
 type Source interface {
 	Layout() record.Layout
@@ -56,9 +62,16 @@ type Chunk struct {
 	Line int64 // of the first byte, from 1
 	Last bool  // Next would return io.EOF; false where that is not yet known
 
+	// Of a source that frames records by their bytes: where Data begins in the file, and each record in Data.
+	Offset int64
+	Spans  []Span
+
 	// Decoded holds the records of a source whose Next has to decode them itself.
 	Decoded record.Batch
 }
+
+// Span is a stretch of bytes.
+type Span struct{ Start, End int }
 
 // TakeDecoded is the Decoder of such a source. The chunk gets the batch's memory in return.
 func TakeDecoded(chunk *Chunk, batch *record.Batch) error {

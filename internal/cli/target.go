@@ -120,7 +120,7 @@ func (t *target) open(d *flow.Delivery) (flow.Sink, error) {
 	if body > int64(len(punctuation.Head)) {
 		joint.between = punctuation.Between
 	}
-	joint.openLine = len(punctuation.Tail) == 0 && !bytes.ContainsAny(t.read(body-1, 1), "\r\n\x00")
+	joint.openLine = !punctuation.Binary && len(punctuation.Tail) == 0 && !bytes.ContainsAny(t.read(body-1, 1), "\r\n\x00")
 	punctuation.Head = nil
 	return flow.NewDocument(d, punctuation, joint)
 }

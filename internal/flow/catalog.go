@@ -24,6 +24,20 @@ type Texts struct {
 type Text struct {
 	File    string `json:"file"`
 	Content string `json:"content"`
+
+	// The content of the copybook that a schema names, or why it could not be read.
+	Copybook string `json:"copybook,omitempty"`
+	Unread   error  `json:"-"`
+}
+
+// WithCopybook returns a schema's text with the copybook that it names, if any.
+func (t Text) WithCopybook(read func(file string) ([]byte, error)) Text {
+	var given schemas.Definition
+	if _, _ = definition.Read(t.File, []byte(t.Content), &given, nil); given.Copybook != "" { // NewCatalog reports its mistakes
+		content, err := read(given.Copybook)
+		t.Copybook, t.Unread = string(content), err
+	}
+	return t
 }
 
 // Catalog is the definitions that a flow and its routes can name.
@@ -47,7 +61,9 @@ func NewCatalog(texts Texts) (*Catalog, error) {
 		var given schemas.Definition
 		text := texts.Schemas[name]
 		document, err := definition.Read(text.File, []byte(text.Content), &given, nil)
-		if err == nil {
+		if given.CopybookText = text.Copybook; err == nil && text.Unread != nil {
+			err = document.Locate(definition.At(text.Unread, "copybook"))
+		} else if err == nil {
 			c.schemas[name], err = formats.Compile(name, given)
 			err = document.Locate(err)
 		}

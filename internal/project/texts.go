@@ -26,7 +26,25 @@ func ReadTexts(dir string) (texts flow.Texts, err error) {
 	if err == nil {
 		texts.Subflows, err = ReadFolder(dir, SubflowFolder)
 	}
+	for name, text := range texts.Schemas {
+		texts.Schemas[name] = text.WithCopybook(ReadIn(dir))
+	}
 	return texts, err
+}
+
+// ReadIn returns what reads a file that a definition names. A relative path starts at the first of the folders that has it.
+func ReadIn(dirs ...string) func(file string) ([]byte, error) {
+	return func(file string) ([]byte, error) {
+		if filepath.IsAbs(file) {
+			return os.ReadFile(file)
+		}
+		for _, dir := range dirs {
+			if content, err := os.ReadFile(filepath.Join(dir, file)); !errors.Is(err, fs.ErrNotExist) {
+				return content, err
+			}
+		}
+		return nil, fmt.Errorf("there is no file %s; a relative path starts at the project's folder", filepath.Join(dirs[0], file))
+	}
 }
 
 // ReadFolder reads the definitions in one folder of a project, by name.

@@ -27,7 +27,7 @@ const (
 		" day: {type: date, width: 8, format: '%d%m%Y'}, ok: {type: bool, width: 5}, b: {width: 9, align: left, pad: _}}"
 )
 
-// A format joins the suite with a line here. One that chute can't read names another reader, which returns a and b.
+// A format joins the suite with a line here. It may name another program's reader too, which returns a and b.
 var conformers = []struct {
 	schema string
 	texts  func(document string) ([]string, error)
@@ -36,14 +36,25 @@ var conformers = []struct {
 	{schema: "format: csv\nspreadsheet: true\nheader: false\nline_end: cr" + freeFields},
 	{schema: "format: csv\nspreadsheet: false\nheader: 3\nencoding: utf-16\ndecimal_mark: ','\nline_end: crlf" + freeFields},
 	{schema: "format: csv\nspreadsheet: false\nseparator: ¦\nquote: none" + freeFields},
+	{schema: "format: csv\nspreadsheet: false" + withTrailer(freeFields, "tag: {skip: true}", "")},
+	{schema: "format: csv\nspreadsheet: true\nencoding: utf-16\ndecimal_mark: ','\nline_end: crlf" + withTrailer(freeFields, "tag: {skip: true}", "")},
+	{schema: "format: fixed" + withTrailer(fixedFields, "tag: {skip: true, width: 1}", ", width: 24")},
+	{schema: "format: fixed\nwidth: 74\nencoding: cp037\nline_end: none" + withTrailer(fixedFields, "tag: {skip: true, width: 1}", ", width: 24")},
 	{schema: "format: fixed" + fixedFields},
 	{schema: "format: fixed\nwidth: 73\nline_end: none" + fixedFields},
 	{schema: "format: fixed\nwidth: 80\nencoding: cp1140\nline_end: nl" + fixedFields},
+	{schema: "encoding: cp1140" + copybookFields("S9(19) COMP-3", "S9(19)V999 COMP-3")},
+	{schema: "encoding: utf-8\nframing: lines" + copybookFields("S9(19) SIGN LEADING SEPARATE", "-(19)9.999")},
+	{schema: "encoding: cp1141\nframing: rdw" + copybookFields("S9(19)", "S9(19)V999 SIGN LEADING")},
+	{schema: "encoding: cp1252\nframing: rdw\nrdw: {endian: little, blocks: true}" + copybookFields("S9(19)", "S9(19)V999")},
 	{"format: json" + freeFields, jsonTexts},
+	{schema: "format: json\nencoding: utf-16\npath: /x/*/y/*\nfields: {a: {path: ../a}, n: {type: int, path: p.q}, d: decimal, day: date, ok: bool, b: string}"},
 	{"format: ndjson" + freeFields, func(lines string) ([]string, error) {
 		return jsonTexts("[" + strings.ReplaceAll(strings.TrimSuffix(lines, "\n"), "\n", ",") + "]")
 	}},
 	{"format: xml\nfields: {a: {path: '@a'}, n: int, d: decimal, day: date, ok: bool, b: string}", xmlTexts},
+	{schema: "format: xml\nencoding: utf-16\npath: /r/s/p:t\nnamespace: u\nnamespaces: {p: v}\ndecimal_mark: ','\n" +
+		"fields: {a: {path: ../a}, n: {type: int, path: '../@p:n'}, d: decimal, day: {type: date, path: q/@day}, ok: bool, b: {path: q}}"},
 }
 
 func jsonTexts(document string) (texts []string, err error) {
@@ -109,7 +120,7 @@ func TestWhatIsWrittenReadsBack(t *testing.T) {
 		t.Run(fmt.Sprint(schema.Format(), i), rapid.MakeCheck(func(t *rapid.T) {
 			rows := slices.DeleteFunc(rapid.SliceOfN(anyRow, 0, 8).Draw(t, "rows"), func(row []record.Value) bool {
 				_, err := write(schema, schema.Layout(), [][]record.Value{row})
-				return err != nil
+				return err != nil || schema.Format() == "copybook" && hasPadding(row)
 			})
 			written += len(rows)
 			document, _ := write(schema, schema.Layout(), rows)
@@ -121,7 +132,6 @@ func TestWhatIsWrittenReadsBack(t *testing.T) {
 				if got, err := c.texts(document); err != nil || !slices.Equal(got, want) {
 					t.Fatalf("%q reads as %q, %v", document, got, err)
 				}
-				return
 			}
 			got := read(schema, document)
 			if got.problems() != "" || !slices.EqualFunc(got.rows, rows, func(a, b []record.Value) bool { return slices.EqualFunc(a, b, record.Equal) }) {
@@ -205,7 +215,7 @@ func TestManyChunks(t *testing.T) {
 		if got.problems() != "" || len(got.rows) != records || table(got.rows[:1]) != table(got.rows[records-1:]) {
 			t.Fatalf("%d records; %s", len(got.rows), got.problems())
 		}
-		if lines := got.lines[records-1] - got.lines[0]; lines != records-1 && strings.Contains(document, "\n") {
+		if lines := got.lines[records-1] - got.lines[0]; lines != records-1 && strings.Count(document, "\n") >= records-1 {
 			t.Errorf("the records span %d lines", lines)
 		}
 	})

@@ -58,10 +58,14 @@ func TestTheManualsExamples(t *testing.T) {
 }
 
 func TestTheManualHasEveryKey(t *testing.T) {
-	page := manual(t)
+	copybooks, err := os.ReadFile("../../docs/copybooks.md") // its examples are commands, which the command line's tests run
+	if err != nil {
+		t.Fatal(err)
+	}
+	page := manual(t) + string(copybooks)
 	for _, keys := range []reflect.Type{reflect.TypeFor[schemas.Definition](), reflect.TypeFor[schemas.Field]()} {
 		for key := range keys.Fields() {
-			if name := key.Tag.Get("yaml"); !strings.Contains(page, "| `"+name+"` |") {
+			if name := key.Tag.Get("yaml"); name != "-" && !strings.Contains(page, "| `"+name+"` |") {
 				t.Errorf("no table has the key %s", name)
 			}
 		}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"path"
+	"slices"
 	"strings"
 	"sync"
 
@@ -12,9 +13,11 @@ import (
 	"github.com/chute/chute/definition"
 	"github.com/chute/chute/record"
 	"github.com/chute/chute/schemas"
+	"github.com/chute/chute/schemas/copybook"
 	"github.com/chute/chute/schemas/csv"
 	"github.com/chute/chute/schemas/fixed"
 	"github.com/chute/chute/schemas/json"
+	"github.com/chute/chute/schemas/xlsx"
 	"github.com/chute/chute/schemas/xml"
 )
 
@@ -24,9 +27,11 @@ var formats = []struct {
 }{
 	{"csv", csv.Compile},
 	{"fixed", fixed.Compile},
+	{"copybook", copybook.Compile},
 	{"json", json.Compile},
 	{"ndjson", json.CompileLines},
 	{"xml", xml.Compile},
+	{"xlsx", xlsx.Compile},
 }
 
 var extensions = map[string]schemas.Definition{
@@ -36,6 +41,7 @@ var extensions = map[string]schemas.Definition{
 	".ndjson": {Format: "ndjson"},
 	".jsonl":  {Format: "ndjson"},
 	".xml":    {Format: "xml"},
+	".xlsx":   {Format: "xlsx"},
 }
 
 // Names lists the formats.
@@ -85,9 +91,26 @@ var bare = sync.OnceValue(func() map[string]schemas.Schema {
 
 // ByExtension returns the bare schema that a file's name suggests.
 func ByExtension(fileName string) (schemas.Schema, bool) {
-	def := extensions[strings.ToLower(path.Ext(fileName))]
+	extension := strings.ToLower(path.Ext(fileName))
+	if slices.Contains(otherWorkbooks, extension) {
+		schema, ok := Bare("xlsx")
+		return readOnly{schema, extension}, ok
+	}
+	def := extensions[extension]
 	schema, err := Compile(def.Format, def)
 	return schema, err == nil
+}
+
+// otherWorkbooks go to the reader of xlsx, which reads them or says what they are.
+var otherWorkbooks = []string{".xlsm", ".xls", ".xlsb", ".ods"}
+
+type readOnly struct {
+	schemas.Schema
+	extension string
+}
+
+func (s readOnly) Bind(record.Layout) (schemas.Target, error) {
+	return nil, errors.New("chute does not write " + s.extension + " files; name the file .xlsx")
 }
 
 // incomplete is the bare schema of a format that can't do without keys.

@@ -21,8 +21,12 @@ type tester interface {
 	Fatalf(format string, args ...any)
 }
 
+// withCopybook puts a copybook's text after the schema that names it.
+const withCopybook = "\nformat: copybook\ncopybook: c.cpy\n--- c.cpy\n"
+
 func load(yaml string) (schemas.Schema, error) {
 	var def schemas.Definition
+	yaml, def.CopybookText, _ = strings.Cut(yaml, "--- c.cpy\n")
 	document, err := definition.Read("s.yaml", []byte(yaml), &def, nil)
 	if err != nil {
 		return nil, err

@@ -42,6 +42,7 @@ type Schema struct {
 type Keys struct {
 	Schema, Field, Kind string // names, with spaces between
 	Nested              bool   // whether a field can be a group or a list
+	Refines             bool   // `fields` only adds to those that the format finds itself, so it compiles them
 }
 
 const (
@@ -55,7 +56,9 @@ const (
 func Compile(name string, def *schemas.Definition, keys Keys) (Schema, error) {
 	s := Schema{Def: def, name: name, MaxRecord: defaultMaxRecord}
 	var errs [3]error
-	s.Fields, errs[0] = field.Compile(def)
+	if !keys.Refines {
+		s.Fields, errs[0] = field.Compile(def)
+	}
 	if s.Charset, errs[1] = text.CharsetNamed(def.Encoding); errs[1] != nil {
 		s.Charset = text.UTF8
 	}
@@ -74,7 +77,7 @@ func Compile(name string, def *schemas.Definition, keys Keys) (Schema, error) {
 func (s *Schema) foreignKeys(structure any, allowed string) error {
 	var errs []error
 	for key, value := range reflect.ValueOf(structure).Elem().Fields() {
-		if name := key.Tag.Get("yaml"); !value.IsZero() && !slices.Contains(strings.Fields(allowed), name) {
+		if name := key.Tag.Get("yaml"); name != "-" && !value.IsZero() && !slices.Contains(strings.Fields(allowed), name) {
 			errs = append(errs, definition.At(fmt.Errorf("does not apply to the format %s; remove it", s.Format()), name))
 		}
 	}

@@ -23,7 +23,7 @@ func (s *Set) bind(from record.Layout, sensitive bool) (*Set, error) {
 	for i, declared := range s.Fields {
 		f := *declared
 		bound.Fields[i], f.from = &f, -1
-		if f.IsComputed() {
+		if f.IsComputed() || f.Def.Total != "" {
 			continue
 		}
 		switch f.from = from.Index(f.Name); {
@@ -66,7 +66,7 @@ func (f *Field) accept(given record.Type) (err error) {
 		if given.Item != nil {
 			items = *given.Item
 		}
-		if items.Sensitive = items.Sensitive || f.Type.Sensitive; f.Def.Fields == nil {
+		if items.Sensitive = items.Sensitive || f.Type.Sensitive; f.Def.Fields == nil && f.Def.Item == nil {
 			item = *mirror(f.Name, items)
 		}
 		err = item.accept(items)
@@ -147,7 +147,7 @@ func (f *Field) fit(v record.Value, env *formula.Env) (record.Value, *record.Err
 	case have == record.String:
 		fitted, flaw = f.readGiven(v.Text())
 		if flaw == nil && fitted.Kind() == record.Timestamp {
-			fitted, flaw = f.fitTime(fitted)
+			fitted, flaw = f.FitTime(fitted)
 		}
 	case want == record.Group:
 		members, err := f.Members.Fit(v.Items(), env)
@@ -158,7 +158,7 @@ func (f *Field) fit(v record.Value, env *formula.Env) (record.Value, *record.Err
 	case want == record.List:
 		return f.fitList(v.Items(), env)
 	default:
-		fitted, flaw = f.fitTime(v)
+		fitted, flaw = f.FitTime(v)
 	}
 	if flaw != nil {
 		return record.Value{}, f.Error(v.String(), flaw)

@@ -150,6 +150,9 @@ func (f *Field) compileParts(schema *schemas.Definition) (err error) {
 	case f.Def.Fields != nil:
 		holder.Members, err = compileSet(schema, f.Def.Fields, f.Type.Sensitive, nil)
 		holder.Type.Kind, holder.Type.Fields = record.Group, holder.Members.Layout
+	case f.Def.Item != nil:
+		f.Item, err = compile(schema, f.Name, f.Def.Item, f.Type.Sensitive)
+		f.Type.Item = &f.Item.Type
 	case kind == record.Group:
 		err = errors.New("a group needs `fields`")
 	}

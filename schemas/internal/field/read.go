@@ -18,6 +18,11 @@ func (f *Field) IsVerbatim() bool {
 	return f.Type.Kind == record.String && f.nulls == nil && !f.Def.Required
 }
 
+// TakesAsItIs reports whether a number is already a value of the field.
+func (f *Field) TakesAsItIs(v record.Value) bool {
+	return v.Kind() == f.Type.Kind && f.scale < 0 && f.nulls == nil
+}
+
 // Read makes a value of the field's text. Where no decimal mark is declared,
 // 1,234 can be read two ways, and if pointGroups is set so can 1.234.
 func (f *Field) Read(cell string, pointGroups bool) (record.Value, *Flaw) {

@@ -136,8 +136,11 @@ func (r *Rows) Start(batch *record.Batch) {
 
 // Add begins a row. The caller sets its values, but for the computed ones, and
 // then calls Finish or Refuse.
-func (r *Rows) Add(line int64) []record.Value {
-	r.origin, r.bad, r.faults = record.Origin{Line: line}, r.bad[:0], len(r.batch.Faults)
+func (r *Rows) Add(line int64) []record.Value { return r.AddAt(record.Origin{Line: line}) }
+
+// AddAt is Add for a file that may have no lines.
+func (r *Rows) AddAt(origin record.Origin) []record.Value {
+	r.origin, r.bad, r.faults = origin, r.bad[:0], len(r.batch.Faults)
 	r.row = r.batch.Add(r.origin)
 	return r.row
 }
@@ -146,6 +149,12 @@ func (r *Rows) Add(line int64) []record.Value {
 func (r *Rows) Reject(i int, text string, flaw *Flaw) {
 	r.row[i], r.bad = record.Value{}, append(r.bad, i)
 	r.reject(r.set.Fields[i].Error(text, flaw))
+}
+
+// Fail notes an error in field i, or in a part of it, which the caller has made null.
+func (r *Rows) Fail(i int, err *record.Error) {
+	r.bad = append(r.bad, i)
+	r.reject(err)
 }
 
 func (r *Rows) reject(err *record.Error) { r.batch.Reject(err.At(r.origin)) }
@@ -175,11 +184,16 @@ func (r *Rows) Distrust() {
 // Refuse rejects a row whose fields can't be told apart. It keeps only those
 // that the caller vouches for, so that a stray value is never taken for a key.
 func (r *Rows) Refuse(flaw *Flaw, trusted func(field int) bool) {
+	r.RefuseFor(&record.Error{Problem: flaw.Problem, Remedy: flaw.Remedy}, trusted)
+}
+
+// RefuseFor is Refuse with an error that may name a field.
+func (r *Rows) RefuseFor(err *record.Error, trusted func(field int) bool) {
 	r.batch.Faults = r.batch.Faults[:r.faults]
 	for i, f := range r.set.Fields {
 		if f.IsComputed() || !trusted(i) {
 			r.row[i] = record.Value{}
 		}
 	}
-	r.reject(&record.Error{Problem: flaw.Problem, Remedy: flaw.Remedy})
+	r.reject(err)
 }

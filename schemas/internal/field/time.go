@@ -117,8 +117,8 @@ func (f *Field) place(v record.Value) (record.Value, *Flaw) {
 	return placed, nil
 }
 
-// fitTime converts between dates and timestamps, and into the field's zone.
-func (f *Field) fitTime(v record.Value) (record.Value, *Flaw) {
+// FitTime converts between dates and timestamps, and into the field's zone.
+func (f *Field) FitTime(v record.Value) (record.Value, *Flaw) {
 	if v.Kind() != f.Type.Kind {
 		converted, _ := record.FromWall(f.Type.Kind, v.Wall())
 		if !record.Equal(converted, v) {

@@ -1,0 +1,118 @@
+package copybook
+
+import (
+	"fmt"
+	"unicode/utf8"
+
+	"github.com/chute/chute/record"
+	"github.com/chute/chute/schemas/internal/field"
+	"github.com/chute/chute/schemas/internal/text"
+)
+
+// alphabet is the encoding of a record's text.
+type alphabet struct {
+	*text.Page // ASCII, for UTF-8
+	charset    *text.Charset
+	space      byte
+	ebcdic     bool
+}
+
+func alphabetOf(charset *text.Charset) alphabet {
+	a := alphabet{Page: charset.Page(), charset: charset, space: ' ', ebcdic: charset.IsEBCDIC()}
+	if a.Page == nil {
+		a.Page = text.ASCII
+	}
+	a.space, _ = a.Byte(' ')
+	return a
+}
+
+// trim removes spaces and low values. A space is one bit, so one mask finds both.
+func (a *alphabet) trim(data []byte) []byte {
+	spaces := uint64(a.space) * 0x0101010101010101
+	for len(data) >= 8 && text.Word(text.Of(data), len(data)-8)&^spaces == 0 {
+		data = data[:len(data)-8]
+	}
+	for len(data) > 0 && data[len(data)-1]&^a.space == 0 {
+		data = data[:len(data)-1]
+	}
+	for len(data) > 0 && data[0]&^a.space == 0 {
+		data = data[1:]
+	}
+	return data
+}
+
+// decode trims text, and reports whether each byte stood for a character.
+func (a *alphabet) decode(data []byte, arena *record.Arena) (string, bool) {
+	if data = a.trim(data); len(data) == 0 || !a.ebcdic && text.IsASCII(text.Of(data)) {
+		return text.Of(data), true
+	}
+	if a.charset.IsUTF8() {
+		return text.Of(data), utf8.Valid(data)
+	}
+	out, ascii, all := arena.Bytes(len(data))[:len(data)], &a.ASCII, byte(0)
+	for i, b := range data {
+		c := ascii[b]
+		out[i], all = c, all|c
+	}
+	if all < utf8.RuneSelf {
+		return text.Of(out), true
+	}
+	out = arena.Bytes(3 * len(data))[:0]
+	for _, b := range data {
+		out = utf8.AppendRune(out, a.Runes[b])
+	}
+	return text.Of(out), a.charset.Sound(text.Of(out))
+}
+
+// encode writes text over bytes that are blank.
+func (a *alphabet) encode(data []byte, cell string, right bool) *field.Flaw {
+	length := len(cell)
+	if !a.charset.IsUTF8() && !text.IsASCII(cell) {
+		length = utf8.RuneCountInString(cell)
+	}
+	if length > len(data) {
+		return &field.Flaw{Problem: fmt.Sprintf("needs %d bytes, but the item has %d", length, len(data)), Remedy: "shorten it in the mapping, or change the picture"}
+	}
+	if right {
+		data = data[len(data)-length:]
+	}
+	if a.charset.IsUTF8() {
+		copy(data, cell)
+		return nil
+	}
+	for _, r := range cell {
+		b, ok := a.Byte(r)
+		if !ok {
+			return &field.Flaw{Problem: "has a character that " + a.charset.Name + " lacks", Remedy: "replace it in the mapping, or change the schema's `encoding`"}
+		}
+		data[0], data = b, data[1:]
+	}
+	return nil
+}
+
+func (a *alphabet) blank(data []byte) {
+	for i := range data {
+		data[i] = a.space
+	}
+}
+
+func (a *alphabet) endsLine(b byte) bool {
+	return b == '\r' || !a.ebcdic && b == '\n' || a.ebcdic && (b == 0x15 || b == 0x25)
+}
+
+// lineEnd is the position and length of the first line end in data, or len(data) and 0.
+func (a *alphabet) lineEnd(data []byte) (at, length int) {
+	stops := text.StopsAt(0, 0)
+	if a.ebcdic {
+		stops = text.StopsAt(0x25, 0x25)
+	}
+	for at = stops.Index(text.Of(data), 0); at < len(data); at = stops.Index(text.Of(data), at+1) {
+		switch {
+		case data[at] == '\r' && at+1 < len(data) && data[at+1] != '\r' && a.endsLine(data[at+1]):
+			return at, 2
+		case a.endsLine(data[at]):
+			return at, 1
+		}
+	}
+	return at, 0
+}

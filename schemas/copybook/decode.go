@@ -1,0 +1,211 @@
+package copybook
+
+import (
+	"fmt"
+
+	"github.com/chute/chute/formula"
+	"github.com/chute/chute/record"
+	"github.com/chute/chute/schemas"
+	"github.com/chute/chute/schemas/internal/field"
+)
+
+// maxFaults bounds what is kept of one record's, as a shifted table has them by the thousand.
+const maxFaults = 20
+
+// decoder turns records into rows. A fault in a value costs only that value.
+// One that leaves the rest of the record in doubt is returned.
+type decoder struct {
+	walker
+	rows   *field.Rows
+	origin record.Origin
+	needed int // the end of the last field that was read
+	faults []fault
+}
+
+type fault struct {
+	field int // of the record's own, the one that holds it
+	err   *record.Error
+}
+
+func (s *source) newWalker() walker {
+	return walker{schema: s.schema, alphabet: &s.alphabet, env: &formula.Env{Context: s.context, Arena: new(record.Arena)}}
+}
+
+func (s *source) NewDecoder() schemas.Decoder {
+	d := &decoder{walker: s.newWalker(), rows: s.Fields.NewRows(s.file)}
+	return func(chunk *schemas.Chunk, batch *record.Batch) error {
+		d.rows.Start(batch)
+		d.env.Arena = &batch.Arena
+		for i, span := range chunk.Spans {
+			if data := chunk.Data[span.Start:span.End]; !s.isEmptyLine(data) {
+				d.origin = s.originOf(chunk, i)
+				d.add(s.shape, s.Fields, data, span.End == len(chunk.Data))
+			}
+		}
+		return nil
+	}
+}
+
+func (s *source) isEmptyLine(data []byte) bool {
+	return s.framing == byLines && len(s.alphabet.trim(data)) == 0
+}
+
+func (s *source) originOf(chunk *schemas.Chunk, i int) record.Origin {
+	origin := record.Origin{Line: chunk.Line + int64(i)}
+	if s.framing != byLines {
+		origin.Byte = chunk.Offset + int64(chunk.Spans[i].Start) + 1
+	}
+	return origin
+}
+
+// add makes a row of a record. unended says that no line end follows it.
+func (d *decoder) add(sh *shape, fields *field.Set, data []byte, unended bool) {
+	row := d.rows.AddAt(d.origin)
+	clear(row)
+	d.begin(data)
+	d.needed, d.faults = 0, d.faults[:0]
+	err := d.members(sh.nodes, fields, row)
+	if err == nil {
+		err = d.misfit(sh, unended)
+	}
+	if err != nil {
+		d.rows.RefuseFor(err, func(i int) bool {
+			return i == 0 && len(sh.texts) > 0 && sh.texts[0] == sh.nodes[0] && sh.texts[0].at.offset == 0 && sh.texts[0].size <= len(data)
+		})
+		return
+	}
+	for _, f := range d.faults {
+		d.rows.Fail(f.field, f.err)
+	}
+	if d.rows.Finish(); len(d.faults) > 1 {
+		d.rows.Distrust()
+	}
+}
+
+// misfit says why a record's length shows that the fields were not where they were looked for.
+func (d *decoder) misfit(sh *shape, unended bool) *record.Error {
+	_, most := d.bounds(sh)
+	length := len(d.data)
+	tooLong := length > most && (d.Def.Width == nil || length > d.longest)
+	var remedy string
+	switch {
+	case length >= d.needed && !tooLong, tooLong && d.framing == byLines && len(d.alphabet.trim(d.data[most:])) == 0:
+		return nil
+	case !tooLong && d.framing == byLines && unended:
+		remedy = "the file ends there and seems to be cut off, so have it sent again"
+	case !tooLong && d.isPadded():
+		return nil
+	case tooLong && length == d.longest:
+		remedy = "it would fit `occurs: max`"
+	case tooLong && d.framing == byLines && length%d.longest == 0:
+		remedy = "if records have no line ends between them, set `framing: fixed`"
+	case tooLong:
+		remedy = "check it for shifted values, and the copybook; to pass over bytes that it does not describe, set `width`"
+	case len(sh.areas) > 0:
+		remedy = "check it and the copybook, and that `redefines` says when each layout applies"
+	default:
+		remedy = "check it, the copybook and `occurs`; if records lose their last spaces, set `short_rows: true`"
+	}
+	if !tooLong {
+		most = d.needed
+	}
+	return &record.Error{Problem: fmt.Sprintf("the record has %d bytes, but its fields take %d", length, most), Remedy: remedy}
+}
+
+// members decodes the nodes of a group into its values, which are null so far.
+func (d *decoder) members(nodes []*node, fields *field.Set, values []record.Value) (err *record.Error) {
+	for i, n := range nodes {
+		before := len(d.faults)
+		switch {
+		case n.kind == area:
+			err = d.eachApplying(n, func(b *branch) *record.Error { return d.members(b.nodes, fields, values) })
+			before = len(d.faults)
+		case n.index < 0 || fields.Fields[n.index].IsComputed():
+			err = d.measure(nodes[i : i+1])
+		case n.kind == leaf:
+			values[n.index] = d.leaf(n, fields.Fields[n.index])
+		case n.kind == group:
+			values[n.index], err = d.group(n, fields.Fields[n.index])
+		default:
+			values[n.index], err = d.table(n, fields.Fields[n.index])
+		}
+		if err != nil {
+			return err
+		}
+		for j := before; j < len(d.faults); j++ {
+			f := &d.faults[j]
+			f.field, f.err.Field = n.index, record.Safe(fields.Fields[n.index].Name)+f.err.Field
+		}
+	}
+	return nil
+}
+
+func (d *decoder) leaf(n *node, f *field.Field) record.Value {
+	start := d.position(n.at)
+	d.needed = max(d.needed, start+n.size)
+	v, refused, flaw := d.value(n, f)
+	if flaw == nil {
+		return v
+	}
+	err := f.Error(refused, flaw)
+	if refused == "" && len(d.alphabet.trim(d.bytes(n))) > 0 {
+		err.Value, err.Problem = d.hex(n, f.Type.Sensitive), "(hex) "+err.Problem
+	}
+	if err.Field = ""; d.origin.Byte > 0 {
+		err.Offset = new(d.origin.Byte - 1 + int64(start))
+	}
+	d.note(err)
+	return record.Value{}
+}
+
+// note keeps a fault. Each group and table above it adds to the front of its field's name.
+func (d *decoder) note(err *record.Error) {
+	if len(d.faults) < maxFaults {
+		d.faults = append(d.faults, fault{err: err})
+	}
+}
+
+func (d *decoder) prefix(from int, name string) {
+	for _, f := range d.faults[from:] {
+		f.err.Field = name + f.err.Field
+	}
+}
+
+func (d *decoder) group(n *node, f *field.Field) (record.Value, *record.Error) {
+	values, before := d.env.Arena.Values(len(f.Members.Fields)), len(d.faults)
+	clear(values)
+	if err := d.members(n.members, f.Members, values); err != nil {
+		return record.Value{}, err
+	}
+	if f.Members.HasFormulas() && len(d.faults) == before {
+		if err := f.Members.Complete(values, d.env); err != nil {
+			d.note(err)
+		}
+	}
+	d.prefix(before, ".")
+	return record.NewGroup(values), nil
+}
+
+func (d *decoder) table(t *node, f *field.Field) (record.Value, *record.Error) {
+	count, err := d.count(t)
+	if err != nil {
+		return record.Value{}, err
+	}
+	items := d.env.Arena.Values(count)
+	err = d.eachItem(t, count, func(i int) (err *record.Error) {
+		before := len(d.faults)
+		if t.element.kind == leaf {
+			items[i] = d.leaf(t.element, f.Item)
+		} else {
+			items[i], err = d.group(t.element, f.Item)
+		}
+		if len(d.faults) > before {
+			d.prefix(before, fmt.Sprintf("[%d]", i))
+		}
+		return err
+	})
+	if err != nil {
+		return record.Value{}, err
+	}
+	return record.NewList(items), nil
+}
