@@ -66,7 +66,7 @@ func (a *attempt) read(ctx context.Context, routes lookup.Finder) (err error) {
 // fail fails the file, unless it has failed already.
 func (a *attempt) fail(fault *record.Error) error {
 	if a.result.Failure != nil {
-		return nil
+		return nil //nolint:nilerr // the file's failure is a result
 	}
 	fault.File, a.result.Failure = a.run.Path(), fault
 	return a.report.Add(flow.Fault{Error: fault})

@@ -62,7 +62,7 @@ func (h history) skips(key string) bool { return h.settled[key] || h.held[key] }
 // definitions give it. Going on would lose some records or repeat them.
 func (h history) contradiction(result *flow.Result, start int64) *record.Error {
 	if len(h.settled) == 0 || result.Failure != nil || result.Records == 0 {
-		return nil
+		return nil //nolint:nilerr // the file's failure is a result
 	}
 	records := map[string]int64{}
 	for _, partner := range result.Partners {
