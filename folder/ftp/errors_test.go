@@ -120,7 +120,7 @@ func TestAFailedListingIsNeverAnEmptyOne(t *testing.T) {
 		"451 Local error":            listing(line, "451 Local error"),
 		"in the middle of a line":    listing(line+line[:len(line)-2], "226 Done"),
 		"a path where a name should": listing(strings.Replace(line, " a", " ../a", 1), "226 Done"),
-		"TLS session reused":         listing("", "522 SSL connection failed; session reuse required"),
+		"TLS session reused":         on("LIST", func(r *ftptest.Request) { r.Send("", "522 Session reuse required"); r.HangUp() }),
 		"range of passive ports":     answering("EPSV", "229 Passive (|||0|)"),
 	} {
 		t.Run(want, func(t *testing.T) {

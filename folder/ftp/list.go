@@ -88,7 +88,8 @@ func (v visit) listHere() ([]item, error) {
 	// Hidden names need -a, which some servers refuse, and others take for a name.
 	items, err := v.fetch("LIST", "-a")
 	r, _ := refusal(err)
-	if v.obeysDashA = v.obeysDashA || len(items) > 0; v.obeysDashA || err != nil && r.code/100 != 5 && !isUnavailable(err) {
+	isRefused := (r.code/100 == 5 || isUnavailable(err)) && !folder.IsOutage(err)
+	if v.obeysDashA = v.obeysDashA || len(items) > 0; v.obeysDashA || err != nil && !isRefused {
 		return items, err
 	}
 	return v.fetch("LIST", "")
