@@ -58,6 +58,7 @@ func (s *session) followEvents(ctx context.Context) {
 		s.listSoon()
 		return
 	}
+	defer s.queue.waitTogether(paths, time.Now())
 	for _, changed := range paths {
 		_, known := s.memory.files[changed]
 		_, isMarker := s.settings.marker.markerKey(changed)
@@ -65,6 +66,18 @@ func (s *session) followEvents(ctx context.Context) {
 			if s.look(ctx, changed) != nil {
 				s.listSoon()
 			}
+		}
+	}
+}
+
+// waitTogether gives files that were noticed since began one start to their wait.
+// Looking at many takes time, in any order, and would let a newer one settle first.
+func (q *queue) waitTogether(paths []string, began time.Time) {
+	now := time.Now()
+	for _, path := range paths {
+		if f := q.files[path]; f != nil && !f.since.Before(began) {
+			f.since = now
+			q.schedule(f)
 		}
 	}
 }

@@ -78,9 +78,10 @@ func TestNewFileUnderAnOldName(t *testing.T) {
 	}
 }
 
+// The settling time is far shorter than noticing so many files takes, which must not upset their order.
 func TestThirtyThousandFilesAtOnce(t *testing.T) {
 	t.Parallel()
-	p, ids := newProject(t, setup{}, "A"), series("A", 30_000)
+	p, ids := newProject(t, setup{trigger: "settle: 3ms"}, "A"), series("A", 30_000)
 	for _, id := range ids {
 		p.write("staged/"+id, payments(id))
 	}
