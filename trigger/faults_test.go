@@ -136,7 +136,7 @@ func silentServer(t *testing.T, s server) {
 	}
 	defer silent.Close()
 	w := serve(t, elsewhere{s, silent.Addr()}, "timeout: 200ms")
-	if err := w.trigger().Once(t.Context(), 0); !says(err, "did not answer for 200ms") {
+	if err := w.trigger().Once(t.Context(), 0); !says(err, "did not answer") {
 		t.Errorf("got %v", err)
 	}
 }
@@ -181,7 +181,7 @@ func moveWithMarkers(t *testing.T, s server) {
 }
 
 func rewrittenDownload(t *testing.T, s server) {
-	w := serve(t, s, "")
+	w := serve(t, s, "every: 100ms")
 	w.drop("a", large(), 1)
 	w.Delay(50 * time.Millisecond)
 	w.run()

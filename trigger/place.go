@@ -69,6 +69,7 @@ func (s *Settings) resolveServer(project string) error {
 	if err := s.Server.Resolve(project, s.url); err != nil {
 		return err
 	}
+	s.url.Password = "" // fmt would print it, as it does not ask an unexported field how
 	_, err := s.Open(new(folder.Pools))
 	return err
 }

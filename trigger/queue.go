@@ -201,7 +201,7 @@ func (q *queue) ready(now time.Time) []*file {
 		case isDue(f.readyAt(), now):
 			due = append(due, f)
 			continue
-		case now.Sub(f.since) < q.settle:
+		case now.Sub(f.since) < q.settle, q.onServer && f.entry.Size > 0 && now.Before(f.settledAt):
 			settling = append(settling, f)
 		case !q.onServer && isDue(f.settledAt, now) && errors.Is(f.trouble.err, folder.ErrChanged):
 			busy = append(busy, f)

@@ -61,15 +61,16 @@ func (s *session) withGrace(ctx context.Context, grace time.Duration) (context.C
 }
 
 // outlasts is wait, or longer if that is needed to be sure that a later write will
-// change the file's time. A tick too long to wait for is left to recheckAt.
+// change the file's time. A tick too long to wait for is left to recheckAt, and
+// so is a large file, whose download may well outlast it.
 func outlasts(wait time.Duration, entry folder.Entry) time.Duration {
-	if entry.Tick <= max(coarsestTick, 2*wait) {
+	if entry.Tick <= 2*wait || entry.Tick <= coarsestTick && entry.Size <= smallFile {
 		return max(wait, entry.Tick)
 	}
 	return wait
 }
 
-// recheckAt is when a file that is taken now can no longer change unseen, in
+// recheckAt is when a file that was just read can no longer change unseen, in
 // Unix seconds, or 0 if that is so already. Servers give only the day of files
 // that were written long ago.
 func recheckAt(f *file) int64 {

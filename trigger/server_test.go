@@ -42,20 +42,29 @@ func TestSlowUploadWaitsForAListingThatShowsItStill(t *testing.T) {
 	})
 }
 
+func TestLargeFileDoesNotOvertakeOneThatWaitsOutATick(t *testing.T) {
+	onServer(t, time.Second, "settle: 0s", func(w *world) {
+		w.drop("a", "A", 1)
+		w.drop("b", large(), 2)
+		w.once()
+		w.wantTaken("a=A", "b="+large())
+	})
+}
+
 func TestOnceOnABusyServerEnds(t *testing.T) {
 	onServer(t, time.Second, "", func(w *world) {
 		w.drop("a", "A", 0)
 		w.on(func(call, _ string) error {
 			if call == "List" {
 				w.drop("growing", fmt.Sprint(time.Now()), w.count("List"))
-				w.drop(fmt.Sprint("later", w.count("List")-2), "L", 99)
+				w.drop(fmt.Sprint("later", w.count("List")), "L", 99)
 			}
 			return nil
 		})
 		if err := w.trigger().Once(w.Context(), time.Minute); !says(err, "could not take growing: the file is still being written") {
 			w.Errorf("got %v", err)
 		}
-		w.wantTaken("a=A", "later-1=L", "later0=L")
+		w.wantTaken("a=A", "later1=L")
 	})
 }
 

@@ -114,7 +114,7 @@ func (s *session) add(ctx context.Context, b *batch, f *file) error {
 		b.pack = pack
 	}
 	arrival := Arrival{File: f.describe()}
-	taken := memo{stamp: f.entry.Stamp(), recheck: recheckAt(f), seen: true}
+	taken := memo{stamp: f.entry.Stamp(), seen: true}
 	var err error
 	arrival.Location, arrival.SHA256, err = b.pack.Add(arrival.File, content)
 	switch {
@@ -128,7 +128,7 @@ func (s *session) add(ctx context.Context, b *batch, f *file) error {
 	if compares && s.onServer && !s.isNew(ctx, f, arrival.SHA256) {
 		return nil
 	}
-	taken.sha256, taken.marker = arrival.SHA256, f.marker
+	taken.sha256, taken.marker, taken.recheck = arrival.SHA256, f.marker, recheckAt(f)
 	arrival.Partner = s.settings.PartnerOf(arrival.File)
 	// After a crash, a remembered file that was to be removed may well have been.
 	arrival.Again = known.isTaken() && arrival.SHA256 == known.sha256 && known.gone == 0 && (known.seen || s.settings.After == Keep)

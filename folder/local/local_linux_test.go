@@ -3,6 +3,7 @@ package local
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 	"syscall"
 	"testing"
@@ -64,5 +65,39 @@ func TestMoveToAnotherFileSystem(t *testing.T) {
 	moved, err := New(other).Stat(t.Context(), "sub/b")
 	if left, _ := os.ReadDir(dir); err != nil || len(left) != 0 || moved.Modified.Unix() != 1e9 {
 		t.Errorf("left %v, and moved %+v, %v", left, moved, err)
+	}
+}
+
+func TestWatchersShareOneInstance(t *testing.T) {
+	shared, link := t.TempDir(), filepath.Join(t.TempDir(), "link")
+	must(t, os.Symlink(shared, link))
+	watch := func(dir string) folder.Watcher {
+		w, err := New(dir).Watch()
+		must(t, err)
+		must(t, w.Add("."))
+		return w
+	}
+	first, byLink := watch(shared), watch(link)
+	defer byLink.Close()
+	var others []folder.Watcher
+	for range 200 {
+		others = append(others, watch(t.TempDir()))
+	}
+	descriptors, _ := filepath.Glob("/proc/self/fd/*")
+	isOther := func(fd string) bool { target, _ := os.Readlink(fd); return target != "anon_inode:inotify" }
+	if instances := slices.DeleteFunc(descriptors, isOther); len(instances) != 1 {
+		t.Errorf("%d instances", len(instances))
+	}
+	must(t, first.Close())
+	write(t, filepath.Join(shared, "a"), "A")
+	<-byLink.Wake()
+	if paths, lost := byLink.Changes(); lost || !slices.Equal(paths, []string{"a"}) {
+		t.Errorf("got %q, %t", paths, lost)
+	}
+	for _, other := range others {
+		if paths, lost := other.Changes(); lost || paths != nil {
+			t.Errorf("another folder got %q, %t", paths, lost)
+		}
+		must(t, other.Close())
 	}
 }

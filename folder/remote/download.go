@@ -148,10 +148,8 @@ func (d *download) await(c *chunk) error {
 func (d *download) hasChanged() bool {
 	var info fs.FileInfo
 	_ = d.lease.Conn.During(d.ctx, func() error {
-		if now, err := d.file.Stat(); err == nil {
-			info = now
-		}
-		return d.file.Close()
+		info = d.file.Finish()
+		return nil
 	})
 	d.file = nil
 	d.lease.Release()

@@ -38,8 +38,8 @@ type Client interface {
 // return less than was asked for with no error.
 type File interface {
 	io.ReaderAt
-	Stat() (fs.FileInfo, error)
-	io.Closer
+	// Finish closes the file, and tells what it is like by now, or nil if the server won't say.
+	Finish() fs.FileInfo
 }
 
 // Folder implements folder.Folder. The server decides where a path through a link leads.

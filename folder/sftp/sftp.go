@@ -100,12 +100,24 @@ func (p requestPipe) Close() error {
 func (c *client) ChunkSize() int { return c.chunkSize }
 func (c *client) Close() error   { return errors.Join(c.ssh.Close(), c.Client.Close()) }
 
-func (c *client) Open(name string) (remote.File, error) { return c.Client.Open(name) }
+func (c *client) Open(name string) (remote.File, error) {
+	opened, err := c.Client.Open(name)
+	return file{opened}, err
+}
+
+type file struct{ *sftp.File }
+
+// Finish asks by the handle. By name, it could make a mailbox delete the next file of that name.
+func (f file) Finish() fs.FileInfo {
+	defer f.Close()
+	info, _ := f.Stat()
+	return info
+}
 
 func (c *client) Create(name string) (io.WriteCloser, error) {
-	file, err := c.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL)
+	made, err := c.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL)
 	_, syncs := c.HasExtension("fsync@openssh.com")
-	return newFile{file, syncs}, err
+	return newFile{made, syncs}, err
 }
 
 // Rename tells of a name that was taken since the caller looked.

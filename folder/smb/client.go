@@ -137,7 +137,7 @@ func (c *client) Rename(from, to string) error {
 
 func (c *client) Open(name string) (remote.File, error) {
 	opened, err := on(c, name, (*smb2.Share).Open)
-	return file{opened, c}, err
+	return file{opened, c, name}, err
 }
 
 func (c *client) Create(name string) (io.WriteCloser, error) {
@@ -150,6 +150,14 @@ func (c *client) Create(name string) (io.WriteCloser, error) {
 type file struct {
 	*smb2.File
 	client *client
+	name   string
+}
+
+// Finish closes first, since Samba keeps giving the time that a file had when it was opened.
+func (f file) Finish() fs.FileInfo {
+	_ = f.Close()
+	info, _ := f.client.Lstat(f.name)
+	return info
 }
 
 func (f file) ReadAt(p []byte, offset int64) (int, error) {
