@@ -46,37 +46,43 @@ func (f *several) Open(r io.Reader, file runctx.File) (kinds.Reader, error) {
 func (f *several) findDialect(h *head) (best dialect, err error) {
 	const rows = 10
 	best, most := dialect{separator: h.candidates[0], quote: h.quote}, 0
-	if _, err := h.skipEmpty(); err != nil || len(h.candidates) == 1 {
+	if _, err := h.skipEmpty(); err != nil || h.Def.Separator != nil {
 		return best, err
 	}
 	for _, separator := range h.candidates {
-		d, score := dialect{separator: separator, quote: h.quote}, 0
+		d, score, tagged, tight := dialect{separator: separator, quote: h.quote}, 0, false, false
 		for n, offset := 0, 0; n < rows; n++ {
 			r, err := h.readAs(offset, d)
 			if err != nil {
 				return best, err
 			}
-			offset, score = offset+len(r.raw), score+f.likeness(&r.row)
+			if offset += len(r.raw); r.count > 1 && r.fault == soundQuotes && !r.isEmpty() {
+				score += f.likeness(&r.row)
+				tagged, tight = tagged || f.isTag(r.cells[0]) && r.cells[1] != "", tight || slices.ContainsFunc(r.cells[1:], isTight)
+			}
 		}
-		if score > most {
+		// A tag is evidence as a title is: the space after it belongs to no value.
+		if d.spaced = tagged && !tight; score > most {
 			best, most = d, score
 		}
 	}
 	return best, nil
 }
 
-func (f *several) likeness(r *row) (score int) {
-	if r.count < 2 || r.fault != soundQuotes {
-		return 0
-	}
-	extent, _ := r.extent()
-	if slices.ContainsFunc(f.of, func(l layout) bool { return l.prefix[0] == r.cells[0] }) {
+func (f *several) isTag(cell string) bool {
+	return cell != "" && slices.ContainsFunc(f.of, func(l layout) bool { return l.prefix[0] == cell })
+}
+
+func (f *several) likeness(r *row) int {
+	score := 1
+	if f.isTag(r.cells[0]) {
 		score += 2
 	}
+	extent, _ := r.extent()
 	if slices.ContainsFunc(f.of, func(l layout) bool { return r.count >= l.least && extent <= len(l.Def.Fields) }) {
 		score++
 	}
-	return score + 1
+	return score
 }
 
 func (r *kindReader) Layout(declared record.Layout) record.Layout {

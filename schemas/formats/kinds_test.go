@@ -71,6 +71,8 @@ func TestReadingKinds(t *testing.T) {
 		{"whole", remittance, lines("H,A P,1,1.50 P,2,2 T,2,3.5"), two, ""},
 		{"no records", remittance, lines("H,A T,0,0"), "", ""},
 		{"as a spreadsheet saves it", remittance, "\uFEFF\"H\";A;\r\n;;\r\n\"P\";1;1,50\r\nT;1;1,5", one, ""},
+		{"a space after each separator", remittance, "H, \"A\"\nP, 1, 1.50\nT, 1, 1.5\n", one, ""},
+		{"or after only some", remittance, "H, A\nP,1,1.50\nT,1,1.5\n", "1|1.50|[ A]", ""},
 		{"skipped anywhere", remittance, lines("# H,A #x P,1,1.50 #,,,,y T,1,1.5 #"), one, ""},
 		{"the separator shows late", edited(remittance, ", sender: {required: true}", ""), lines("H P|1|1,50 T|1|1,5"), "1|1.50", ""},
 		{"a prefix with a separator", edited(remittance, "starts_with: P", `starts_with: "P,"`), lines("H;A P;1;1,50 PP;1;1"), "", "line 3: the record is of no known kind"},

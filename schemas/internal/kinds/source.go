@@ -251,7 +251,7 @@ func (s *source) reject(k *Kind, values []record.Value, faults []record.Fault) {
 	}
 	for _, fault := range faults {
 		if !k.emitted {
-			within(k, fault.Err)
+			fault.Err = within(k, fault.Err)
 		}
 		s.batch.Reject(fault.Err)
 	}
