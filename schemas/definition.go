@@ -29,6 +29,7 @@ type Definition struct {
 	// Of workbooks.
 	Sheet       string           `yaml:"sheet"`
 	Merged      string           `yaml:"merged"`
+	TotalRows   string           `yaml:"total_rows"`
 	MaxUnpacked *definition.Size `yaml:"max_unpacked"`
 	MaxMemory   *definition.Size `yaml:"max_memory"`
 
@@ -92,6 +93,7 @@ type Field struct {
 	Sensitive bool                      `yaml:"sensitive"`
 	Header    []string                  `yaml:"header"`
 	Path      string                    `yaml:"path"`
+	Total     string                    `yaml:"total"`
 	Start     *int                      `yaml:"start"`
 	Width     *int                      `yaml:"width"`
 	Implied   *int                      `yaml:"implied"`

@@ -51,10 +51,14 @@ func (s *schema) setPath(path string) error {
 		case key == "*":
 			last.Each = true
 		case i > 0:
-			s.Path = append(s.Path, nested.Step{Name: key, Key: true})
+			s.Path = append(s.Path, stepTo(key))
 		}
 	}
 	return nil
+}
+
+func stepTo(key string) nested.Step {
+	return nested.Step{Name: key, Written: string(field.AppendQuoted(nil, key)) + ":", Key: true}
 }
 
 func routeOf(f *field.Field) (route nested.Route, err error) {
@@ -72,7 +76,7 @@ func routeOf(f *field.Field) (route nested.Route, err error) {
 		}
 	}
 	for _, key := range keys {
-		route.Steps = append(route.Steps, nested.Step{Name: key, Key: true})
+		route.Steps = append(route.Steps, stepTo(key))
 	}
 	return route, nil
 }

@@ -68,11 +68,14 @@ func (p *parser) fault(piece nested.Piece) error {
 func (p *parser) object(n *nested.Node) {
 	next := 0 // keys mostly come in the order of their fields
 	for more := p.enter('}'); more; more = p.more('}') {
-		key := p.key()
-		if next < len(n.Children) && n.Children[next].Name == key {
+		if p.peek(); next < len(n.Children) && strings.HasPrefix(p.text[p.at:], n.Children[next].Written) {
+			p.at += len(n.Children[next].Written)
 			p.member(n.Children[next])
 			next++
-		} else if child := n.Find(key, false, nil); child != nil {
+			continue
+		}
+		key := p.key()
+		if child := n.Find(key, false, nil); child != nil {
 			p.member(child)
 			next = child.Place + 1
 		} else {

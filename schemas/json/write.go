@@ -43,7 +43,7 @@ func (s *schema) Bind(from record.Layout) (schemas.Target, error) {
 }
 
 func newLevel(frame *nested.Frame, next nested.Step) nested.Level {
-	way, end := keyOf(next.Name), "}"
+	way, end := next.Written, "}"
 	if next.Each {
 		way, end = way+"[", "]}"
 	}
@@ -55,8 +55,6 @@ func newLevel(frame *nested.Frame, next nested.Step) nested.Level {
 	o.end += way
 	return nested.Level{Open: o.append, Empty: "{" + way, Close: end, Between: ",", Repeats: frame.Each}
 }
-
-func keyOf(name string) string { return string(field.AppendQuoted(nil, name)) + ":" }
 
 // object writes a record or group. The text between its values is worked out
 // once, however deep their paths go.
@@ -97,11 +95,14 @@ func (o *object) addAll(nodes []*nested.Node) {
 }
 
 func (o *object) add(n *nested.Node) {
-	if o.end += keyOf(n.Name); n.Field == nil {
+	switch o.end += n.Written; {
+	case n.Field == nil:
 		o.addAll(n.Children)
-		return
+	case nested.IsTotal(n.Field):
+		o.end += string(rune(nested.Gap))
+	default:
+		o.members, o.end = append(o.members, member{o.end, n.Index, newValue(n, n.Field)}), ""
 	}
-	o.members, o.end = append(o.members, member{o.end, n.Index, newValue(n, n.Field)}), ""
 }
 
 func newValue(n *nested.Node, f *field.Field) value {

@@ -57,7 +57,7 @@ func opener(n *nested.Node, declarations string) base.Writer {
 
 // isNull reports whether an element would hold no value.
 func isNull(n *nested.Node, values []record.Value) bool {
-	if n.Field != nil && !values[n.Index].IsNull() {
+	if n.Field != nil && (!values[n.Index].IsNull() || nested.IsTotal(n.Field)) {
 		return false
 	}
 	for _, nodes := range [...][]*nested.Node{n.Attributes, n.Children} {
@@ -73,7 +73,7 @@ func isNull(n *nested.Node, values []record.Value) bool {
 // appendContent writes what is between an element's name and its end tag.
 func appendContent(dst []byte, n *nested.Node, values []record.Value, arena *record.Arena) (_ []byte, err *record.Error) {
 	for _, a := range n.Attributes {
-		if v := values[a.Index]; !v.IsNull() {
+		if v := values[a.Index]; !isNull(a, values) {
 			dst = append(append(append(dst, ' '), a.Written...), `="`...)
 			if dst, err = appendText(dst, a.Field, v, &attributeEscapes, arena); err != nil {
 				return dst, err
@@ -114,7 +114,7 @@ func appendValue(dst []byte, name string, f *field.Field, members *nested.Frame,
 			err = f.Within(err)
 		}
 		return appendEnd(dst, name), err
-	case v.IsNull(): // an item, which can't be left out
+	case v.IsNull() && !nested.IsTotal(f): // an item, which can't be left out
 		return append(appendStart(dst, name), ` xmlns:xsi="`+instanceNamespace+`" xsi:nil="true"/>`...), nil
 	case v.Kind() != record.List:
 		dst, err = appendText(append(appendStart(dst, name), '>'), f, v, &textEscapes, arena)
@@ -142,6 +142,8 @@ func appendText(dst []byte, f *field.Field, v record.Value, escapes *[256]string
 	switch start, plain := len(dst), !f.HasSpellings(); {
 	case v.Kind() == record.String && plain:
 		dst, flaw = appendEscaped(dst, v.Text(), escapes)
+	case nested.IsTotal(f):
+		dst = append(dst, nested.Gap)
 	case v.Kind() < record.Group && plain, v.IsNull():
 		dst, flaw = f.AppendText(dst, v)
 	default:

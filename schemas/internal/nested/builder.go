@@ -38,6 +38,7 @@ type state struct {
 	filled uint64         // the visit in which the field got a value
 	items  []record.Value // of a list whose items come one by one
 	strays names
+	sum    record.Value // of a total
 
 	// Of a frame.
 	values []record.Value
@@ -62,6 +63,11 @@ func (b *Builder) decode(chunk []byte, batch *record.Batch) error {
 		switch piece.Role {
 		case Record:
 			if err := b.addRecord(piece, batch); err != nil {
+				return err
+			}
+			continue
+		case closing:
+			if err := b.checkTotals(frame); err != nil {
 				return err
 			}
 			continue
@@ -109,7 +115,7 @@ func (b *Builder) addRecord(piece Piece, batch *record.Batch) error {
 	for _, fault := range own.faults {
 		batch.Reject(fault)
 	}
-	return nil
+	return b.tally(row)
 }
 
 // Begin starts on the fields of a group.

@@ -1,9 +1,7 @@
 package nested
 
 import (
-	"bytes"
-	"io"
-	"slices"
+	"errors"
 
 	"github.com/chute/chute/record"
 	"github.com/chute/chute/schemas"
@@ -19,11 +17,11 @@ type Level struct {
 	Repeats bool   // whether the format lets it
 }
 
-// separator follows each level's opening in an encoded record. Neither format can hold it.
-const separator = 0
-
 // NewTarget returns a target whose records stand within the levels, and those
 // within the frames. Records in a row share a level while its fields are the same.
+//
+// An encoded record then begins with each level's opening and with what it adds
+// to that level's totals, each followed by a Gap.
 func (s *Schema) NewTarget(plan *Plan, levels []Level, write base.Writer, document, message base.Frame) (schemas.Target, error) {
 	around := func(frame base.Frame) base.Frame {
 		for _, level := range levels {
@@ -37,11 +35,18 @@ func (s *Schema) NewTarget(plan *Plan, levels []Level, write base.Writer, docume
 		return plain, err
 	}
 	withLevels := func(dst []byte, values []record.Value, arena *record.Arena) (_ []byte, err *record.Error) {
-		for _, level := range levels {
+		for i, level := range levels {
 			if dst, err = level.Open(dst, values, arena); err != nil {
 				return dst, err
 			}
-			dst = append(dst, separator)
+			dst = append(dst, Gap)
+			for _, t := range plan.Levels[i].totals {
+				addend, err := t.add(record.Value{}, values)
+				if err != nil {
+					return dst, err
+				}
+				dst = append(addend.Append(dst), Gap)
+			}
 		}
 		return write(dst, values, arena)
 	}
@@ -51,7 +56,10 @@ func (s *Schema) NewTarget(plan *Plan, levels []Level, write base.Writer, docume
 	}
 	// All of this was encoded for the plain target, so it fits.
 	encoded := func(text string) []byte { data, _ := s.Charset.Append(nil, []byte(text)); return data }
-	t := &enveloped{Target: inner, plan: plan, separator: encoded(string(rune(separator)))}
+	t := &enveloped{Target: inner, plan: plan, gap: encoded(string(rune(Gap))), maxMemory: s.maxMemory}
+	if plan.hasTotals && string(encoded("0")) != "0" {
+		return nil, errors.New("a `total` can't be written in " + s.Charset.Name + "; make the schema's `encoding` utf-8")
+	}
 	for _, level := range levels {
 		t.levels = append(t.levels, encodedLevel{encoded(level.Empty), encoded(level.Close), encoded(level.Between), level.Repeats})
 	}
@@ -62,7 +70,8 @@ type enveloped struct {
 	schemas.Target
 	plan      *Plan
 	levels    []encodedLevel
-	separator []byte
+	gap       []byte
+	maxMemory int
 }
 
 type encodedLevel struct {
@@ -85,97 +94,9 @@ type envelope struct {
 }
 
 func (e envelope) NewFramer([]record.Value) schemas.Framer {
-	return &framer{envelope: e, open: make([][]byte, len(e.levels)), next: make([][]byte, len(e.levels))}
-}
-
-type framer struct {
-	envelope
-	w          io.Writer
-	open, next [][]byte // the levels' openings: as written, and as the next record wants them
-	started    bool
-	err        error
-}
-
-func (f *framer) put(data []byte) {
-	if len(data) > 0 && f.err == nil {
-		_, f.err = f.w.Write(data)
+	f := &framer{envelope: e, open: make([]openLevel, len(e.levels))}
+	for i, level := range e.plan.Levels {
+		f.open[i].sums, f.open[i].addends = make([]record.Value, len(level.totals)), make([]record.Value, len(level.totals))
 	}
-}
-
-func (f *framer) Begin(w io.Writer) error {
-	f.w, f.started, f.err = w, false, nil
-	f.put(f.frame.Head)
-	return f.err
-}
-
-func (f *framer) Add(records schemas.Records) error {
-	start := records.Start
-	for _, end := range records.Ends {
-		rest := records.Data[start:end]
-		for i := range f.next {
-			f.next[i], rest = f.cut(rest)
-		}
-		from, err := f.closeLevels()
-		if err != nil {
-			return err
-		}
-		for i := from; i < len(f.next); i++ {
-			f.open[i] = append(f.open[i][:0], f.next[i]...)
-			f.put(f.open[i])
-		}
-		f.put(rest)
-		start, f.started = end, true
-	}
-	return f.err
-}
-
-// cut divides at the first separator. In UTF-16, that must be a whole character.
-func (f *framer) cut(data []byte) (before, after []byte) {
-	for at := 0; ; at++ {
-		if at += bytes.Index(data[at:], f.separator); at%len(f.separator) == 0 {
-			return data[:at], data[at+len(f.separator):]
-		}
-	}
-}
-
-// closeLevels ends the levels that the next record can't share, and returns the first of them.
-func (f *framer) closeLevels() (int, error) {
-	if !f.started {
-		return 0, nil
-	}
-	differs := 0
-	for differs < len(f.open) && bytes.Equal(f.open[differs], f.next[differs]) {
-		differs++
-	}
-	if differs == len(f.open) {
-		f.put(f.frame.Between)
-		return differs, nil
-	}
-	for from, level := range slices.Backward(f.levels) {
-		if f.put(level.close); from <= differs && level.repeats {
-			f.put(level.between)
-			return from, nil
-		}
-	}
-	var fields names
-	for _, leaf := range f.plan.Levels[differs].Leaves {
-		fields.add("", leaf.label())
-	}
-	return 0, &record.Error{
-		Problem: "records differ in what a document holds only once: " + fields.String(),
-		Remedy:  "give them all the same value, or move the field's `path` into a level that can repeat",
-	}
-}
-
-func (f *framer) End() error {
-	if !f.started {
-		for _, level := range f.levels {
-			f.put(level.empty)
-		}
-	}
-	for _, level := range slices.Backward(f.levels) {
-		f.put(level.close)
-	}
-	f.put(f.frame.Tail)
-	return f.err
+	return f
 }

@@ -28,6 +28,7 @@ const (
 	Opening Role = iota // of a level above the records
 	Aside               // a value in such a level, which a field reads
 	Record
+	closing // of a level with totals
 )
 
 func (p Piece) appendTo(dst []byte) []byte {
@@ -95,6 +96,9 @@ func (o *Outline) Enter(opening string, line int64) {
 // Leave closes the innermost level.
 func (o *Outline) Leave() {
 	from := o.open[len(o.open)-1].from
+	if level := o.Level(); level.totals != nil {
+		o.add(Piece{Role: closing, Node: &level.Node, Level: len(o.open) - 1})
+	}
 	o.open, o.above, o.sent = o.open[:len(o.open)-1], o.above[:from], min(o.sent, from)
 }
 
@@ -133,9 +137,12 @@ func (n *Node) firstLeaf() *Node {
 
 // Record adds a record to the chunk.
 func (o *Outline) Record(written string, line int64) {
-	o.chunk, o.sent = append(o.chunk, o.above[o.sent:]...), len(o.above)
-	o.chunk = Piece{Record, &o.plan.Record.Node, len(o.open), line, written}.appendTo(o.chunk)
+	o.add(Piece{Record, &o.plan.Record.Node, len(o.open), line, written})
 	o.records++
+}
+
+func (o *Outline) add(piece Piece) {
+	o.chunk, o.sent = piece.appendTo(append(o.chunk, o.above[o.sent:]...)), len(o.above)
 }
 
 // checkFound is nil unless the path may have missed the records of a document that has ended.

@@ -12,7 +12,7 @@ import (
 // Step is a key, an element or an attribute.
 type Step struct {
 	Name      string // without a prefix
-	Written   string // with it
+	Written   string // with it; in JSON, with its quotes and colon
 	Space     string // the namespace that the prefix stands for; "" matches any
 	Attribute bool
 	Key       bool // of JSON, and so holds a value or other keys, never both
@@ -52,8 +52,9 @@ type Frame struct {
 	Leaves []*Node // those with a Field
 
 	fields *field.Set
-	holder *Node  // the group or list; nil at the top
-	label  string // what comes before a field's name in an error
+	totals []total // of a level
+	holder *Node   // the group or list; nil at the top
+	label  string  // what comes before a field's name in an error
 }
 
 // Plan is where in a document the fields are. It never changes.
@@ -61,7 +62,8 @@ type Plan struct {
 	Record *Frame
 	Levels []*Frame // from the root to the holder of the records
 
-	nodes []*Node // by id
+	nodes     []*Node // by id
+	hasTotals bool
 }
 
 // planner builds a Plan.
@@ -85,7 +87,10 @@ func newPlan(fields *field.Set, path []Step, routeOf Syntax, reading bool) (*Pla
 	}
 	p.Record = p.newFrame(fields, nil)
 	p.Record.Step = path[len(path)-1]
-	return p.Plan, p.fill(p.Record)
+	if err := p.fill(p.Record); err != nil {
+		return nil, err
+	}
+	return p.Plan, p.findTotals()
 }
 
 // HasOuterFields reports whether any field is above the record.
@@ -111,8 +116,11 @@ func (n *Node) label() string { return n.owner.label + record.Show(n.Field.Name,
 func (p *planner) fill(frame *Frame) error {
 	var errs []error
 	for i, f := range frame.fields.Fields {
-		if p.reading && f.IsComputed() {
+		if p.reading && f.IsComputed() && !IsTotal(f) {
 			continue
+		}
+		if IsTotal(f) && frame.holder != nil {
+			errs = append(errs, definition.At(errors.New("is for a field of the record, not of a group or list"), "fields", f.Name, "total"))
 		}
 		n, err := p.place(frame, f)
 		if err != nil {

@@ -21,21 +21,22 @@ type Schema struct {
 	Path                []Step // from the root to a record
 	MaxDepth, MaxValues int
 
-	lookAhead int   // bytes
-	plan      *Plan // for reading; nil without fields
+	lookAhead, maxMemory int   // bytes
+	plan                 *Plan // for reading; nil without fields
 }
 
 // Compile checks the shared keys, and that the format takes the others. The
 // format then sets Path and calls PlanReading.
 func Compile(name string, def *schemas.Definition, keys string) (Schema, error) {
-	const shared = "encoding nulls decimal_mark max_record max_depth max_values look_ahead "
-	common, err := base.Compile(name, def, base.Keys{Schema: shared + keys, Field: "path fields nulls", Nested: true})
-	s := Schema{Schema: common, MaxDepth: 100, MaxValues: 1_000_000, lookAhead: 4 << 20}
+	const shared = "encoding nulls decimal_mark max_record max_depth max_values max_memory look_ahead "
+	common, err := base.Compile(name, def, base.Keys{Schema: shared + keys, Field: "path fields nulls total", Nested: true})
+	s := Schema{Schema: common, MaxDepth: 100, MaxValues: 1_000_000, lookAhead: 4 << 20, maxMemory: 256 << 20}
 	errs := []error{
 		err,
 		definition.At(setLimit(&s.MaxDepth, def.MaxDepth, 10_000), "max_depth"),
 		definition.At(setLimit(&s.MaxValues, def.MaxValues, 100_000_000), "max_values"),
 		definition.At(setLimit(&s.lookAhead, def.LookAhead, 1<<30), "look_ahead"),
+		definition.At(setLimit(&s.maxMemory, def.MaxMemory, 1<<30), "max_memory"),
 	}
 	needless := func(key string, given bool, reason string) {
 		if given {

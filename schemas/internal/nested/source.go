@@ -62,6 +62,9 @@ func (s *Schema) NewSource(w Walker, file runctx.File, routeOf Syntax) (schemas.
 	if s.plan != nil {
 		source.census = newCensus(plan)
 	}
+	if plan.hasTotals {
+		return &totalled{source: source, decode: source.NewDecoder()}, nil
+	}
 	return source, nil
 }
 
@@ -98,12 +101,32 @@ func (s *source) Next(chunk *schemas.Chunk) error {
 		s.err = err
 	}
 	// The last chunk is given even if it is empty, as it completes the census.
-	last := errors.Is(err, io.EOF) && o.records > 0
+	last := errors.Is(err, io.EOF) && (o.records > 0 || len(o.chunk) > 0)
 	if len(o.chunk) == 0 && !last {
 		return err
 	}
 	chunk.Data, chunk.Line, chunk.Last = o.chunk, 0, last
-	s.census.expect(last, o)
+	s.census.expect(last && o.records > 0, o)
+	return nil
+}
+
+// totalled is a source whose records are decoded in order, as they have to be added up.
+type totalled struct {
+	*source
+	decode schemas.Decoder
+}
+
+func (*totalled) Sealed()                     {}
+func (*totalled) NewDecoder() schemas.Decoder { return schemas.TakeDecoded }
+
+func (s *totalled) Next(chunk *schemas.Chunk) error {
+	if err := s.source.Next(chunk); err != nil {
+		return err
+	}
+	// The records before an error are given first, as their faults may explain it.
+	if err := s.decode(chunk, &chunk.Decoded); err != nil {
+		s.err, chunk.Last = err, false
+	}
 	return nil
 }
 

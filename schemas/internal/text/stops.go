@@ -92,10 +92,19 @@ func Lines(text string) int64 {
 
 // CutLine returns the first line of text, and what follows its line end.
 func CutLine(text string) (line, rest string, ended bool) {
-	controls := StopsAt(0, 0)
-	for at := controls.Index(text, 0); at < len(text); at = controls.Index(text, at+1) {
-		if n := LineEnd(text[at:]); n > 0 {
-			return text[:at], text[at+n:], true
+	const block = 512 // so that a file with only one kind of line end is not searched to its end for the other
+	for from := 0; from < len(text); from += block {
+		part := text[from:min(from+block, len(text))]
+		at := strings.IndexByte(part, '\n')
+		if at >= 0 {
+			part = part[:at]
+		}
+		if cr := strings.IndexByte(part, '\r'); cr >= 0 {
+			at = cr
+		}
+		if at >= 0 {
+			at += from
+			return text[:at], text[at+LineEnd(text[at:]):], true
 		}
 	}
 	return text, "", false
