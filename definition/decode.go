@@ -72,7 +72,10 @@ func (d *decoder) decode(node *yaml.Node, into reflect.Value) error {
 		into.Set(reflect.MakeSlice(into.Type(), 0, 0)) // {} is not the same as nothing
 		return d.mapping(node, func(name string) (reflect.Value, error) { return target.add(name), nil })
 	case Short:
-		if node.Kind == yaml.ScalarNode {
+		switch long, isLong := target.(Long); {
+		case isLong && node.Kind == yaml.MappingNode:
+			return d.decode(node, reflect.ValueOf(long.Long()).Elem())
+		case isLong || node.Kind == yaml.ScalarNode:
 			return d.scalar(node, target.SetShort)
 		}
 	}

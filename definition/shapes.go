@@ -39,6 +39,12 @@ type Short interface {
 	SetShort(text string) error
 }
 
+// Long is a Short whose keys, if it has any, go elsewhere than in its own fields.
+type Long interface {
+	// Long returns a pointer to that place.
+	Long() any
+}
+
 // Duration is a time.Duration that also takes days, as in 90d.
 type Duration time.Duration
 

@@ -60,7 +60,7 @@ func unplaced(err error) error {
 // fit makes the declared fields all that later steps see. Each comes from its
 // formula in with, or else from the field of its name.
 func (b *binder) fit(declared definition.Ordered[Declared], with definition.Ordered[string], remedy string, ordered bool) error {
-	var formulas definition.Ordered[string]
+	var formulas definition.Ordered[Value]
 	var types []record.Type
 	var from []int // the position of each that is just a field
 	var errs []error
@@ -79,7 +79,7 @@ func (b *binder) fit(declared definition.Ordered[Declared], with definition.Orde
 		if at, ok := f.Field(); ok && !slices.Contains(from, at) {
 			from = append(from, at)
 		}
-		formulas, types = append(formulas, definition.Entry[string]{Name: field.Name, Value: f.String()}), append(types, fitted)
+		formulas, types = append(formulas, definition.Entry[Value]{Name: field.Name, Value: Value{Formula: f.String()}}), append(types, fitted)
 	}
 	if err := errors.Join(errs...); err != nil {
 		return err

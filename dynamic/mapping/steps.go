@@ -80,7 +80,7 @@ func (b *binder) project(positions []int) {
 	}})
 }
 
-func (b *binder) fields(given definition.Ordered[string], keepRest bool) error {
+func (b *binder) fields(given definition.Ordered[Value], keepRest bool) error {
 	scope := b.scope()
 	inputWidth := len(scope.Fields)
 	f := fields{keepRest: keepRest}
@@ -94,7 +94,7 @@ func (b *binder) fields(given definition.Ordered[string], keepRest bool) error {
 		a := assignment{name: entry.Name, copyOf: -1, shownAt: -1}
 		field := record.Field{Name: entry.Name, Type: record.Type{Kind: record.Any}}
 		var err error
-		if a.formula, err = formula.Compile(entry.Value, scope); err != nil {
+		if a.formula, err = entry.Value.compile(scope); err != nil {
 			errs = append(errs, definition.At(err, entry.Name))
 		} else {
 			field.Type = a.formula.Type()
