@@ -47,6 +47,9 @@ type Draft struct {
 
 // From drafts a schema from a sample, which a schema without fields reads.
 func From(ctx context.Context, schema schemas.Schema, content io.Reader, file runctx.File, options Options) (Draft, error) {
+	if sampler, ok := schema.(schemas.Sampler); ok {
+		schema = sampler.ForSamples()
+	}
 	var columns []*column
 	var records int64
 	env := formula.Env{Context: []record.Value{file.Value()}, Arena: new(record.Arena)}

@@ -55,6 +55,8 @@ var conformers = []struct {
 	{"format: xml\nfields: {a: {path: '@a'}, n: int, d: decimal, day: date, ok: bool, b: string}", xmlTexts},
 	{schema: "format: xml\nencoding: utf-16\npath: /r/s/p:t\nnamespace: u\nnamespaces: {p: v}\ndecimal_mark: ','\n" +
 		"fields: {a: {path: ../a}, n: {type: int, path: '../@p:n'}, d: decimal, day: {type: date, path: q/@day}, ok: bool, b: {path: q}}"},
+	{schema: "format: xlsx" + freeFields},
+	{schema: "format: xlsx\nheader: false\nsheet: R&D" + freeFields},
 }
 
 func jsonTexts(document string) (texts []string, err error) {

@@ -62,7 +62,11 @@ func TestTheManualHasEveryKey(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	page := manual(t) + string(copybooks)
+	workbooks, err := os.ReadFile("../../docs/xlsx.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	page := manual(t) + string(copybooks) + string(workbooks)
 	for _, keys := range []reflect.Type{reflect.TypeFor[schemas.Definition](), reflect.TypeFor[schemas.Field]()} {
 		for key := range keys.Fields() {
 			if name := key.Tag.Get("yaml"); name != "-" && !strings.Contains(page, "| `"+name+"` |") {

@@ -44,6 +44,7 @@ type cell struct {
 	format numberFormat
 	column int // from 0
 	kind   cellKind
+	isSum  bool // of its own column
 }
 
 func (c *cell) isBlank() bool {

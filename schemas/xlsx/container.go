@@ -79,7 +79,7 @@ func (s *schema) openContainer(r io.Reader, size int64) (*container, error) {
 		return nil, err
 	}
 	// An old workbook can have a zip file inside it, so the start decides.
-	if !bytes.HasPrefix(start, []byte("PK")) {
+	if !bytes.HasPrefix(start, []byte("PK\x03\x04")) {
 		return nil, refuseOther(file, start[:n])
 	}
 	archive, err := zip.NewReader(file, size)

@@ -21,12 +21,16 @@ func (r *rows) readMerge() error {
 	from, to, _ := strings.Cut(ref, ":")
 	column, first, ok := parsePlace(from)
 	_, last, _ := parsePlace(to)
-	if !ok || last <= first || r.book.Def.Merged == mergedFirst || r.repeated != nil {
+	wanted := r.book.doubtsMerges() || r.book.Def.Merged == mergedRepeat && r.repeated == nil
+	if !wanted || !ok || last <= first {
 		return nil
 	}
 	r.merges = append(r.merges, span{column, first, last})
 	return r.book.hold(spanSize, "the list of merged cells")
 }
+
+// doubtsMerges reports whether the schema has fields, and does not say what a merged cell means for them.
+func (s *schema) doubtsMerges() bool { return s.Fields != nil && s.Def.Merged == "" }
 
 // mergesOf reads a sheet to its end, where they are listed, and returns them from the top down.
 func (b *workbook) mergesOf(s sheet) ([]span, error) {

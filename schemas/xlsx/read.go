@@ -25,6 +25,7 @@ type source struct {
 	records    *field.Rows
 	byColumn   []cell  // the current row, with its empty cells
 	recordRows []int32 // kept only to check merged cells
+	sums       []sums  // by field; nil unless rows of totals are looked for
 	err        error   // ends the file, after the records before it
 }
 
@@ -45,7 +46,11 @@ func (s *schema) Open(r io.Reader, file runctx.File) (schemas.Source, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &source{table: t, book: book, rows: rows, records: t.fields.NewRows(file)}, nil
+	opened := &source{table: t, book: book, rows: rows, records: t.fields.NewRows(file)}
+	if s.Def.TotalRows == totalsSkip || s.Def.TotalRows == "" && s.Fields != nil {
+		opened.sums = make([]sums, len(t.columns))
+	}
+	return opened, nil
 }
 
 func (s *source) Layout() record.Layout { return s.fields.Layout }
@@ -62,7 +67,7 @@ func (s *source) Next(chunk *schemas.Chunk) error {
 	batch, r := &chunk.Decoded, s.rows
 	s.records.Start(batch)
 	r.arena = &batch.Arena
-	for size := 0; len(batch.Values) < chunkValues && size < chunkText && s.err == nil; size += r.size {
+	for size := 0; s.err == nil && (batch.Len() == 0 || len(batch.Values) < chunkValues && size < chunkText); size += r.size {
 		if r.next() {
 			s.add(batch)
 		} else {
@@ -88,8 +93,18 @@ func (s *source) end() error {
 
 func (s *source) add(batch *record.Batch) {
 	r := s.rows
-	values, faults := s.records.Add(r.number), len(batch.Faults)
 	s.byColumn = spread(s.byColumn, r.cells, s.width)
+	// Empty cells cost a file nothing, but are work here.
+	r.spend(s.width)
+	isTotals := s.sums != nil && s.isTotals()
+	if isTotals && s.book.Def.TotalRows == totalsSkip {
+		return
+	}
+	values, faults := s.records.Add(r.number), len(batch.Faults)
+	if isTotals {
+		s.records.Refuse(flawTotals, func(int) bool { return false })
+		return
+	}
 	for i, column := range s.columns {
 		if values[i] = (record.Value{}); column < 0 {
 			continue
@@ -106,11 +121,12 @@ func (s *source) add(batch *record.Batch) {
 			fault.Err.Problem += " (cell " + cellName(column, r.number) + ")"
 		}
 	}
-	if s.book.Fields != nil && s.book.Def.Merged == "" {
+	if s.book.doubtsMerges() {
 		s.recordRows = append(s.recordRows, int32(r.number))
 	}
-	// Empty cells cost a file nothing, but are work here.
-	r.spend(len(values))
+	if s.sums != nil {
+		s.addToSums(values)
+	}
 }
 
 // spread puts the cells of the first columns in their places.
@@ -140,7 +156,7 @@ func (b *workbook) fit(c *cell, f *field.Field, arena *record.Arena) (v record.V
 	var buffer [64]byte
 	fitted, have := v, v.Kind()
 	switch {
-	case want == record.Any && (c.isBlank() || f.IsNull(c.text)), f.Null() != "" && f.IsNull(v.String()):
+	case want == record.Any && c.isBlank(), f.HasNulls() && f.IsNull(v.String()):
 		fitted, flaw = f.Empty()
 	case have.IsNumber() && want.IsNumber():
 		fitted, flaw = f.FitNumber(v)

@@ -51,17 +51,17 @@ func (r *rows) next() bool {
 			if r.repeated != nil {
 				r.repeated.fill(r)
 			}
-			return r.spend(0)
-		case r.repeated != nil:
-			r.repeated.fill(r)
+			return r.spend(r.size)
+		default:
+			r.spend(r.size)
 		}
 	}
 	return false
 }
 
-// spend counts the row, and so many more bytes, against the limits.
-func (r *rows) spend(more int) bool {
-	if r.delivered += int64(r.size + more); r.delivered > r.book.maxUnpacked {
+// spend counts so many bytes of the current row against the limits.
+func (r *rows) spend(size int) bool {
+	if r.delivered += int64(size); r.delivered > r.book.maxUnpacked {
 		r.fail(r.book.tooLarge())
 	} else if r.size > r.book.MaxRecord {
 		r.fail(text.TooLong(0, r.book.MaxRecord))
@@ -237,8 +237,11 @@ func (r *rows) readCell(column int, typeName, style string) (err error) {
 		case p.Name == "is":
 			c.kind, hasValue, isInline = textCell, true, true
 			r.content, err = r.book.appendRich(r.content[:0], p)
+		case p.Name == "f":
+			var formula string
+			formula, err = p.Content()
+			isFormula, c.isSum = true, sumsOwnColumn(formula, column)
 		default:
-			isFormula = isFormula || p.Name == "f"
 			err = p.Skip()
 		}
 		if err != nil {

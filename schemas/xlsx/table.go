@@ -1,7 +1,6 @@
 package xlsx
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/chute/chute/record"
@@ -168,46 +167,4 @@ func (f *finder) isRecord(t table, r *rows) bool {
 		}
 	}
 	return typed && filled >= fewest
-}
-
-// shape is what guessHeader needs to know of a row.
-type shape struct {
-	row        int64
-	filled     int
-	allText    bool
-	mayBeTitle bool // it has one value, or a label and its value
-}
-
-func (r *rows) shape() shape {
-	s := shape{row: r.number, filled: r.filled(), allText: !slices.ContainsFunc(r.cells, func(c cell) bool { return c.kind != textCell })}
-	label := r.cells[0]
-	s.mayBeTitle = s.filled == 1 || s.filled == 2 && label.kind == textCell && (!s.allText || strings.HasSuffix(strings.TrimSpace(label.text), ":"))
-	return s
-}
-
-// guessHeader finds a header that no declared field reveals. It is the first
-// row, unless that and those after it are plainly titles above a wider table.
-func (f *finder) guessHeader() (int64, error) {
-	const mostTitles = 12
-	r := f.fromTop()
-	defer r.close()
-	var shapes []shape
-	for len(shapes) < mostTitles+2 && r.next() {
-		shapes = append(shapes, r.shape())
-	}
-	if len(shapes) == 0 {
-		return 1, r.err
-	}
-	at := slices.IndexFunc(shapes, func(s shape) bool { return !s.mayBeTitle })
-	if at <= 0 || at > mostTitles {
-		return shapes[0].row, r.err
-	}
-	widest := slices.MaxFunc(shapes[:at], func(a, b shape) int { return a.filled - b.filled }).filled
-	candidate := shapes[at]
-	setApart := candidate.row > shapes[at-1].row+1
-	headsTable := at+1 < len(shapes) && shapes[at+1].filled > widest && (candidate.filled > 2 || !shapes[at+1].allText)
-	if candidate.allText && candidate.filled > widest && (setApart || headsTable) {
-		return candidate.row, r.err
-	}
-	return shapes[0].row, r.err
 }

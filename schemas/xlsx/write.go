@@ -103,7 +103,7 @@ func (w writer) append(dst []byte, values []record.Value, arena *record.Arena) (
 		v := values[c.at]
 		if v.IsNull() {
 			v = record.NewString(c.field.Null())
-		} else if c.field.Null() != "" && c.field.IsNull(v.String()) {
+		} else if c.field.HasNulls() && v.String() != "" && c.field.IsNull(v.String()) {
 			return dst, c.field.Error(v.String(), field.FlawLikeNull)
 		}
 		var flaw *field.Flaw

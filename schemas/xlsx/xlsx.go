@@ -45,7 +45,7 @@ type schema struct {
 // Compile checks a definition of the format xlsx.
 func Compile(name string, def *schemas.Definition) (schemas.Schema, error) {
 	shared, err := base.Compile(name, def, base.Keys{
-		Schema: "sheet header merged decimal_mark nulls max_record max_unpacked max_memory",
+		Schema: "sheet header merged total_rows decimal_mark nulls max_record max_unpacked max_memory",
 		Field:  "header nulls skip",
 	})
 	s := &schema{Schema: shared, maxUnpacked: defaultMaxUnpacked, maxMemory: defaultMaxMemory}
@@ -53,13 +53,18 @@ func Compile(name string, def *schemas.Definition) (schemas.Schema, error) {
 	s.headerRow, misplaced = header.Line(def)
 	err = errors.Join(err, misplaced, s.checkOrder(),
 		definition.At(setLimit(&s.maxUnpacked, def.MaxUnpacked), "max_unpacked"), definition.At(setLimit(&s.maxMemory, def.MaxMemory), "max_memory"))
-	if choices := []string{mergedFirst, mergedRepeat}; def.Merged != "" && !slices.Contains(choices, def.Merged) {
-		err = errors.Join(err, definition.At(definition.Unknown("choice", def.Merged, choices), "merged"))
-	}
+	err = errors.Join(err, checkChoice("merged", def.Merged, mergedFirst, mergedRepeat), checkChoice("total_rows", def.TotalRows, totalsSkip, totalsRead))
 	if s.Fields != nil {
 		s.titles = header.NewFinder(s.Fields)
 	}
 	return s, err
+}
+
+func checkChoice(key, given string, choices ...string) error {
+	if given == "" || slices.Contains(choices, given) {
+		return nil
+	}
+	return definition.At(definition.Unknown("choice", given, choices), key)
 }
 
 func setLimit(limit *int64, given *definition.Size) error {
