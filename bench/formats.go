@@ -3,6 +3,7 @@ package main
 import (
 	"bufio"
 	"context"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"os"
@@ -10,6 +11,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"golang.org/x/text/encoding/charmap"
 )
 
 // inputFormat is one way to write the cards. To measure another, add it to inputFormats.
@@ -32,6 +35,10 @@ func inputFormats() []inputFormat {
 	return []inputFormat{
 		{name: "CSV", schema: "format: csv\n" + cardFields(nil), write: cardLines(cardsHeader, "", "", card.appendRow)},
 		{name: "fixed", schema: "format: fixed\n" + cardFields(cardWidths), write: cardLines("", "", "", card.appendFixed)},
+		{
+			name: "copybook", schema: "format: copybook\ncopybook: schemas/card.cpy\n" + cardFields(nil),
+			files: map[string]string{"schemas/card.cpy": cardCopybook()}, write: cardLines("", "", "", card.appendEBCDIC),
+		},
 		{
 			name: "NDJSON", schema: "format: ndjson\n" + cardFields(nil), write: cardLines("", "\n", "\n", card.appendObject),
 			yardsticks: []yardstick{{"DuckDB", "duckdb", duckDBOnJSON("newline_delimited")}},
@@ -88,6 +95,36 @@ func (c card) appendFixed(row []byte) []byte {
 		}
 	}
 	return append(row, '\n')
+}
+
+// cardCopybook has the widths of fixed, but for a packed amount.
+func cardCopybook() string {
+	copybook := "       01  CARD.\n"
+	for i, name := range cardNames {
+		picture := fmt.Sprintf("X(%d)", cardWidths[i])
+		switch i {
+		case amountColumn:
+			picture = "S9(9)V99 COMP-3"
+		case mccColumn:
+			picture = "9(4)"
+		}
+		copybook += fmt.Sprintf("           05  %s PIC %s.\n", name, picture)
+	}
+	return copybook
+}
+
+func (c card) appendEBCDIC(row []byte) []byte {
+	for i, value := range c.values() {
+		if i == amountColumn {
+			row, _ = hex.AppendDecode(row, fmt.Appendf(nil, "%011dc", c.cents)) // decimal digits and a sign are hex digits
+			continue
+		}
+		for _, r := range value + strings.Repeat(" ", cardWidths[i]-len(value)) {
+			b, _ := charmap.CodePage037.EncodeRune(r)
+			row = append(row, b)
+		}
+	}
+	return row
 }
 
 func (c card) appendObject(row []byte) []byte {

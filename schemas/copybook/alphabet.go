@@ -1,7 +1,9 @@
 package copybook
 
 import (
+	"encoding/binary"
 	"fmt"
+	"math/bits"
 	"unicode/utf8"
 
 	"github.com/chute/chute/record"
@@ -26,11 +28,17 @@ func alphabetOf(charset *text.Charset) alphabet {
 	return a
 }
 
+// eachByte repeats a byte that it is multiplied by.
+const eachByte = 0x0101010101010101
+
 // trim removes spaces and low values. A space is one bit, so one mask finds both.
 func (a *alphabet) trim(data []byte) []byte {
-	spaces := uint64(a.space) * 0x0101010101010101
-	for len(data) >= 8 && text.Word(text.Of(data), len(data)-8)&^spaces == 0 {
-		data = data[:len(data)-8]
+	spaces := uint64(a.space) * eachByte
+	for len(data) >= 8 {
+		last := binary.LittleEndian.Uint64(data[len(data)-8:]) &^ spaces
+		if data = data[:len(data)-bits.LeadingZeros64(last)/8]; last != 0 {
+			break
+		}
 	}
 	for len(data) > 0 && data[len(data)-1]&^a.space == 0 {
 		data = data[:len(data)-1]
@@ -49,12 +57,8 @@ func (a *alphabet) decode(data []byte, arena *record.Arena) (string, bool) {
 	if a.charset.IsUTF8() {
 		return text.Of(data), utf8.Valid(data)
 	}
-	out, ascii, all := arena.Bytes(len(data))[:len(data)], &a.ASCII, byte(0)
-	for i, b := range data {
-		c := ascii[b]
-		out[i], all = c, all|c
-	}
-	if all < utf8.RuneSelf {
+	out := arena.Bytes(len(data))
+	if translate(out, data, &a.ASCII) {
 		return text.Of(out), true
 	}
 	out = arena.Bytes(3 * len(data))[:0]
@@ -62,6 +66,22 @@ func (a *alphabet) decode(data []byte, arena *record.Arena) (string, bool) {
 		out = utf8.AppendRune(out, a.Runes[b])
 	}
 	return text.Of(out), a.charset.Sound(text.Of(out))
+}
+
+// translate looks each byte up, eight at a time, and reports whether all gave ASCII.
+func translate(out, data []byte, table *[256]byte) bool {
+	var all uint64
+	for ; len(data) >= 8; out, data = out[8:], data[8:] {
+		word := uint64(table[data[0]]) | uint64(table[data[1]])<<8 | uint64(table[data[2]])<<16 | uint64(table[data[3]])<<24 |
+			uint64(table[data[4]])<<32 | uint64(table[data[5]])<<40 | uint64(table[data[6]])<<48 | uint64(table[data[7]])<<56
+		binary.LittleEndian.PutUint64(out, word)
+		all |= word
+	}
+	for i, b := range data {
+		out[i] = table[b]
+		all |= uint64(table[b])
+	}
+	return all&(eachByte*utf8.RuneSelf) == 0
 }
 
 // encode writes text over bytes that are blank.

@@ -201,7 +201,7 @@ func (s *schema) plan() (err error) {
 		return err
 	}
 	if s.Def.Records == nil {
-		err = s.shape.compileSelectors(s.Fields)
+		err = s.shape.complete(s.Fields)
 	}
 	if s.framing == byField {
 		err = errors.Join(err, definition.At(s.compileLength(), "length"))

@@ -112,9 +112,42 @@ func (d *decoder) misfit(sh *shape, unended bool) *record.Error {
 	return &record.Error{Problem: fmt.Sprintf("the record has %d bytes, but its fields take %d", length, most), Remedy: remedy}
 }
 
+// markAsItIs finds the leaves for which members can take a short cut.
+func markAsItIs(nodes []*node, fields *field.Set) {
+	for _, n := range nodes {
+		for _, b := range n.branches {
+			markAsItIs(b.nodes, fields)
+		}
+		if n.index < 0 {
+			continue
+		}
+		f := fields.Fields[n.index]
+		if n.kind == table {
+			n, f = n.element, f.Item
+		}
+		if n.kind == group {
+			markAsItIs(n.members, f.Members)
+		} else {
+			n.asItIs = !f.IsComputed() && (n.codec == nil && f.IsVerbatim() || n.codec != nil && f.TakesAsItIs(n.codec.Kind(), n.codec.Places()))
+		}
+	}
+}
+
 // members decodes the nodes of a group into its values, which are null so far.
 func (d *decoder) members(nodes []*node, fields *field.Set, values []record.Value) (err *record.Error) {
 	for i, n := range nodes {
+		if start := d.position(n.at); n.asItIs && start+n.size <= len(d.data) {
+			data := d.data[start : start+n.size]
+			if d.needed = max(d.needed, start+n.size); n.codec == nil {
+				if cell, sound := d.alphabet.decode(data, d.env.Arena); sound {
+					values[n.index] = record.NewString(cell)
+					continue
+				}
+			} else if v, _ := n.codec.Decode(data); !v.IsNull() {
+				values[n.index] = v
+				continue
+			}
+		}
 		before := len(d.faults)
 		switch {
 		case n.kind == area:

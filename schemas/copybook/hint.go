@@ -48,19 +48,15 @@ func (s *source) hint() string {
 		return damaged
 	}
 	remedy := cmp.Or(s.otherDescriptors(), s.otherAlphabet(s.head.data), s.lined(1))
-	size := s.file.Size - int64(s.Def.SkipStart+s.Def.SkipEnd)
-	if s.head.whole {
-		size = int64(len(s.head.data))
-	}
 	switch {
 	case remedy != "":
 		return remedy
 	case s.framing == byField:
 		return "check `length`, which counts all of a record's bytes; or else " + damaged
-	case s.framing != byFixedLength && size%int64(s.longest) == 0:
+	case s.framing != byFixedLength && (!s.head.whole || len(s.head.data)%s.longest == 0):
 		return "it may fit `framing: fixed`; or else " + damaged
 	case s.framing != byFixedLength:
-		return "check `framing`; or else " + damaged
+		return damaged
 	case anyMoves(s.shape.nodes):
 		return "check `occurs`; if records are padded to one length, set `width`; or else " + damaged
 	}

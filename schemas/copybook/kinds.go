@@ -87,7 +87,7 @@ func (f *several) LayOut(kind *kinds.Kind) error {
 			own.leaves[p.node.index] = p.node
 		}
 	}
-	return own.compileSelectors(fields)
+	return own.complete(fields)
 }
 
 var envs = sync.Pool{New: func() any { return new(formula.Env) }}

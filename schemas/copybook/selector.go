@@ -86,7 +86,9 @@ func (sh *shape) newSelector(source string, compile compiler, fields *field.Set,
 	return s, err
 }
 
-func (sh *shape) compileSelectors(fields *field.Set) error {
+// complete compiles what needs the shape's fields.
+func (sh *shape) complete(fields *field.Set) error {
+	markAsItIs(sh.nodes, fields)
 	var errs []error
 	for _, a := range sh.areas {
 		for _, b := range a.branches {

@@ -52,6 +52,7 @@ type node struct {
 	moves bool // the record's length or its later fields depend on what is in it
 
 	codec   *number.Codec // of a leaf that is a number
+	asItIs  bool          // its field takes whatever the leaf holds, unchanged and unchecked
 	counter int           // from 1, if the leaf is one
 
 	members []*node // of a group

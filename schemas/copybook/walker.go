@@ -85,13 +85,13 @@ func (w *walker) value(n *node, f *field.Field) (v record.Value, refused string,
 	case v.IsNull():
 		v, flaw = f.Empty()
 		return v, "", flaw
-	case f.TakesAsItIs(v):
+	case f.TakesAsItIs(v.Kind(), v.Scale()):
 		return v, "", nil
 	}
 	var buffer [2 * record.MaxDigits]byte
 	cell = w.env.Arena.Keep(n.codec.AppendText(buffer[:0], v)).Text()
 	switch {
-	case f.IsNull(cell) || f.IsNull(text.Of(v.Append(buffer[:0]))):
+	case f.Null() != "" && (f.IsNull(cell) || f.IsNull(text.Of(v.Append(buffer[:0])))):
 		v, flaw = f.Empty()
 	case f.Type.Kind.IsNumber():
 		v, flaw = f.FitNumber(v)

@@ -39,16 +39,17 @@ func codeLines(source string) (lines []line, m *Mistake) {
 		card := expandTabs(text)
 		text = string(card)
 		l, body := line{number: i + 1, code: text}, strings.TrimLeft(text, " ")
-		unnumbered := len(text)-len(body) < indicator && beginsEntry(text)
+		indent := len(text) - len(body)
+		unnumbered := indent < indicator && beginsEntry(text)
 		free = free || len(lines) == 0 && unnumbered
 		switch {
 		case listing.MatchString(text):
 			continue
 		case free || unnumbered:
 		case strings.HasPrefix(body, "*") && !strings.HasPrefix(body, "*>") && len(lines) > 0 && len(card) > indicator &&
-			card[indicator] == ' ' && len(text)-len(body) < indicator && beginsEntry(string(card[indicator:])):
+			card[indicator] == ' ' && indent < indicator && beginsEntry(string(card[indicator:])):
 			return nil, mistake(l.number, "a * before column 7 makes no comment for a compiler; move it to column 7, or remove it")
-		case isComment(body), len(card) <= indicator:
+		case isComment(body) && indent <= indicator, len(card) <= indicator:
 			continue
 		case card[indicator] == '/', unicode.ToUpper(card[indicator]) == 'D' && (len(card) == indicator+1 || card[indicator+1] == ' '):
 			continue
@@ -68,9 +69,10 @@ func codeLines(source string) (lines []line, m *Mistake) {
 
 func isComment(code string) bool { return strings.HasPrefix(code, "*") }
 
+// beginsEntry tells a level number from a sequence number, after which a clause can begin in the code's columns.
 func beginsEntry(text string) bool {
-	match := entryStart.FindStringSubmatch(text)
-	return match != nil && !isKeyword(strings.ToUpper(match[1]))
+	at := entryStart.FindStringSubmatchIndex(text)
+	return at != nil && (at[2] <= indicator || !isKeyword(strings.ToUpper(text[at[2]:at[3]])))
 }
 
 func endsWithPicture(code string) bool {

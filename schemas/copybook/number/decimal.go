@@ -2,6 +2,7 @@ package number
 
 import (
 	"github.com/chute/chute/record"
+	"github.com/chute/chute/schemas/copybook/cobol"
 	"github.com/chute/chute/schemas/internal/field"
 )
 
@@ -61,7 +62,31 @@ func (c *Codec) splitSign(data []byte) (digits []byte, separate *byte, punched i
 	return data, nil, last
 }
 
+// commonZoned reads a zoned number as most are: short, in full, and with any sign on its last digit.
+func (c *Codec) commonZoned(data []byte) (n int64, ok bool) {
+	last, zero := len(data)-1, c.zero
+	for _, b := range data[:last] {
+		if b -= zero; b > 9 {
+			return 0, false
+		}
+		n = n*10 + int64(b)
+	}
+	if digit := data[last] - zero; digit <= 9 {
+		return n*10 + int64(digit), true
+	}
+	digit, negative, ok := c.unpunch(data[last])
+	if n = n*10 + int64(digit); negative {
+		n = -n
+	}
+	return n, ok && c.Signed
+}
+
 func (c *Codec) decodeZoned(data []byte) (record.Value, *field.Flaw) {
+	if c.sign == (cobol.Sign{}) && len(data) <= smallDigits {
+		if n, ok := c.commonZoned(data); ok {
+			return c.scaled(n)
+		}
+	}
 	data, separate, punched := c.splitSign(data)
 	negative, ok := false, true
 	if separate != nil {

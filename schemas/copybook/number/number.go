@@ -2,6 +2,7 @@
 package number
 
 import (
+	"bytes"
 	"fmt"
 	"slices"
 
@@ -47,6 +48,14 @@ func New(it *cobol.Item, machine Machine) *Codec {
 // Kind is Int or Decimal.
 func (c *Codec) Kind() record.Kind { return c.kind }
 
+// Places is the scale of the codec's numbers, or -1 if that varies.
+func (c *Codec) Places() int {
+	if c.Digits == 0 {
+		return -1
+	}
+	return max(c.Scale, 0)
+}
+
 // IsText reports whether the item's bytes are characters.
 func (c *Codec) IsText() bool { return c.usage == cobol.Display }
 
@@ -54,11 +63,13 @@ func (c *Codec) IsText() bool { return c.usage == cobol.Display }
 func (c *Codec) AppendText(dst []byte, v record.Value) []byte {
 	start := len(dst)
 	dst = v.Append(dst)
-	for c.Scale == 0 && v.Sign() >= 0 && len(dst)-start < c.Digits {
-		dst = slices.Insert(dst, start, '0')
+	if lacking := c.Digits - (len(dst) - start); lacking > 0 && c.Scale == 0 && v.Sign() >= 0 {
+		dst = slices.Insert(dst, start, zeros[:lacking]...)
 	}
 	return dst
 }
+
+var zeros = bytes.Repeat([]byte{'0'}, record.MaxDigits)
 
 func (c *Codec) byteOf(character byte) byte {
 	b, _ := c.machine.Page.Byte(rune(character))

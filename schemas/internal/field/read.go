@@ -18,9 +18,9 @@ func (f *Field) IsVerbatim() bool {
 	return f.Type.Kind == record.String && f.nulls == nil && !f.Def.Required
 }
 
-// TakesAsItIs reports whether a number is already a value of the field.
-func (f *Field) TakesAsItIs(v record.Value) bool {
-	return v.Kind() == f.Type.Kind && f.scale < 0 && f.nulls == nil
+// TakesAsItIs reports whether a number of that kind and scale is already a value of the field.
+func (f *Field) TakesAsItIs(kind record.Kind, scale int) bool {
+	return kind == f.Type.Kind && (f.scale < 0 || f.scale == scale) && f.nulls == nil
 }
 
 // Read makes a value of the field's text. Where no decimal mark is declared,
