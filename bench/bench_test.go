@@ -44,7 +44,7 @@ func faults() map[string][]byte {
 
 func TestBenchmark(t *testing.T) {
 	// 2,500 rows make a part-full message in W2, and several of the converter's chunks.
-	o := options{rows: 2500, files: 5, pacedFiles: 3, repeats: 1, timeout: 2 * time.Minute}
+	o := options{rows: 2500, files: 5, pacedFiles: 3, megabytes: 2, knownFiles: 2000, triggers: 3, idle: 100 * time.Millisecond, repeats: 1, timeout: 2 * time.Minute}
 	l, err := newLab(t.Context(), o, t.TempDir())
 	if err != nil {
 		t.Fatal(err)

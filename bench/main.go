@@ -26,12 +26,14 @@ import (
 const maxRecords = 50_000_000
 
 type options struct {
-	workloads               string
-	rows, files, pacedFiles int
-	repeats                 int
-	chute, workDir          string
-	peers, chuteOnly        bool
-	timeout                 time.Duration
+	workloads                       string
+	rows, files, pacedFiles         int
+	megabytes, knownFiles, triggers int
+	idle                            time.Duration
+	repeats                         int
+	chute, workDir                  string
+	peers, chuteOnly                bool
+	timeout                         time.Duration
 }
 
 func main() {
@@ -40,6 +42,10 @@ func main() {
 	flag.IntVar(&o.rows, "rows", 1_000_000, "rows in the file of W1, W2 and W5")
 	flag.IntVar(&o.files, "files", 5000, "files in W3")
 	flag.IntVar(&o.pacedFiles, "paced-files", 300, "files in W4")
+	flag.IntVar(&o.megabytes, "megabytes", 1000, "size of the file in download and far-download")
+	flag.IntVar(&o.knownFiles, "known-files", 100_000, "files in poll")
+	flag.IntVar(&o.triggers, "triggers", 200, "triggers in idle")
+	flag.DurationVar(&o.idle, "idle", time.Minute, "how long they idle; each polls every 30s")
 	flag.IntVar(&o.repeats, "repeats", 3, "runs of each contestant; slow peers get one")
 	flag.StringVar(&o.chute, "chute", "", "a chute `binary` to measure (default: build one)")
 	flag.StringVar(&o.workDir, "dir", os.TempDir(), "a `folder` on the disk to measure on; the default sizes need 6 GB")
@@ -72,8 +78,8 @@ func names(all []workload) (names []string) {
 }
 
 func (o options) choose() (chosen []workload, err error) {
-	if min(o.rows, o.files, o.pacedFiles, o.repeats) < 1 || max(o.rows, smallFileRows*max(o.files, o.pacedFiles)) > maxRecords {
-		return nil, fmt.Errorf("-rows, -files, -paced-files and -repeats start at 1, and a workload has at most %s rows", comma(maxRecords))
+	if min(o.rows, o.files, o.pacedFiles, o.megabytes, o.knownFiles, o.triggers, o.repeats) < 1 || max(o.rows, smallFileRows*max(o.files, o.pacedFiles)) > maxRecords {
+		return nil, fmt.Errorf("counts and sizes start at 1, and a workload has at most %s rows", comma(maxRecords))
 	}
 	all := workloads(o)
 	for name := range strings.SplitSeq(o.workloads, ",") {

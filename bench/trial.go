@@ -28,6 +28,7 @@ type measurement struct {
 	usage
 	delays     []time.Duration // from each file's rename to its first message
 	disordered bool
+	sentBytes  int64 // to a server
 	inputBytes int64 // where formats are compared
 }
 

@@ -1,6 +1,9 @@
 package main
 
-import "fmt"
+import (
+	"fmt"
+	"slices"
+)
 
 const (
 	smallFileRows = 20
@@ -90,5 +93,5 @@ func workloads(o options) []workload {
 			{name: "W5", method: convert.method, once: true},
 			{name: "W5", method: convert.method, once: true, resize: tenfold},
 		},
-	}}, formatWorkloads(o)...)
+	}}, slices.Concat(formatWorkloads(o), serverWorkloads(o))...)
 }
