@@ -13,6 +13,8 @@ import (
 const (
 	// longestIdle outlasts the usual time between polls, but not the patience of most servers and firewalls.
 	longestIdle = 90 * time.Second
+	// loginRest is how long a refused login is not tried again, by any folder.
+	loginRest = 30 * time.Second
 	// farewell is how long a client may take to say goodbye.
 	farewell = time.Second
 )
@@ -108,6 +110,7 @@ func (p *Pool[C]) Hold(ctx context.Context, talk func(C) error) (*Lease[C], erro
 }
 
 func (p *Pool[C]) get(ctx context.Context, fresh bool) (l *link, reused bool, err error) {
+	asked := time.Now()
 	if l, err = p.host.take(ctx, p.login); err != nil {
 		return nil, false, err
 	}
@@ -115,13 +118,31 @@ func (p *Pool[C]) get(ctx context.Context, fresh bool) (l *link, reused bool, er
 		return l, true, nil
 	}
 	l.close()
+	// Those who waited behind a failed login share its fate, rather than each try in turn.
+	if last, ok := p.host.failures.Load(p.login); ok && asked.Before(last.(failure).until) {
+		p.host.put(&link{})
+		return nil, false, last.(failure).err
+	}
 	for l, err = p.dial(ctx); errors.Is(err, ErrDialAgain); {
 		l, err = p.dial(ctx)
 	}
-	if err != nil {
-		p.host.put(&link{})
+	if err == nil {
+		return l, false, nil
 	}
-	return l, false, err
+	if last := (failure{err, time.Now()}); ctx.Err() == nil {
+		if errors.Is(err, ErrLogin) {
+			last.until = last.until.Add(loginRest)
+		}
+		p.host.failures.Store(p.login, last)
+	}
+	p.host.put(&link{})
+	return nil, false, err
+}
+
+// failure is the answer to all who ask for a connection before a time.
+type failure struct {
+	err   error
+	until time.Time
 }
 
 func (p *Pool[C]) dial(ctx context.Context) (*link, error) {
@@ -166,6 +187,8 @@ func (l *link) close() {
 
 // host bounds the connections to one address.
 type host struct {
+	failures sync.Map // the last for each login
+
 	mu      sync.Mutex
 	limit   int
 	places  int          // lent or idle

@@ -116,6 +116,20 @@ func TestConnectionIsReusedUntilItDies(t *testing.T) {
 	}
 }
 
+func TestRefusedLoginIsNotRepeatedByEveryFolder(t *testing.T) {
+	r := newRig(t)
+	at, _ := ParseURL("echo://a@"+r.address, 0)
+	for range 20 {
+		pool := NewPool(&r.Pools, at, Server{Connections: 1, Timeout: defaultTimeout}, func(context.Context, *Conn) (echo, error) {
+			r.logins.Add(1)
+			return echo{}, ErrLogin
+		})
+		if err := pool.Do(t.Context(), hello); !errors.Is(err, ErrLogin) || r.logins.Load() != 1 {
+			t.Fatalf("%d logins, %v", r.logins.Load(), err)
+		}
+	}
+}
+
 func TestNothingHangs(t *testing.T) {
 	unanswered := func(e echo) error { return e.ask(0) }
 	if err := newRig(t).pool("a", 1, 50*time.Millisecond).Do(t.Context(), unanswered); !IsOutage(err) || !strings.Contains(err.Error(), "did not answer") {

@@ -87,6 +87,7 @@ func (c *checker) checkProject(ctx context.Context) {
 		for _, f := range p.Flows {
 			c.checkFlow(ctx, s, f)
 		}
+		c.checkTriggers(ctx, s)
 		c.checkRuns(ctx, db.Ledger)
 		queues, err = db.Ledger.Queues(ctx)
 		c.judge("database", err, "")
@@ -160,10 +161,6 @@ func (c *checker) checkFlow(ctx context.Context, s session, f *project.Flow) {
 			err = fmt.Errorf("the lookup query fails on %s: %w", f.QueryDatabase, err)
 		}
 		c.judge(subject, err, "the lookup query runs on "+f.QueryDatabase.String())
-	}
-	for _, settings := range f.Triggers {
-		waiting, err := daemon.Waiting(ctx, s.db, f.Name, settings.Settings)
-		c.judge(subject, err, count(waiting, "file")+" waiting in "+settings.Dir())
 	}
 }
 

@@ -65,13 +65,7 @@ func (in *intake) Commit(ctx context.Context, change trigger.Change) error {
 func asText(name string) string { return strings.ToValidUTF8(name, "\uFFFD") }
 
 // Waiting counts the files that a trigger has yet to take. It changes nothing.
-func Waiting(ctx context.Context, db *project.Database, flow string, settings trigger.Settings) (int, error) {
-	var pools folder.Pools
-	defer pools.Close()
-	source, err := settings.Open(&pools)
-	if err != nil {
-		return 0, err
-	}
+func Waiting(ctx context.Context, db *project.Database, flow string, settings trigger.Settings, source folder.Folder) (int, error) {
 	memory := recallOnly{ledger: db.Ledger, source: ledger.Source{Flow: flow, Trigger: settings.Key()}}
 	return trigger.New(settings, source, memory, slog.New(slog.DiscardHandler)).Waiting(ctx)
 }
