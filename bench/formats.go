@@ -52,6 +52,10 @@ func inputFormats() []inputFormat {
 			write:      cardLines(`<?xml version="1.0" encoding="UTF-8"?>`+"\n<cards>\n", "\n", "\n</cards>\n", card.appendElement),
 			yardsticks: []yardstick{{name: "encoding/xml loop", prepare: xmlLoop}},
 		},
+		{
+			name: "xlsx", schema: "format: xlsx\n" + cardFields(nil), write: cardWorkbook, bounded: true,
+			yardsticks: []yardstick{{name: "excelize loop", prepare: xlsxLoop}},
+		},
 	}
 }
 

@@ -21,6 +21,7 @@ var built = map[string]string{
 	"chute":       module + "/cmd/chute",
 	"converter":   module + "/bench/converter",
 	"launch":      module + "/bench/launch",
+	"xlsxloop":    module + "/bench/xlsxloop",
 	"xmlloop":     module + "/bench/xmlloop",
 	"nats-server": "github.com/nats-io/nats-server/v2",
 }
