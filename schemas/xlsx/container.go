@@ -68,7 +68,7 @@ func (s *schema) openContainer(r io.Reader, size int64) (*container, error) {
 			return nil, fmt.Errorf("read the workbook: %w", err)
 		}
 		from, size = bytes.NewReader(content), int64(len(content))
-		if err := c.hold(len(content), "a workbook from a pipe"); err != nil {
+		if err := c.hold(len(content), "its bytes from a pipe"); err != nil {
 			return nil, err
 		}
 	}
@@ -164,7 +164,7 @@ func asDamage(err error, place string) error {
 func (c *container) hold(size int, what string) error {
 	if c.memory += int64(size); c.memory > c.maxMemory {
 		return &record.Error{
-			Problem: fmt.Sprintf("%s would take more than %s of memory", what, definition.Size(c.maxMemory)),
+			Problem: fmt.Sprintf("with %s, the workbook would take more than %s of memory", what, definition.Size(c.maxMemory)),
 			Remedy:  "if that is right, raise the schema's `max_memory`", Limit: true,
 		}
 	}

@@ -187,7 +187,7 @@ func (b *workbook) readShared(name string) error {
 			return err
 		}
 		b.shared = append(b.shared, kept.Keep(content).Text())
-		return b.hold(stringHeader+len(content), "the workbook's shared text")
+		return b.hold(stringHeader+len(content), "its shared text")
 	})
 }
 
