@@ -22,14 +22,20 @@ type Placeholders struct {
 	Mapping      string `yaml:"mapping" json:"mapping"`
 	TargetSchema string `yaml:"target_schema" json:"target_schema"`
 	Queue        string `yaml:"queue" json:"queue"`
+	Destination  string `yaml:"destination" json:"destination"`
 }
 
 // Overwrite returns p with every placeholder that the route fills in replaced.
+// A queue and a destination replace each other.
 func (p Placeholders) Overwrite(route Placeholders) Placeholders {
+	if route.Queue != "" || route.Destination != "" {
+		p.Queue, p.Destination = route.Queue, route.Destination
+	}
 	return Placeholders{
 		Mapping:      cmp.Or(route.Mapping, p.Mapping),
 		TargetSchema: cmp.Or(route.TargetSchema, p.TargetSchema),
-		Queue:        cmp.Or(route.Queue, p.Queue),
+		Queue:        p.Queue,
+		Destination:  p.Destination,
 	}
 }
 

@@ -18,7 +18,7 @@ func name(t interface{ Fatal(...any) }, c Context, source string) (string, error
 }
 
 func TestAFilledColumnOverwritesAndAnEmptyOneLeaves(t *testing.T) {
-	if got := (Placeholders{"m", "s", "q"}).Overwrite(Placeholders{Queue: "own"}); got != (Placeholders{"m", "s", "own"}) {
+	if got := (Placeholders{"m", "s", "q", ""}).Overwrite(Placeholders{Queue: "own"}); got != (Placeholders{"m", "s", "own", ""}) {
 		t.Fatalf("got %+v", got)
 	}
 }

@@ -37,7 +37,9 @@ func (c *Context) slot(name string) string {
 
 // Name fills a template. Values are escaped, so that none can add a subject
 // token, a wildcard or a folder, and different values stay different.
-func (c *Context) Name(template Template) (string, error) {
+func (c *Context) Name(template Template) (string, error) { return c.fill(template, escape) }
+
+func (c *Context) fill(template Template, escape func(string) string) (string, error) {
 	var err error
 	name := template.Fill(func(slot string) string {
 		value := c.slot(slot)

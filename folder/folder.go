@@ -16,6 +16,7 @@ import (
 	"errors"
 	"io"
 	"path"
+	"strings"
 	"time"
 )
 
@@ -102,9 +103,18 @@ func (e Entry) Stamp() Stamp {
 }
 
 // TemporaryName is a fresh name beside file that triggers, ours and others', pass over.
+// For an OwnName it is always the same, so that what a crash leaves can be found.
 func TemporaryName(file string) string {
-	return path.Join(path.Dir(file), ".chute-"+rand.Text()+".part")
+	if strings.HasPrefix(path.Base(file), ownPrefix) {
+		return file + ".part"
+	}
+	return OwnName(path.Dir(file), rand.Text()+".part")
 }
+
+const ownPrefix = ".chute-"
+
+// OwnName is a hidden name in dir. Only one writer may know the id.
+func OwnName(dir, id string) string { return path.Join(dir, ownPrefix+id) }
 
 // WriterChecker is a reader from Open that can look for writers.
 type WriterChecker interface {

@@ -27,7 +27,6 @@ type Route struct {
 	Name      string `json:"name"`
 	Condition string `json:"condition"`
 	runctx.Placeholders
-	Destination  string `json:"destination"`
 	Vars         string `json:"vars"`
 	Enabled      bool   `json:"enabled"`
 	SourceSchema string `json:"source_schema"`

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"path"
 	"slices"
 
 	"github.com/chute/chute/definition"
@@ -94,6 +95,9 @@ func (c *Catalog) Schema(name string) (schemas.Schema, error) {
 		return schema, nil
 	}
 	if schema, ok := formats.Bare(name); ok {
+		return schema, nil
+	}
+	if schema, ok := formats.ByExtension(name); ok && name == path.Ext(name) {
 		return schema, nil
 	}
 	if name == ErrorsSchema {

@@ -25,6 +25,9 @@ func (f *Flow) Check(partnerGiven bool) error {
 	errs := []error{definition.At(f.Catalog.HasMapping(f.Mapping), "mapping"), definition.At(f.checkQueue(partnerGiven), "queue")}
 	_, err := f.Catalog.Schema(f.TargetSchema)
 	errs = append(errs, definition.At(err, "target_schema"), definition.At(f.checkLookup(partnerGiven), "lookup"))
+	if errors.Join(errs...) == nil {
+		errs = append(errs, definition.At(f.checkDestination(partnerGiven), "destination"))
+	}
 	if f.Schema == "" {
 		if f.Lookup == nil || !f.knowsPartnerEarly(partnerGiven) {
 			errs = append(errs, errors.New("needs a schema to read its files with"))
@@ -83,10 +86,10 @@ func (f *Flow) checkLookup(partnerGiven bool) error {
 func (f *Flow) checkQueue(partnerGiven bool) error {
 	template, err := runctx.ParseTemplate(f.Queue)
 	switch {
-	case err != nil || f.Queue == "" && f.Lookup != nil:
+	case err != nil || f.Queue == "" && (f.Lookup != nil || f.Destination != ""):
 		return err
 	case f.Queue == "":
-		return errors.New("a flow without a lookup needs a queue")
+		return errors.New("a flow without a lookup needs a queue or a destination")
 	case f.Lookup == nil && !partnerGiven && slices.Contains(template.Names(), "partner"):
 		return errors.New("{partner} needs a lookup, or `partner` on every trigger")
 	}
@@ -130,7 +133,7 @@ func (f *Flow) checkRoute(in input, route lookup.Route) error {
 		err = formula.CheckSyntax(route.Condition)
 	}
 	if err == nil {
-		_, err = bound.queueName(&runctx.Context{Run: sampleRun, Partner: "partner", Vars: bound.vars})
+		err = bound.address(&Delivery{Context: runctx.Context{Run: sampleRun, Partner: "partner", Vars: bound.vars}})
 	}
 	return err
 }

@@ -37,7 +37,9 @@ type Partner struct {
 type Delivery struct {
 	Route   lookup.Route
 	Context runctx.Context
-	Queue   queue.Name
+	Queue   queue.Name // empty if the context names a destination
+	// FileName is the path below a folder destination, and otherwise empty.
+	FileName string
 	Counts
 	Sink Sink
 	// Stamps are those of the first records, up to the job's Samples.
@@ -219,7 +221,7 @@ func (f *Flow) newDelivery(in input, route lookup.Route, run runctx.Run, partner
 	d.Context = runctx.Context{Run: run, Placeholders: bound.placeholders, Partner: spelling(route, partner), Vars: bound.vars}
 	d.conditionFrame, d.mappingFrame = d.Context.Frame(bound.vars.Values), d.Context.Frame(bound.mappingVars)
 	if f.conversion == nil {
-		d.Queue, err = bound.queueName(&d.Context)
+		err = bound.address(d)
 	}
 	return d, err
 }

@@ -82,6 +82,8 @@ type boundRoute struct {
 	mappingVars  []record.Value
 	condition    *formula.Formula // nil takes every record
 	queue        runctx.Template
+	destination  Destination
+	fileName     runctx.Template
 }
 
 type routeKey struct {
@@ -132,10 +134,11 @@ func (f *Flow) readRoute(route lookup.Route) (b *boundRoute, err error) {
 	switch {
 	case route.Fault != "":
 		return nil, errors.New(route.Fault)
-	case route.Destination != "":
-		return nil, fmt.Errorf("the project has no destination %q; name a queue instead", route.Destination)
-	case b.placeholders.Queue == "" && f.conversion == nil:
-		return nil, errors.New("neither it nor the flow names a queue; fill in one of them")
+	case b.placeholders.Queue == "" && b.placeholders.Destination == "" && f.conversion == nil:
+		return nil, errors.New("neither it nor the flow names a queue or a destination; fill in one of them")
+	}
+	if err = f.readDestination(b, route); err != nil {
+		return nil, err
 	}
 	if b.vars, err = runctx.ParseVars(route.Vars); err != nil {
 		return nil, err

@@ -21,6 +21,11 @@ type Spec struct {
 	Duplicates  *Window `yaml:"duplicates" json:"-"`
 	Grown       string  `yaml:"grown" json:"-"`
 	Order       string  `yaml:"order" json:"-"`
+
+	// ByExtension is true if no target schema was given, so that a file's name may choose one.
+	ByExtension bool `json:"by_extension"`
+	// Destinations are the project's, by name.
+	Destinations map[string]Destination `json:"destinations"`
 }
 
 // LookupSpec says how a record finds its routes.
@@ -65,6 +70,7 @@ func (w *Window) UnmarshalText(text []byte) error {
 
 // resolve fills in the defaults, and checks what needs no other definition.
 func (s *Spec) resolve() error {
+	s.ByExtension = s.ByExtension || s.TargetSchema == ""
 	s.TargetSchema = cmp.Or(s.TargetSchema, "json")
 	s.MaxPartners = cmp.Or(s.MaxPartners, defaultMaxPartners)
 	s.Duplicates = cmp.Or(s.Duplicates, new(defaultWindow))

@@ -1,0 +1,164 @@
+package flow
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	runctx "github.com/chute/chute/context"
+	"github.com/chute/chute/definition"
+	"github.com/chute/chute/dynamic/file"
+	"github.com/chute/chute/lookup"
+	"github.com/chute/chute/schemas"
+	"github.com/chute/chute/schemas/formats"
+)
+
+// Destination is what a flow's output depends on in one of the project's
+// destinations. It is pinned, so it has no address and no secret.
+type Destination struct {
+	Folder bool   `json:"folder,omitempty"`
+	Name   string `json:"name,omitempty"` // the template of a folder's files
+	// Barred says why this flow may not deliver there, or is empty.
+	Barred string `json:"barred,omitempty"`
+}
+
+var errQueueAndDestination = errors.New("it names both a queue and a destination; keep one, and add a route for the other")
+
+func (f *Flow) destination(name string) (Destination, error) {
+	found, ok := f.Destinations[name]
+	switch {
+	case len(f.Destinations) == 0:
+		return found, fmt.Errorf("the project has no destination %q; add it under `destinations` in chute.yaml", name)
+	case !ok:
+		return found, definition.Unknown("destination", name, slices.Sorted(maps.Keys(f.Destinations)))
+	case found.Barred != "":
+		return found, errors.New(found.Barred)
+	}
+	return found, nil
+}
+
+// checkDestination is checkQueue for a flow that names a destination.
+func (f *Flow) checkDestination(partnerGiven bool) error {
+	if f.Destination == "" {
+		return nil
+	}
+	if f.Queue != "" {
+		return errQueueAndDestination
+	}
+	found, err := f.destination(f.Destination)
+	if err == nil && f.Lookup == nil && !partnerGiven && strings.Contains(found.Name, "{partner}") {
+		return errors.New("its `name` has {partner}, which needs a lookup, or `partner` on every trigger")
+	}
+	if err == nil && f.Lookup == nil {
+		err = f.checkRoute(input{}, lookup.NewRoute(f.Name, lookup.Anyone))
+	}
+	return err
+}
+
+// readDestination binds the destination that a route's placeholders name, if any.
+func (f *Flow) readDestination(b *boundRoute, route lookup.Route) (err error) {
+	if b.placeholders.Destination == "" {
+		return nil
+	}
+	if b.placeholders.Queue != "" {
+		return errQueueAndDestination
+	}
+	if b.destination, err = f.destination(b.placeholders.Destination); err != nil || !b.destination.Folder {
+		return err
+	}
+	if _, ok := formats.ByExtension(b.destination.Name); ok && f.ByExtension && route.TargetSchema == "" {
+		b.placeholders.TargetSchema = path.Ext(b.destination.Name)
+	}
+	schema, err := f.Catalog.Schema(b.placeholders.TargetSchema)
+	if err == nil {
+		b.fileName, err = runctx.ParseTemplate(cmp.Or(b.destination.Name, f.defaultFileName(schema)))
+	}
+	return err
+}
+
+func (f *Flow) defaultFileName(schema schemas.Schema) string {
+	extension := cmp.Or(map[string]string{"fixed": "txt", "copybook": "dat"}[schema.Format()], schema.Format())
+	if f.Lookup != nil {
+		return "{stem}-{partner}-{run}." + extension
+	}
+	return "{stem}-{run}." + extension
+}
+
+// address fills in where a delivery goes: its queue, or its file's name.
+func (b *boundRoute) address(d *Delivery) (err error) {
+	switch {
+	case b.placeholders.Destination == "":
+		d.Queue, err = b.queueName(&d.Context)
+	case b.destination.Folder:
+		if d.FileName, err = d.Context.FileName(b.fileName); err == nil {
+			err = file.CheckName(d.FileName)
+		}
+		if err != nil {
+			err = fmt.Errorf("the name of its file in %s: %w", b.placeholders.Destination, err)
+		}
+	}
+	return err
+}
+
+// pieceSize is small, as each of a file's partners has an unfinished piece.
+const pieceSize = 16 << 10
+
+// Pieces is the Sink of a folder: one document, cut into messages of one size,
+// so that they don't depend on how the records were batched. No records give none.
+type Pieces struct {
+	framer schemas.Framer
+	cutter cutter
+	begun  bool
+}
+
+// NewPieces returns the sink of a delivery that has a FileName.
+func NewPieces(d *Delivery, emit func(piece []byte) error) *Pieces {
+	return &Pieces{framer: d.newFramer(d.target.Document()), cutter: cutter{emit: emit}}
+}
+
+// Write implements Sink.
+func (p *Pieces) Write(records schemas.Records, _ []int64) error {
+	if !p.begun {
+		p.begun = true
+		if err := p.framer.Begin(&p.cutter); err != nil {
+			return err
+		}
+	}
+	return p.framer.Add(records)
+}
+
+// Close implements Sink.
+func (p *Pieces) Close() error {
+	if !p.begun {
+		return nil
+	}
+	err := p.framer.End()
+	if err == nil {
+		err = p.cutter.emit(p.cutter.open)
+	}
+	*p = Pieces{}
+	return err
+}
+
+type cutter struct {
+	open []byte
+	emit func(piece []byte) error
+}
+
+func (c *cutter) Write(data []byte) (int, error) {
+	rest := data
+	for len(c.open)+len(rest) > pieceSize {
+		fits := pieceSize - len(c.open)
+		c.open, rest = append(c.open, rest[:fits]...), rest[fits:]
+		if err := c.emit(c.open); err != nil {
+			return 0, err
+		}
+		c.open = c.open[:0]
+	}
+	c.open = append(c.open, rest...)
+	return len(data), nil
+}
