@@ -237,6 +237,8 @@ func TestTablesOfAWorkbook(t *testing.T) {
 		{"errors in other columns", orderSheet, grid(titles + ` / a|1|1.5|<c t="e"><v>#REF!</v></c>`), "a|1|1.5", ""},
 		{"sparse rows", orderSheet, newBook(gridXML(titles) + `<row r="7"><c r="B7"><v>1</v></c><c t="b"><v>1</v></c></row><row><c r="C9"><v>2</v></c></row>`).zip(),
 			`""|1|null / ""|null|2`, "line 7, field amount…(cell C7)"},
+		{"an untitled column", bareXLSX + "fields: {id: string, field_3: {header: '3'}}", grid("id / a||x"), "a|x", ""},
+		{"an absent column with a number", bareXLSX + "fields: {id: string, march: {header: '3'}}", grid("id / a||x"), "", "lacks the column 3"},
 		{"an absent column", orderSheet, grid("ID|Qty|Sum"), "", "line 1: the header lacks the column amount…Sum"},
 		{"a column twice", orderSheet, grid(titles + "|qty"), "", "has the column qty twice"},
 		{"a record above the header", orderSheet, grid("z|9|9 / " + orders), "", "line 1: a record comes before the header"},

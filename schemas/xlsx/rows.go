@@ -111,12 +111,16 @@ func (r *rows) advance() (found bool, err error) {
 
 func (r *rows) begin() (err error) {
 	r.part, err = r.book.open(r.sheet.part)
-	for found := true; err == nil; err = r.part.Skip() {
-		if found, err = r.part.child(); err != nil || found && r.part.Name == "sheetData" {
-			break
-		} else if !found {
+	for err == nil {
+		switch found, err := r.part.child(); {
+		case err != nil:
+			return err
+		case !found:
 			return damaged("the sheet %s lacks its list of rows", r.sheet)
+		case r.part.Name == "sheetData":
+			return nil
 		}
+		err = r.part.Skip()
 	}
 	return err
 }

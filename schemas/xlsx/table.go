@@ -1,6 +1,8 @@
 package xlsx
 
 import (
+	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/chute/chute/record"
@@ -130,7 +132,7 @@ func (f *finder) byDeclaredTitles() (table, *rows, error) {
 // it must have. Failing that, it returns the nearest.
 func (f *finder) search() (r *rows, nearest candidate, above int, err error) {
 	consider := func() {
-		titles := r.titles()
+		titles := f.withNumbers(r.titles())
 		if m := f.titles.Match(titles); m.Found > nearest.Found || nearest.row == 0 {
 			nearest = candidate{m, titles, r.number}
 		}
@@ -148,6 +150,22 @@ func (f *finder) search() (r *rows, nearest candidate, above int, err error) {
 		}
 	}
 	return r, nearest, above, r.err
+}
+
+// withNumbers lets `field_8: {header: "8"}`, as a drafted schema has it, find the eighth column if that has no title.
+// Any other field titled with a number, such as a month's, must find that title.
+func (f *finder) withNumbers(titles []string) []string {
+	for _, wanted := range f.Fields.Fields {
+		title := header.TitleOf(wanted.Name, wanted.Def)
+		number, err := strconv.Atoi(title)
+		if err != nil || wanted.Name != "field_"+title || number < 1 || number > maxColumns || slices.Contains(titles, title) {
+			continue
+		}
+		if titles = append(titles, make([]string, max(0, number-len(titles)))...); strings.TrimSpace(titles[number-1]) == "" {
+			titles[number-1] = title
+		}
+	}
+	return titles
 }
 
 // isRecord reports whether a row has values of the table's types, so that passing over it could lose data.
