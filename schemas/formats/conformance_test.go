@@ -240,7 +240,10 @@ func TestBareCSVReadsBack(t *testing.T) {
 }
 
 func TestAPipeIsNotWaitedFor(t *testing.T) {
-	for yaml, there := range map[string]string{bareCSV: "a,b\n1,2\n3,", payments: titles + payment, ledger: "Al    0504Gxyz\r"} {
+	for yaml, there := range map[string]string{
+		bareCSV: "a,b\n1,2\n3,", payments: titles + payment, ledger: "Al    0504Gxyz\r",
+		bareLines + "fields: {a: int}": "{\"a\":1}\n{", bareJSON + "fields: {a: int}": `[{"a":1},{`, bareXML + "path: /d/r\nfields: {a: int}": "<d><r><a>1</a></r><r>",
+	} {
 		source, err := compile(t, yaml).Open(io.MultiReader(strings.NewReader(there), iotest.ErrReader(errors.New("would block"))), runctx.File{})
 		var chunk schemas.Chunk
 		if err == nil {

@@ -60,7 +60,7 @@ func TestBadJSON(t *testing.T) {
 		{"a lost quote", doc, "[{\"a\":1},\n{\"a:2},\n{\"a\":3}]", "1", `fatal: line 2…'\n' stands where an escape or a closing quote`},
 		{"bad where no field reads", doc + "path: /r/*", `{"x":[01],"r":[]}`, "", "fatal: …malformed"},
 		{"a bad line", lines, "{\"a\":1,}\n{\"a\":NaN}\n{\"a\":\n{\"a\":1}{}\n{\"a\":2}", "null / null / null / null / 2",
-			"line 1…a key…line 2…'N'…line 3: the line ends…line 4…the end of the record"},
+			"line 1…the comma before it…line 2…no NaN…line 3: the line ends…line 4…the end of the record"},
 		{"a cut line", lines, "{\"a\":1}\n{\"a\": ", "1", "fatal: line 2…cut off"},
 		{"no object", doc, `[null,[],{"a":1}]`, "null / null / 1", "is null, not an object…is an array"},
 		{"a key twice", doc, `{"a":1,"\u0061":2}`, "null", "field a: has a key that is there twice"},
@@ -205,9 +205,9 @@ func jsonRecords(input string) (records []any, err error) {
 // checkJSON holds a bare schema to encoding/json, and reports whether the input was read.
 func checkJSON(t *testing.T, input string) bool {
 	t.Helper()
-	schema := compile(t, bareJSON)
+	schema := compileOnce(t, bareJSON)
 	for _, yaml := range []string{bareJSON, bareLines, bareJSON + "path: /a/*\nfields: {a: {type: list, fields: {a: int}}, b: {path: ../b}}"} {
-		checkReadSizes(t, compile(t, yaml), input)
+		checkReadSizes(t, compileOnce(t, yaml), input)
 	}
 	got := read(schema, input)
 	if strings.HasPrefix(input, "\ufeff") || !utf8.ValidString(input) || strings.Contains(input, "\x1a") {
@@ -266,6 +266,7 @@ func TestJSONAgreesWithTheStandardLibrary(t *testing.T) {
 func FuzzJSON(f *testing.F) {
 	f.Add(`{"b":"x","a":[{"a":[{"a":1.5e1}],"c":"\u00e9\n"},{"c":null}]}`)
 	f.Add("{\"a\":true}\r\n{\"a\":[-0,[]]}\n")
+	f.Add("// a comment")
 	f.Fuzz(func(t *testing.T, input string) { checkJSON(t, input) })
 }
 

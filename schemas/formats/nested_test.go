@@ -1,17 +1,27 @@
 package formats_test
 
 import (
-	"errors"
 	"fmt"
 	"io"
 	"strings"
+	"sync"
 	"testing"
-	"testing/iotest"
 
 	runctx "github.com/chute/chute/context"
 	"github.com/chute/chute/record"
 	"github.com/chute/chute/schemas"
 )
+
+var compiled sync.Map
+
+// compileOnce keeps a fuzz target's time for its input.
+func compileOnce(t tester, yaml string) schemas.Schema {
+	schema, ok := compiled.Load(yaml)
+	if !ok {
+		schema, _ = compiled.LoadOrStore(yaml, compile(t, yaml))
+	}
+	return schema.(schemas.Schema)
+}
 
 // endless repeats its text for ever.
 type endless struct {
@@ -74,22 +84,6 @@ func TestNestedBatchesStaySmallWhereRecordsAreSparse(t *testing.T) {
 	}
 }
 
-func TestNestedRecordsDoNotWaitForAPipe(t *testing.T) {
-	const fields = "fields: {a: int}\n"
-	for yaml, there := range map[string]string{
-		bareLines + fields: "{\"a\":1}\n{", bareJSON + fields: `[{"a":1},{`, bareXML + fields + "path: /d/r": "<d><r><a>1</a></r><r>",
-	} {
-		source, err := compile(t, yaml).Open(io.MultiReader(strings.NewReader(there), iotest.ErrReader(errors.New("would block"))), runctx.File{})
-		var chunk schemas.Chunk
-		if err == nil {
-			err = source.Next(&chunk)
-		}
-		if err != nil || chunk.Last || len(chunk.Data) == 0 {
-			t.Errorf("%q: %+v, %v", there, chunk, err)
-		}
-	}
-}
-
 func TestACutDocumentFails(t *testing.T) {
 	for yaml, document := range map[string]string{
 		bareJSON + "path: /r/*": `{"r":[{"a":"é"},{"a":12}],"n":true}`, bareXML: `<d><r a="é"/><r><![CDATA[1]]></r></d>`,
@@ -108,11 +102,11 @@ func TestNestedMistakes(t *testing.T) {
 		bareJSON + "look_ahead: 1\nfields: {a: {path: ../a}, b: {path: a..b}}": "look_ahead…a.path: climbs above…b.path",
 		bareJSON + "path: /r/*\nfields: {b: {path: /r}}":                       "b.path: leads to the record",
 		bareJSON + "path: /r/*\nfields: {a: {type: int, total: count}, b: {type: int, path: ../b, total: sum(c)}, c: {type: int, path: ../c, total: all}}": "b.total: \"c\" is not…c.total: must be…a.total: is for",
-		bareLines + "path: /a/*\nnamespace: u":                                           "path: does not apply…namespace",
-		bareXML + "fields: {a: {path: ../a}}":                                            "a.path: leaves the record",
-		bareXML + "path: /d/r\nfields: {a: {path: /x/a}, b: {path: '../#text'}}":         "a.path: must begin as…b.path: leads to",
+		bareLines + "path: /a/*\nnamespace: u":                                                         "path: does not apply…namespace",
+		bareXML + "fields: {a: {path: ../a}}":                                                          "a.path: leaves the record",
+		bareXML + "path: /d/r\nfields: {a: {path: /x/a}, b: {path: '../#text'}}":                       "a.path: must begin as…b.path: leads to",
 		bareXML + "path: /d/r\nfields: {g: {type: group, fields: {a: {path: ../../a, total: count}}}}": "g.fields.a.total…g.fields.a.path: can't leave",
-		bareXML + "namespaces: {'': u, p: ''}\nfields: {a: {path: '@xmlns:p'}}":          "`namespace`…namespaces.p…a.path",
+		bareXML + "namespaces: {'': u, p: ''}\nfields: {a: {path: '@xmlns:p'}}":                        "`namespace`…namespaces.p…a.path",
 	} {
 		if _, err := load(yaml); err == nil || !matches(err.Error(), want) {
 			t.Errorf("%s\ngot  %v\nwant %s", yaml, err, want)

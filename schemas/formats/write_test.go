@@ -189,7 +189,7 @@ func TestMistakesAreAllPlaced(t *testing.T) {
 		"format: fixed":  "needs a schema with `fields`",
 		"format: csv\nwidth: 3\nfields:\n  a:\n    type: int\n    scale: 2\n  b: decimel\n  c: {start: 1}\nper_message: 0": "s.yaml:2: width: does not apply to the format csv…" +
 			"s.yaml:8: fields.c.start…s.yaml:6: fields.a.scale: applies only to the type decimal…s.yaml:7: fields.b.type…\"decimal\"…s.yaml:9: per_message",
-		"format: csv\nencoding: cp9999\nseparator: ab\nquote: x\nheader: 0\ndecimal_mark: x\nline_end: none":      "encoding…decimal_mark…line_end…quote…separator…header",
+		"format: csv\nencoding: cp9999\nseparator: ab\nquote: x\nheader: 0\ndecimal_mark: x\nline_end: none":     "encoding…decimal_mark…line_end…quote…separator…header",
 		"format: csv\nfields: {a: {type: date, format: '%Y-%M-%d'}, b: {type: timestamp, zone: EDT}}":            "a.format…no month…b.zone",
 		"format: csv\nfields: {a: {value: b}, b: {value: '1'}, c: {check: c}, d: list}":                          "d.type…can't hold a list…a.value…c.check",
 		"format: csv\nfields: {a: {type: bool, value: '1'}}":                                                     "a.value…does not fit the type bool",

@@ -105,7 +105,7 @@ func TestBareXML(t *testing.T) {
 		{"mixed content", bareXML, "<r><n>1</n><p>x<b>y</b>z</p></r>", "1|null", "field p.#text: has text with elements amid it"},
 	})
 	for input, want := range map[string]string{
-		`<l><i><a>1</a><c>3</c></i><i><a/><b>2</b><c/></i></l>`:               `{"a":"1","b":null,"c":"3"}` + "\n" + `{"a":"","b":"2","c":""}`,
+		`<l><i><b>2</b><d>4</d></i><i><a/><b/><c>3</c></i></l>`:               `{"a":null,"b":"2","c":null,"d":"4"}` + "\n" + `{"a":"","b":"","c":"3","d":null}`,
 		`<r><Full_x0020_Name>A</Full_x0020_Name><_x0041_ a_x003A_b="1"/></r>`: `{"Full Name":"A","_x0041_":{"@a:b":"1"}}`,
 		`<r` + xsi + `><a xsi:type="t">1</a><b xsi:nil="true"/></r>`:          `{"a":{"@type":"t","#text":"1"},"b":null}`,
 	} {
@@ -152,9 +152,9 @@ func xmlValues(document string) (values []string, err error) {
 // checkXML finds out whether a bare schema loses a value, and reports whether the input was read.
 func checkXML(t *testing.T, input string) bool {
 	t.Helper()
-	schema := compile(t, bareXML)
+	schema := compileOnce(t, bareXML)
 	checkReadSizes(t, schema, input)
-	checkReadSizes(t, compile(t, bareXML+"path: /a/*/a\nfields: {b: {type: list, fields: {'@x': int}}, up: {path: ../b}, a: string}"), input)
+	checkReadSizes(t, compileOnce(t, bareXML+"path: /a/*/a\nfields: {b: {type: list, fields: {'@x': int}}, up: {path: ../b}, a: string}"), input)
 	got := read(schema, input)
 	want, err := xmlValues(input)
 	if got.problems() != "" || err != nil || strings.Contains(input, "XMLSchema-instance") {

@@ -59,7 +59,9 @@ func (p *parser) fault(piece nested.Piece) error {
 	case short:
 		fault.Problem = "the line ends before its JSON is complete"
 	}
-	fault.Line, fault.Remedy = piece.Line, "correct it; if records are not each on a line, the file's `format` is json"
+	if fault.Line = piece.Line; fault.Remedy == "" || fault.Remedy == correctIt {
+		fault.Remedy = "correct it; if records are not each on a line, the file's `format` is json"
+	}
 	p.b.Refuse(fault)
 	return nil
 }
@@ -230,7 +232,7 @@ func (p *parser) learn(shape *nested.Shape) {
 			if key := p.key(); !p.charset.Sound(key) {
 				problem, remedy := p.charset.Unsound()
 				p.stop(&record.Error{Line: p.Line(), Problem: "a key " + problem, Remedy: remedy})
-			} else if member := shape.Member(key, nil); member == nil {
+			} else if member := shape.Member(key); member == nil {
 				p.stop(nested.TooManyFields(p.Line()))
 			} else {
 				p.learn(member)

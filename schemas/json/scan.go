@@ -50,7 +50,22 @@ func (s *scanner) expected(what string) {
 		return
 	}
 	found, _ := utf8.DecodeRuneInString(s.text[s.at:])
-	s.stop(&record.Error{Line: s.Line(), Problem: "the JSON is malformed: " + strconv.QuoteRune(found) + " stands where " + what + " belongs", Remedy: "have the file corrected"})
+	s.stop(&record.Error{Line: s.Line(), Problem: "the JSON is malformed: " + strconv.QuoteRune(found) + " stands where " + what + " belongs", Remedy: s.remedy(what)})
+}
+
+const correctIt = "have the file corrected"
+
+// remedy names the mistake at hand, if it is one that other dialects allow.
+func (s *scanner) remedy(expected string) string {
+	switch c := s.text[s.at]; {
+	case (c == 'N' || c == 'I') && (expected == "a value" || expected == "a digit"):
+		return "JSON has no NaN, None or Infinity, and its text is in quotes"
+	case c == '/':
+		return "JSON has no comments, so have it removed"
+	case (c == '}' || c == ']') && strings.HasSuffix(strings.TrimSpace(s.text[:s.at]), ","):
+		return "have the comma before it removed"
+	}
+	return correctIt
 }
 
 func isSpace(c byte) bool { return c <= ' ' && (c == ' ' || c == '\n' || c == '\t' || c == '\r') }

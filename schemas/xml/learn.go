@@ -27,7 +27,7 @@ func (p *parser) learn(shape *nested.Shape) error {
 			continue
 		}
 		p.parts = append(append(p.parts[:0], '@'), fieldName(a.Name)...)
-		if last = shape.Member(text.Of(p.parts), last); last == nil {
+		if last = shape.MemberAfter(last, text.Of(p.parts)); last == nil {
 			return nested.TooManyFields(p.Line())
 		}
 		last.Saw(record.String)
@@ -42,7 +42,7 @@ func (p *parser) learn(shape *nested.Shape) error {
 			}
 			continue
 		}
-		if last = shape.Member(fieldName(p.Name), last); last == nil {
+		if last = shape.MemberAfter(last, fieldName(p.Name)); last == nil {
 			return nested.TooManyFields(p.Line())
 		}
 		last.MetIn(shape)

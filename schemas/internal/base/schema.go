@@ -158,10 +158,10 @@ func (s *Schema) Layout() record.Layout {
 	return s.Fields.Layout
 }
 
-// Computes reports whether a field comes from a formula, and so takes no input.
+// Computes reports whether a field comes from a formula or is a total, and so takes no input.
 func (s *Schema) Computes(field string) bool {
 	at := slices.Index(s.Def.Fields.Names(), field)
-	return at >= 0 && s.Def.Fields[at].Value.Value != ""
+	return at >= 0 && (s.Def.Fields[at].Value.Value != "" || s.Def.Fields[at].Value.Total != "")
 }
 
 // Readable is part of schemas.Schema. A format that has a reader brings its own.

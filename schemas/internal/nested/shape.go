@@ -45,9 +45,16 @@ func (s *Shape) Item() *Shape {
 	return s.item
 }
 
-// Member is the shape of a key, or nil if there are too many. A new one goes
-// last, or just after the given one.
-func (s *Shape) Member(name string, after *Shape) *Shape {
+// Member is the shape of a key, or nil if there are too many. A new one goes last.
+func (s *Shape) Member(name string) *Shape {
+	if len(s.members) == 0 {
+		return s.MemberAfter(nil, name)
+	}
+	return s.MemberAfter(s.members[len(s.members)-1], name)
+}
+
+// MemberAfter is Member where a new one goes just after another, or first if that is nil.
+func (s *Shape) MemberAfter(other *Shape, name string) *Shape {
 	member := s.named[name]
 	if member != nil {
 		return member
@@ -58,11 +65,7 @@ func (s *Shape) Member(name string, after *Shape) *Shape {
 	if member = (&Shape{Name: strings.Clone(name), fields: s.fields}); s.named == nil {
 		s.named = map[string]*Shape{}
 	}
-	at := len(s.members)
-	if after != nil {
-		at = slices.Index(s.members, after) + 1
-	}
-	s.named[member.Name], s.members = member, slices.Insert(s.members, at, member)
+	s.named[member.Name], s.members = member, slices.Insert(s.members, slices.Index(s.members, other)+1, member)
 	s.kinds |= 1 << record.Group
 	return member
 }
