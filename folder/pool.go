@@ -19,7 +19,7 @@ const (
 	farewell = time.Second
 )
 
-// ErrDialAgain, from a pool's connect, asks for another try on a new connection.
+// ErrDialAgain lets a pool's connect ask for another try on a new connection.
 var ErrDialAgain = errors.New("dial again")
 
 // Pools holds the connections of a whole process. Its zero value is ready.

@@ -22,7 +22,7 @@ type Intake interface {
 	Commit(ctx context.Context, change Change) error
 }
 
-// ErrLeave, from a Pack's Add, is no failure. The file was added and becomes an
+// ErrLeave is no failure of a Pack's Add. The file was added and becomes an
 // Arrival, but its original and marker stay untouched, whatever `after` says. It
 // is taken again only when it changes, or when the intake's Fingerprint does.
 var ErrLeave = errors.New("the original is to be left")
@@ -40,7 +40,8 @@ type Pack interface {
 	// their SHA-256 in hex. It reads on to the end of content, where a file
 	// that changed gives its error. After an error the pack is as it was before.
 	// The sum is always that of content itself. Reading can delete a server's
-	// file, so Add refuses one that it has no room for before it reads any. See also ErrLeave.
+	// file, so Add refuses one that it has no room for before it reads any of
+	// it. See also ErrLeave.
 	Add(file runctx.File, content io.Reader) (location, sha256 string, err error)
 	// Seal makes the files durable.
 	Seal() error

@@ -52,7 +52,7 @@ func wantError(t *testing.T, err error, parts ...string) {
 }
 
 func TestConformance(t *testing.T) {
-	real, odd := sshtest.Start(t), sshtest.StartOdd(t)
+	openSSH, odd := sshtest.Start(t), sshtest.StartOdd(t)
 	odd.On(func(call *sshtest.Call) error {
 		call.Limit = 10_000
 		return nil
@@ -61,7 +61,7 @@ func TestConformance(t *testing.T) {
 		Addr() string
 		URL(address, dir string) string
 		Keys() string
-	}{"OpenSSH": real, "short reads and a rename that overwrites": odd} {
+	}{"OpenSSH": openSSH, "short reads and a rename that overwrites": odd} {
 		t.Run(name, func(t *testing.T) {
 			foldertest.Run(t, foldertest.Kind{
 				Open: func(t *testing.T, dir string) folder.Folder {
