@@ -60,6 +60,9 @@ type Destination struct {
 // Deliver implements dynamic.Destination.
 func (d *Destination) Deliver(ctx context.Context, deliveries []dynamic.Delivery) ([]dynamic.Receipt, error) {
 	ids := make([]string, min(len(deliveries), batchFiles))
+	if d.IfTaken == Hold {
+		ids = ids[:1] // so that none is left staged behind one that is held
+	}
 	for i := range ids {
 		ids[i] = deliveries[i].ID
 	}

@@ -45,7 +45,7 @@ func (d *Daemon) readArchived(ctx context.Context, f *flow.Flow, run ledger.Run,
 	counted, finish := meter.Reader(content, run.Size, &d.Progress.BytesRead)
 	d.Progress.BytesDue.Add(run.Size)
 	defer finish()
-	job.Run, job.Partner, job.Content = run.Context(), run.Partner, counted
+	job.Run, job.Partner, job.Content, job.Dir = run.Context(), run.Partner, counted, d.spools.dir
 	return f.Prepare(ctx, job)
 }
 

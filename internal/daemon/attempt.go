@@ -10,6 +10,7 @@ import (
 	"github.com/chute/chute/internal/flow"
 	"github.com/chute/chute/internal/ledger"
 	"github.com/chute/chute/internal/report"
+	"github.com/chute/chute/internal/spool"
 	"github.com/chute/chute/lookup"
 	"github.com/chute/chute/record"
 )
@@ -26,7 +27,7 @@ type attempt struct {
 	result  *flow.Result
 }
 
-func (p *preparer) newAttempt(run ledger.Run, maxPayload int) *attempt {
+func (p *preparer) newAttempt(run ledger.Run, maxPayload func() (int, error)) *attempt {
 	return &attempt{preparer: p, run: run, output: p.spools.newOutput(maxPayload), report: p.reports.Draft(run.ID)}
 }
 
@@ -87,7 +88,7 @@ func (a *attempt) queues() (names []queue.Name) {
 	}
 	for _, partner := range a.result.Partners {
 		for _, delivery := range partner.Deliveries {
-			if partner.Hold == "" && delivery.Written > 0 {
+			if partner.Hold == "" && delivery.Written > 0 && delivery.Queue.Subject != "" {
 				names = append(names, delivery.Queue)
 			}
 		}
@@ -157,7 +158,8 @@ func (a *attempt) share(partner *flow.Partner, terms map[string]queue.Terms) (le
 			Run: a.run.Seq, RunID: a.run.ID, File: a.run.File, Number: a.history.lastNumber,
 			PartnerKey: partner.Key, Partner: made.Context.Partner, Route: string(route), Definitions: a.pinHash, Start: a.start,
 			Mapping: made.Context.Mapping, TargetSchema: made.Context.TargetSchema, Queue: made.Queue.Subject,
-			Counts: made.Counts, Messages: packed.Messages, Hash: packed.part.Hash(), FloorStore: term.Floor.Store, FloorSeq: term.Floor.Sequence,
+			Destination: made.Context.Destination, FileName: made.FileName,
+			Counts: made.Counts, Messages: packed.part.Count(), Hash: packed.part.Hash(), FloorStore: term.Floor.Store, FloorSeq: term.Floor.Sequence,
 		}
 		share.Deliveries = append(share.Deliveries, delivery)
 		if delivery.Messages == 0 {
@@ -166,8 +168,10 @@ func (a *attempt) share(partner *flow.Partner, terms map[string]queue.Terms) (le
 		if term.Refusal != nil {
 			return held(ledger.HoldQueue, fmt.Sprintf("route %s can't be used: %v; then retry the run", made.Route.Label(), term.Refusal))
 		}
-		if fault := packed.Fit(term.Room(delivery.Outgoing())); fault != nil {
-			return share, fault
+		if packed.packer != nil {
+			if fault := packed.packer.Fit(term.Room(delivery.Outgoing())); fault != nil {
+				return share, fault
+			}
 		}
 		packed.id, packed.hash = delivery.ID(), delivery.Hash
 	}
@@ -223,15 +227,23 @@ func (a *attempt) carryOverFaults() (rejected int64, err error) {
 // verdict is the little that is kept of an attempt until it is placed.
 type verdict struct {
 	ledger.Pass
-	queues   []queue.Name
+	lanes    []ledger.Lane
+	kept     []spool.Key
 	offered  []string       // the ids of deliveries
 	blockers []ledger.Share // in case another member of its zip fails
 }
 
 // offer puts the attempt's messages where writers look for them, as a writer
 // can find a delivery in the ledger the moment that it is committed.
-func (a *attempt) offer(pass ledger.Pass) verdict {
-	v := verdict{Pass: pass, queues: a.queues()}
+func (a *attempt) offer(pass ledger.Pass, kept []spool.Key) verdict {
+	v := verdict{Pass: pass, kept: kept}
+	for _, share := range pass.Shares {
+		for _, delivery := range share.Deliveries {
+			if delivery.Messages > 0 {
+				v.lanes = append(v.lanes, delivery.Lane())
+			}
+		}
+	}
 	if a.result.Failure == nil {
 		v.offered = a.spools.offer(a.output, true)
 	}
@@ -241,7 +253,7 @@ func (a *attempt) offer(pass ledger.Pass) verdict {
 	return v
 }
 
-func (p *preparer) withdrawAllBut(v verdict, pending []ledger.Delivery) {
+func (p *preparer) withdrawAllBut(ctx context.Context, v verdict, pending []ledger.Delivery) {
 	kept := map[string]bool{}
 	for _, delivery := range pending {
 		kept[delivery.ID()] = true
@@ -251,4 +263,5 @@ func (p *preparer) withdrawAllBut(v verdict, pending []ledger.Delivery) {
 			p.spools.forget(id)
 		}
 	}
+	p.dropUnplaced(ctx, slices.DeleteFunc(v.kept, func(key spool.Key) bool { return kept[key.ID] }))
 }

@@ -1,6 +1,6 @@
 // Package daemon keeps files moving: triggers take them into the ledger, one
 // preparer for each flow turns runs into deliveries, and one writer for each
-// queue sends those. The three meet only in the ledger, so a restart needs no
+// queue, folder and table sends those. The three meet only in the ledger, so a restart needs no
 // separate recovery.
 package daemon
 
@@ -19,6 +19,7 @@ import (
 	"github.com/chute/chute/internal/ledger"
 	"github.com/chute/chute/internal/project"
 	"github.com/chute/chute/internal/report"
+	"github.com/chute/chute/internal/spool"
 	"github.com/chute/chute/record"
 	"github.com/chute/chute/sqldb"
 )
@@ -40,9 +41,11 @@ type Daemon struct {
 	reports report.Shelf
 	broker  *Broker
 	spools  spools
+	shelf   spool.Shelf
 	writers writers
 
-	pinnedFlows sync.Map // by hash
+	latest      atomic.Pointer[project.Project] // project, for the writers
+	pinnedFlows sync.Map                        // by hash
 }
 
 // Progress counts what this process has done so far.
@@ -66,6 +69,8 @@ func (p *Progress) Runs(state ledger.State) int64 {
 func Open(ctx context.Context, p *project.Project, log *slog.Logger, patience time.Duration) (*Daemon, error) {
 	d := &Daemon{stores: p.Stores, project: p, log: log, opened: time.Now(), outages: outages{log: log, current: map[string]*outage{}}, reports: report.NewShelf(p.ArchiveDir)}
 	d.Progress.states = map[ledger.State]int64{}
+	d.latest.Store(p)
+	d.shelf = spool.Shelf(filepath.Join(p.DataDir, "kept"))
 	d.spools.init(filepath.Join(p.DataDir, "spool"), d.checkReserve)
 	if err := d.open(ctx, patience); err != nil {
 		d.Close()
@@ -87,7 +92,10 @@ func (d *Daemon) open(ctx context.Context, patience time.Duration) (err error) {
 	if err = errors.Join(d.archive.Sweep(), os.RemoveAll(d.spools.dir), os.MkdirAll(d.spools.dir, 0o700)); err != nil {
 		return err
 	}
-	if d.broker, err = startBroker(d.project.Stores, d.log); err != nil {
+	if err = d.shelf.Sweep(func(key spool.Key) (bool, error) { return d.db.Ledger.Awaits(ctx, key.ID, key.Hash) }); err != nil {
+		return err
+	}
+	if d.broker, err = startBroker(d.project.Stores, d.log); err != nil || !d.project.UsesQueues() {
 		return err
 	}
 	// A server that is down is waited for later. One that will never do is better refused now.
@@ -104,12 +112,14 @@ func (d *Daemon) open(ctx context.Context, patience time.Duration) (err error) {
 }
 
 func (d *Daemon) openDatabase(ctx context.Context, patience time.Duration) (err error) {
+	// Patience is for a database that is down. It does not cut short one that is merely slow.
+	waiting := ctx
 	if patience > 0 {
 		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, patience)
+		waiting, cancel = context.WithTimeout(ctx, patience)
 		defer cancel()
 	}
-	if d.outages.retry(ctx, "opening the database", func() error {
+	if d.outages.retry(waiting, "opening the database", func() error {
 		if d.db, err = d.project.OpenDatabase(ctx); sqldb.Unreachable(err) {
 			return err
 		}

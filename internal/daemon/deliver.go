@@ -9,7 +9,9 @@ import (
 
 	"github.com/chute/chute/dynamic"
 	"github.com/chute/chute/dynamic/queue"
+	"github.com/chute/chute/folder"
 	"github.com/chute/chute/internal/ledger"
+	"github.com/chute/chute/internal/project"
 	"github.com/chute/chute/record"
 )
 
@@ -21,38 +23,44 @@ const (
 	maxComparing = 8
 )
 
-// writers gives each queue one writer, which has a goroutine while it has work.
+// writers gives each queue and destination one writer, which has a goroutine while it has work.
 type writers struct {
 	*Daemon
 	*crew
 	comparing chan struct{}
+	pools     folder.Pools
 
-	mu        sync.Mutex
-	bySubject map[string]*writer
-	working   int
+	mu      sync.Mutex
+	byLane  map[ledger.Lane]*writer
+	working int
 }
 
 type writer struct {
 	*writers
-	subject string
-	queue   *queue.Queue
+	lane  ledger.Lane
+	queue *queue.Queue // nil for a destination
+
+	settings    *project.Destination // that destination was opened by
+	destination dynamic.Destination
+	closeIt     func()
 
 	compared       bool
 	epoch          uint64 // of the connection on which it last compared
 	running, again bool   // guarded by writers.mu
 }
 
-// startWriters wakes the writer of every queue now, and after each reconnection.
-func (d *Daemon) startWriters(ctx context.Context) *crew {
+// startWriters wakes the writer of every lane now, and after each reconnection.
+func (d *Daemon) startWriters(ctx context.Context) *writers {
 	ws := &d.writers
-	ws.Daemon, ws.crew, ws.comparing, ws.bySubject = d, newCrew(ctx), make(chan struct{}, maxComparing), map[string]*writer{}
+	ws.Daemon, ws.crew, ws.comparing, ws.byLane = d, newCrew(ctx), make(chan struct{}, maxComparing), map[ledger.Lane]*writer{}
+	ws.pools = folder.Pools{}
 	ws.addWorking(1)
 	ws.Go(func() {
 		for {
 			_ = d.outages.retry(ws.ctx, "reading the ledger", func() error { // it fails only when ctx ends
-				subjects, err := d.db.Ledger.Queues(ws.ctx)
-				for _, subject := range subjects {
-					ws.wake(subject)
+				lanes, err := d.db.Ledger.Lanes(ws.ctx)
+				for _, lane := range lanes {
+					ws.wake(lane)
 				}
 				return err
 			})
@@ -65,7 +73,15 @@ func (d *Daemon) startWriters(ctx context.Context) *crew {
 			}
 		}
 	})
-	return ws.crew
+	return ws
+}
+
+func (ws *writers) stop() {
+	ws.crew.stop()
+	for _, w := range ws.byLane {
+		w.disconnect()
+	}
+	ws.pools.Close()
 }
 
 func (ws *writers) addWorking(n int) {
@@ -80,14 +96,16 @@ func (ws *writers) idle() bool {
 	return ws.working == 0
 }
 
-// wake makes a queue's writer look in the ledger.
-func (ws *writers) wake(subject string) {
+// wake makes a lane's writer look in the ledger.
+func (ws *writers) wake(lane ledger.Lane) {
 	ws.mu.Lock()
 	defer ws.mu.Unlock()
-	w := ws.bySubject[subject]
+	w := ws.byLane[lane]
 	if w == nil {
-		w = &writer{writers: ws, subject: subject, queue: ws.broker.Queue(subject)}
-		ws.bySubject[subject] = w
+		w = &writer{writers: ws, lane: lane}
+		if ws.byLane[lane] = w; lane.Queue != "" {
+			w.queue = ws.broker.Queue(lane.Queue)
+		}
 	}
 	if w.again = true; !w.running {
 		w.running = true
@@ -99,7 +117,7 @@ func (ws *writers) wake(subject string) {
 func (w *writer) run() {
 	for w.wanted() {
 		for more := true; more && w.ctx.Err() == nil; {
-			_ = w.outages.retry(w.ctx, "delivering to "+record.Safe(w.subject), func() (err error) { // it fails only when ctx ends
+			_ = w.outages.retry(w.ctx, "delivering to "+record.Safe(w.lane.String()), func() (err error) { // it fails only when ctx ends
 				more, err = w.step(w.ctx)
 				return err
 			})
@@ -117,28 +135,26 @@ func (w *writer) wanted() bool {
 	return w.running
 }
 
-// step sends the deliveries at the front of the queue, and reports whether there may be more.
+// step sends the deliveries at the front of the lane, and reports whether there may be more.
 func (w *writer) step(ctx context.Context) (more bool, err error) {
 	if err := w.compare(ctx); err != nil {
 		return true, err
 	}
-	pending, err := w.db.Ledger.Pending(ctx, w.subject, window)
+	pending, err := w.db.Ledger.Pending(ctx, w.lane, window)
 	if err != nil || len(pending) == 0 {
 		return false, err
 	}
-	if w.broker.server != nil {
-		if err := w.checkReserve(); err != nil {
-			return true, err
-		}
-	}
-	receipts, sendErr := w.queue.Deliver(ctx, w.outgoing(pending))
+	receipts, sendErr := w.send(ctx, pending)
 	if len(receipts) > 0 {
 		if err := w.finish(ctx, pending, receipts); err != nil {
 			return true, err
 		}
 	}
 	if doubt, ok := errors.AsType[*dynamic.DoubtError](sendErr); ok {
-		return true, w.hold(ctx, pending, doubt)
+		return true, w.stopped(w.db.Ledger.Doubt(ctx, named(pending, doubt.ID), doubt.Reason, w.spools.isUntried))
+	}
+	if refused, ok := errors.AsType[*refusal](sendErr); ok {
+		return true, w.stopped(w.db.Ledger.Refuse(ctx, named(pending, refused.id), refused.reason))
 	}
 	if errors.Is(sendErr, queue.ErrUnverified) {
 		return true, nil
@@ -147,6 +163,18 @@ func (w *writer) step(ctx context.Context) (more bool, err error) {
 		return len(receipts) < len(pending) || len(pending) == window, nil // an outage will show again
 	}
 	return true, sendErr
+}
+
+func (w *writer) send(ctx context.Context, pending []ledger.Delivery) ([]dynamic.Receipt, error) {
+	if w.queue == nil {
+		return w.toDestination(ctx, pending)
+	}
+	if w.broker.server != nil {
+		if err := w.checkReserve(); err != nil {
+			return nil, err
+		}
+	}
+	return w.queue.Deliver(ctx, w.outgoing(pending))
 }
 
 func (w *writer) outgoing(pending []ledger.Delivery) []dynamic.Delivery {
@@ -174,8 +202,8 @@ func (w *writer) finish(ctx context.Context, pending []ledger.Delivery, receipts
 	if err != nil {
 		return err
 	}
-	for _, receipt := range receipts {
-		w.spools.forget(receipt.ID)
+	for _, delivery := range pending[:len(receipts)] {
+		w.forget(delivery)
 	}
 	for _, run := range resting {
 		w.rested(run)
@@ -183,14 +211,17 @@ func (w *writer) finish(ctx context.Context, pending []ledger.Delivery, receipts
 	return nil
 }
 
-func (w *writer) hold(ctx context.Context, pending []ledger.Delivery, doubt *dynamic.DoubtError) error {
-	delivery := pending[slices.IndexFunc(pending, func(d ledger.Delivery) bool { return d.ID() == doubt.ID })]
-	doubted, err := w.db.Ledger.Doubt(ctx, delivery, doubt.Reason, w.spools.isUntried)
+func named(pending []ledger.Delivery, id string) ledger.Delivery {
+	return pending[slices.IndexFunc(pending, func(d ledger.Delivery) bool { return d.ID() == id })]
+}
+
+// stopped tidies up after deliveries that the ledger has taken out of their lane.
+func (w *writer) stopped(doubted ledger.Doubted, err error) error {
 	if err != nil {
 		return err
 	}
 	for _, stopped := range doubted.Deliveries {
-		w.spools.forget(stopped.ID())
+		w.forget(stopped)
 	}
 	for _, run := range doubted.Resting {
 		w.rested(run)
@@ -202,14 +233,14 @@ func (w *writer) hold(ctx context.Context, pending []ledger.Delivery, doubt *dyn
 // server has lost, and puts them back at the front of the queue.
 func (w *writer) compare(ctx context.Context) error {
 	epoch := w.broker.Epoch()
-	if w.compared && epoch == w.epoch {
+	if w.queue == nil || w.compared && epoch == w.epoch {
 		return nil
 	}
 	w.comparing <- struct{}{}
 	defer func() { <-w.comparing }()
 	var lost []ledger.Delivery
 	for before := int64(math.MaxInt64); ; {
-		delivery, isLost, err := w.db.Ledger.LastDone(ctx, w.subject, before)
+		delivery, isLost, err := w.db.Ledger.LastDone(ctx, w.lane.Queue, before)
 		if isLost {
 			isLost, err = w.queue.Lost(ctx, delivery.Receipt())
 		}
@@ -226,7 +257,7 @@ func (w *writer) compare(ctx context.Context) error {
 			return err
 		}
 		w.log.Warn("the NATS server lost its newest messages; sending them again, so consumers may see a Chute-Id twice",
-			"queue", record.Safe(w.subject), "deliveries", len(lost))
+			"queue", record.Safe(w.lane.Queue), "deliveries", len(lost))
 	}
 	w.queue.Verified(epoch)
 	w.compared, w.epoch = true, epoch

@@ -3,6 +3,7 @@ package daemon
 import (
 	"context"
 	"runtime"
+	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -74,16 +75,13 @@ func (p *preparer) prepare(ctx context.Context, runs []ledger.Run) (err error) {
 	if err != nil {
 		return err
 	}
-	maxPayload, err := p.broker.MaxPayload(ctx)
-	if err != nil {
-		return err
-	}
+	maxPayload := sync.OnceValues(func() (int, error) { return p.broker.MaxPayload(ctx) })
 	var verdicts []verdict
 	for len(runs) > 0 { // only a zip takes more than one batch
 		more, err := p.examine(ctx, firstBatch(runs), routes, maxPayload)
 		if verdicts, runs = append(verdicts, more...), runs[len(more):]; err != nil {
 			for _, v := range verdicts {
-				p.withdrawAllBut(v, nil)
+				p.withdrawAllBut(ctx, v, nil)
 			}
 			return err
 		}
@@ -93,7 +91,7 @@ func (p *preparer) prepare(ctx context.Context, runs []ledger.Run) (err error) {
 }
 
 // examine reads a batch of files side by side. Their messages are kept as far as there is room.
-func (p *preparer) examine(ctx context.Context, runs []ledger.Run, routes lookup.Finder, maxPayload int) (verdicts []verdict, _ error) {
+func (p *preparer) examine(ctx context.Context, runs []ledger.Run, routes lookup.Finder, maxPayload func() (int, error)) (verdicts []verdict, _ error) {
 	attempts := make([]*attempt, len(runs))
 	group, groupCtx := errgroup.WithContext(ctx)
 	group.SetLimit(runtime.GOMAXPROCS(0))
@@ -114,7 +112,10 @@ func (p *preparer) examine(ctx context.Context, runs []ledger.Run, routes lookup
 		if err != nil {
 			return verdicts, err
 		}
-		verdicts = append(verdicts, a.offer(pass))
+		kept, err := a.keep()
+		if verdicts = append(verdicts, a.offer(pass, kept)); err != nil {
+			return verdicts, err
+		}
 	}
 	return verdicts, nil
 }
@@ -165,13 +166,13 @@ func (p *preparer) place(ctx context.Context, verdicts []verdict) error {
 		if err == nil {
 			pending = placed[i].Pending
 		}
-		p.withdrawAllBut(v, pending)
+		p.withdrawAllBut(ctx, v, pending)
 		for _, delivery := range pending {
 			p.Progress.MessagesDue.Add(delivery.Messages)
 		}
 		// Even a pass that seems stale or unrecorded may have been committed, its answer lost.
-		for _, name := range v.queues {
-			p.writers.wake(name.Subject)
+		for _, lane := range v.lanes {
+			p.writers.wake(lane)
 		}
 	}
 	if err == nil {

@@ -12,11 +12,16 @@ import (
 	"github.com/chute/chute/record"
 )
 
-// openMessages returns a delivery's messages, from its spool or else from the archive.
+// openMessages returns a delivery's messages, from its spool, the shelf or else from the archive.
 func (d *Daemon) openMessages(ctx context.Context, delivery ledger.Delivery) (dynamic.Messages, error) {
 	for {
 		if part := d.spools.begin(delivery.ID(), delivery.Hash); part != nil {
 			return part.Open(), nil
+		}
+		if restored, err := d.restore(delivery); err != nil {
+			return nil, err
+		} else if restored {
+			continue
 		}
 		// One reading serves all the queues that wait for this pass of the run.
 		pass := fmt.Sprint(delivery.RunID, delivery.Definitions, delivery.Start)
@@ -50,7 +55,8 @@ func (d *Daemon) remake(ctx context.Context, like ledger.Delivery) (map[string]s
 	}
 	routes, wanted := pinnedRoutes{}, map[[2]string]ledger.Delivery{}
 	for _, delivery := range deliveries {
-		if delivery.ID() == like.ID() || delivery.State == ledger.Pending && delivery.Definitions == like.Definitions && delivery.Start == like.Start {
+		alike := delivery.State == ledger.Pending && delivery.Definitions == like.Definitions && delivery.Start == like.Start
+		if delivery.ID() == like.ID() || alike && !d.shelf.Has(shelfKey(delivery)) {
 			route, err := delivery.PinnedRoute()
 			if err != nil {
 				return nil, err
@@ -59,7 +65,7 @@ func (d *Daemon) remake(ctx context.Context, like ledger.Delivery) (map[string]s
 			wanted[[2]string{delivery.PartnerKey, route.Name}] = delivery
 		}
 	}
-	out := d.spools.newOutput(math.MaxInt)
+	out := d.spools.newOutput(func() (int, error) { return math.MaxInt, nil })
 	defer d.spools.release(out)
 	result, err := d.readPinned(ctx, run, like.Definitions, flow.Job{
 		Routes: routes, Start: like.Start, Output: out.open,
@@ -105,9 +111,11 @@ func (d *Daemon) readPinned(ctx context.Context, run ledger.Run, hash string, jo
 		if err != nil {
 			return nil, err
 		}
-		if pinned, err = flow.FromPin(text); err != nil {
+		f, err := flow.FromPin(text)
+		if err != nil {
 			return &flow.Result{Failure: record.AsError(err)}, nil
 		}
+		f.Reach, pinned = d.latest.Load().Reach, f
 		d.pinnedFlows.Store(hash, pinned)
 	}
 	return d.readArchived(ctx, pinned.(*flow.Flow), run, job)

@@ -62,6 +62,7 @@ func (d *Daemon) serve(ctx context.Context, stop, reload <-chan struct{}) error 
 			return err
 		}
 		d.project = next
+		d.latest.Store(next)
 		d.log.Info("reloaded the definitions")
 	}
 }

@@ -35,7 +35,7 @@ func (s *spools) init(dir string, room func() error) {
 // output is the spool of one pass over a file.
 type output struct {
 	spool      *spool.Spool
-	maxPayload int
+	maxPayload func() (int, error) // asked only for a queue, so that nothing else waits for NATS
 	packed     map[*flow.Delivery]*packed
 
 	users   int // its maker, and each offered part
@@ -44,21 +44,25 @@ type output struct {
 
 // packed is one delivery's messages.
 type packed struct {
-	*flow.Packer
+	packer *flow.Packer // nil unless it is for a queue
 	part   *spool.Part
 	output *output
 	id     string // empty unless it is to be sent
 	hash   string
 }
 
-func (s *spools) newOutput(maxPayload int) *output {
+func (s *spools) newOutput(maxPayload func() (int, error)) *output {
 	return &output{spool: spool.New(s.dir, s.room), maxPayload: maxPayload, packed: map[*flow.Delivery]*packed{}, users: 1}
 }
 
 func (o *output) open(delivery *flow.Delivery) (flow.Sink, error) {
-	part := o.spool.NewPart()
-	o.packed[delivery] = &packed{Packer: flow.NewPacker(delivery, o.maxPayload, part.Add), part: part, output: o}
-	return o.packed[delivery], nil
+	p := &packed{part: o.spool.NewPart(), output: o}
+	if o.packed[delivery] = p; delivery.FileName != "" {
+		return flow.NewPieces(delivery, p.part.Add), nil
+	}
+	limit, err := o.maxPayload()
+	p.packer = flow.NewPacker(delivery, limit, p.part.Add)
+	return p.packer, err
 }
 
 // offer makes an output's parts available to writers, and returns their ids.

@@ -33,6 +33,10 @@ type Delivery struct {
 	Mapping      string `db:"mapping" json:"mapping"`
 	TargetSchema string `db:"target_schema" json:"target_schema"`
 	Queue        string `db:"queue" json:"queue"`
+	Destination  string `db:"destination" json:"destination,omitempty"`
+	OfErrors     bool   `db:"of_errors" json:"of_errors,omitempty"`
+	FileName     string `db:"file_name" json:"file,omitempty"`
+	Stage        string `db:"stage" json:"-"`
 	flow.Counts
 	Messages   int64  `db:"messages" json:"messages"`
 	Hash       string `db:"hash" json:"hash"`
@@ -42,6 +46,19 @@ type Delivery struct {
 	FirstSeq   uint64 `db:"first_seq" json:"first_sequence"`
 	LastSeq    uint64 `db:"last_seq" json:"last_sequence"`
 }
+
+// Lane is where deliveries wait in line: a queue, or else a destination.
+type Lane struct{ Queue, Destination string }
+
+func (l Lane) String() string {
+	if l.Queue == "" {
+		return "destination " + l.Destination
+	}
+	return l.Queue
+}
+
+// Lane is the delivery's.
+func (d Delivery) Lane() Lane { return Lane{d.Queue, d.Destination} }
 
 // ID is RUN.DELIVERY, as in the Chute-Id header.
 func (d Delivery) ID() string { return d.RunID + "." + strconv.FormatInt(d.Number, 10) }
@@ -62,10 +79,11 @@ const selectDeliveries = "SELECT d.*, r.id AS run_id, r.file FROM chute_deliveri
 
 func (s *script) insert(d Delivery) {
 	s.exec(`INSERT INTO chute_deliveries (run, number, state, partner_key, partner, route, definitions, start_record, in_order,
-		mapping, target_schema, queue, read_count, filtered, rejected, written, messages, hash, floor_store, floor_seq)
-		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+		mapping, target_schema, queue, destination, of_errors, file_name, read_count, filtered, rejected, written, messages, hash, floor_store, floor_seq)
+		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
 		d.Run, d.Number, d.State, d.PartnerKey, d.Partner, d.Route, d.Definitions, d.Start, d.InOrder,
-		d.Mapping, d.TargetSchema, d.Queue, d.Read, d.Filtered, d.Rejected, d.Written, d.Messages, d.Hash, d.FloorStore, d.FloorSeq)
+		d.Mapping, d.TargetSchema, d.Queue, d.Destination, d.OfErrors, d.FileName,
+		d.Read, d.Filtered, d.Rejected, d.Written, d.Messages, d.Hash, d.FloorStore, d.FloorSeq)
 }
 
 // Deliveries lists a run's deliveries.
@@ -74,17 +92,17 @@ func (l *Ledger) Deliveries(ctx context.Context, run Run) (deliveries []Delivery
 	return deliveries, err
 }
 
-// Pending returns the deliveries at the front of a queue.
-func (l *Ledger) Pending(ctx context.Context, queue string, limit int) (deliveries []Delivery, err error) {
+// Pending returns the deliveries at the front of a lane.
+func (l *Ledger) Pending(ctx context.Context, lane Lane, limit int) (deliveries []Delivery, err error) {
 	err = l.db.Select(ctx, &deliveries, selectDeliveries+
-		"WHERE d.messages > 0 AND d.queue = ? AND d.state = 'pending' ORDER BY d.place LIMIT ?", queue, limit)
+		"WHERE d.messages > 0 AND d.queue = ? AND d.state = 'pending' AND d.destination = ? ORDER BY d.place LIMIT ?", lane.Queue, lane.Destination, limit)
 	return deliveries, err
 }
 
 // LastDone returns a queue's newest finished delivery before the given place.
 func (l *Ledger) LastDone(ctx context.Context, queue string, before int64) (delivery Delivery, ok bool, err error) {
 	ok, err = found(l.db.Get(ctx, &delivery, selectDeliveries+
-		"WHERE d.messages > 0 AND d.queue = ? AND d.state = 'done' AND d.place < ? ORDER BY d.place DESC LIMIT 1", queue, before))
+		"WHERE d.messages > 0 AND d.queue = ? AND d.state = 'done' AND d.destination = '' AND d.place < ? ORDER BY d.place DESC LIMIT 1", queue, before))
 	return delivery, ok, err
 }
 
@@ -92,10 +110,23 @@ func (l *Ledger) LastDone(ctx context.Context, queue string, before int64) (deli
 // index, so its time does not grow with the number of deliveries.
 func (l *Ledger) Queues(ctx context.Context) (queues []string, err error) {
 	err = l.db.Select(ctx, &queues, `WITH RECURSIVE hop (queue) AS (
-			SELECT min(queue) FROM chute_deliveries WHERE messages > 0 UNION ALL
+			SELECT min(queue) FROM chute_deliveries WHERE messages > 0 AND queue > '' UNION ALL
 			SELECT (SELECT min(queue) FROM chute_deliveries WHERE messages > 0 AND queue > hop.queue) FROM hop WHERE queue IS NOT NULL)
 		SELECT queue FROM hop WHERE queue IS NOT NULL`)
 	return queues, err
+}
+
+// Lanes lists every queue, and the destinations that deliveries wait for.
+func (l *Ledger) Lanes(ctx context.Context) (lanes []Lane, err error) {
+	err = l.db.Select(ctx, &lanes, "SELECT DISTINCT destination FROM chute_deliveries WHERE messages > 0 AND queue = '' AND state = 'pending'")
+	if err != nil {
+		return nil, err
+	}
+	queues, err := l.Queues(ctx)
+	for _, queue := range queues {
+		lanes = append(lanes, Lane{Queue: queue})
+	}
+	return lanes, err
 }
 
 // Finish records the receipts of the first deliveries, and returns the runs that are now at rest.

@@ -10,12 +10,13 @@ type HoldKind string
 
 // The kinds of hold. A retry releases any of them.
 const (
-	HoldRoute  HoldKind = "route"  // released when its routes or definitions change
-	HoldQueue  HoldKind = "queue"  // its stream is unfit; as HoldRoute, and at each start
-	HoldOrder  HoldKind = "order"  // released when nothing earlier is in its way
-	HoldGrown  HoldKind = "grown"  // part of the file was sent under the same name
-	HoldDoubt  HoldKind = "doubt"  // part of a delivery may have been sent
-	HoldFailed HoldKind = "failed" // marks the partner's place in a strict flow
+	HoldRoute   HoldKind = "route"   // released when its routes or definitions change
+	HoldQueue   HoldKind = "queue"   // its stream is unfit; as HoldRoute, and at each start
+	HoldOrder   HoldKind = "order"   // released when nothing earlier is in its way
+	HoldGrown   HoldKind = "grown"   // part of the file was sent under the same name
+	HoldDoubt   HoldKind = "doubt"   // part of a delivery may have been sent
+	HoldRefused HoldKind = "refused" // a folder or a table took none of a delivery
+	HoldFailed  HoldKind = "failed"  // marks the partner's place in a strict flow
 )
 
 // Everyone is the key of a hold whose partners are unknown. No partner has it, as keys are trimmed.

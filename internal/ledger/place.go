@@ -146,7 +146,7 @@ func (s *script) claim(rules Rules, run Run, partnerKey string) bool {
 // dropUnusedClaims frees the bytes for each partner that the run has not sent to and no longer means to.
 func (s *script) dropUnusedClaims(run Run) {
 	s.exec(`DELETE FROM chute_claims WHERE flow = ? AND sha256 = ? AND run = ?
-		AND partner_key NOT IN (SELECT partner_key FROM chute_deliveries WHERE run = ?)
+		AND partner_key NOT IN (SELECT partner_key FROM chute_deliveries WHERE run = ? AND stage <> 'refused')
 		AND partner_key NOT IN (SELECT partner_key FROM chute_holds WHERE run = ? AND kind <> 'failed')`,
 		run.Flow, run.SHA256, run.Seq, run.Seq, run.Seq)
 }

@@ -83,7 +83,7 @@ type Filter struct {
 	State      State
 	Flow       string
 	PartnerKey string
-	Queue      string
+	Queue      string // or a destination
 	Since      time.Time
 }
 
@@ -100,7 +100,7 @@ func (l *Ledger) Runs(ctx context.Context, filter Filter, before int64, limit in
 	and(filter.State != "" && filter.State != Done, "state <> 'done'") // lets the partial index serve
 	and(filter.Flow != "", "flow = ?", filter.Flow)
 	and(!filter.Since.IsZero(), "started >= ?", Time{filter.Since})
-	and(filter.Queue != "", "EXISTS (SELECT 1 FROM chute_deliveries WHERE run = r.seq AND queue = ?)", filter.Queue)
+	and(filter.Queue != "", "EXISTS (SELECT 1 FROM chute_deliveries WHERE run = r.seq AND ? IN (queue, destination))", filter.Queue)
 	and(filter.PartnerKey != "", `(lower(partner) = ?
 		OR EXISTS (SELECT 1 FROM chute_deliveries WHERE run = r.seq AND partner_key = ?)
 		OR EXISTS (SELECT 1 FROM chute_holds WHERE run = r.seq AND partner_key = ?))`,
@@ -132,7 +132,7 @@ func (l *Ledger) FlowsTodo(ctx context.Context) (flows []string, err error) {
 	return flows, err
 }
 
-const hasSent = "EXISTS (SELECT 1 FROM chute_deliveries WHERE run = r.seq AND state <> 'duplicate')"
+const hasSent = "EXISTS (SELECT 1 FROM chute_deliveries WHERE run = r.seq AND state <> 'duplicate' AND stage <> 'refused')"
 
 // Namesake returns the newest run with the same name and partner that has sent
 // something, among those taken before the run or, with later, after it. A member of its own zip is none.

@@ -52,10 +52,14 @@ func (p *Project) addFlows(given definition.Ordered[flowSettings]) error {
 	for _, entry := range given {
 		errs = append(errs, definition.At(p.addFlow(entry.Name, entry.Value), entry.Name))
 	}
-	return errors.Join(errs...)
+	if err := errors.Join(errs...); err != nil {
+		return err
+	}
+	return p.barLoops()
 }
 
 func (p *Project) addFlow(name string, given flowSettings) error {
+	given.Destinations = p.forFlows()
 	engine, err := flow.New(name, given.Spec, p.Catalog)
 	f, errs := &Flow{Flow: engine, QueryDatabase: p.Database}, []error{err}
 	p.Flows = append(p.Flows, f)
@@ -77,7 +81,7 @@ func (p *Project) addFlow(name string, given flowSettings) error {
 		errs = append(errs, definition.At(err, "lookup", "database"))
 	}
 	errs = append(errs, f.Check(f.PartnerGiven()))
-	f.Reach = &flow.Reach{Dir: p.Dir}
+	f.Reach = p.Reach
 	return errors.Join(errs...)
 }
 

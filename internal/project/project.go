@@ -27,8 +27,10 @@ const defaultReserve = 256 << 20
 type Project struct {
 	Dir string
 	Stores
-	Catalog *flow.Catalog
-	Flows   []*Flow
+	Catalog      *flow.Catalog
+	Reach        *flow.Reach
+	Flows        []*Flow
+	Destinations map[string]*Destination
 }
 
 // Stores says where a project keeps things. A running daemon can't change it.
@@ -47,9 +49,10 @@ type settings struct {
 		Dir     string           `yaml:"dir"`
 		Reserve *definition.Size `yaml:"reserve"`
 	} `yaml:"archive"`
-	Database string                           `yaml:"database"`
-	NATS     queue.Settings                   `yaml:"nats"`
-	Flows    definition.Ordered[flowSettings] `yaml:"flows"`
+	Database     string                           `yaml:"database"`
+	NATS         queue.Settings                   `yaml:"nats"`
+	Flows        definition.Ordered[flowSettings] `yaml:"flows"`
+	Destinations definition.Ordered[Destination]  `yaml:"destinations"`
 }
 
 type flowSettings struct {
@@ -69,6 +72,10 @@ func Load(dir string) (*Project, error) {
 	}
 	if p.Catalog, err = flow.NewCatalog(texts); err != nil {
 		return nil, err
+	}
+	p.Reach = &flow.Reach{Dir: p.Dir}
+	if err := p.addDestinations(given.Destinations); err != nil {
+		return nil, document.Locate(definition.At(err, "destinations"))
 	}
 	return p, document.Locate(definition.At(p.addFlows(given.Flows), "flows"))
 }

@@ -2,7 +2,8 @@
 // in memory while they are few, and then in a file.
 //
 // A spool is never synced and does not outlive its process. One that is lost
-// is prepared again from the archive, and its hashes prove it the same.
+// is prepared again from the archive, and its hashes prove it the same. What
+// can't be prepared again is copied to a Shelf.
 package spool
 
 import (
@@ -37,6 +38,7 @@ type Spool struct {
 	size     int64 // of the file
 	parts    []*Part
 	buffered int
+	shelved  bool // the file outlives the spool
 }
 
 // New returns an empty spool that spills into dir, as long as room gives no error.
@@ -52,7 +54,9 @@ func (s *Spool) Spilled() bool { return s.file != nil }
 func (s *Spool) Close() {
 	if s.file != nil {
 		s.file.Close()
-		os.Remove(s.file.Name())
+		if !s.shelved {
+			os.Remove(s.file.Name())
+		}
 	}
 }
 

@@ -52,6 +52,10 @@ CREATE TABLE chute_deliveries (
     mapping       TEXT NOT NULL,
     target_schema TEXT NOT NULL,
     queue         TEXT NOT NULL,
+    destination   TEXT NOT NULL,                 -- instead of a queue
+    of_errors     BOOLEAN NOT NULL,              -- it carries the route's error records
+    file_name     TEXT NOT NULL,                 -- below a folder destination
+    stage         TEXT NOT NULL DEFAULT '',      -- of a file: staged or published; refused if none of it was taken
     read_count    BIGINT NOT NULL,
     filtered      BIGINT NOT NULL,
     rejected      BIGINT NOT NULL,
@@ -65,7 +69,7 @@ CREATE TABLE chute_deliveries (
     last_seq      BIGINT NOT NULL DEFAULT 0,
     UNIQUE (run, number)
 );
-CREATE INDEX chute_deliveries_queue ON chute_deliveries (queue, state, place) WHERE messages > 0;
+CREATE INDEX chute_deliveries_queue ON chute_deliveries (queue, state, destination, place) WHERE messages > 0;
 
 -- A hold keeps one partner's share of a run back.
 CREATE TABLE chute_holds (

@@ -1,0 +1,78 @@
+package daemon
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/chute/chute/dynamic"
+	"github.com/chute/chute/dynamic/file"
+	"github.com/chute/chute/internal/ledger"
+	"github.com/chute/chute/internal/project"
+	"github.com/chute/chute/record"
+)
+
+// refusal means that a destination has none of a delivery, and won't take it as things are.
+type refusal struct{ id, reason string }
+
+func (r *refusal) Error() string { return r.reason }
+
+// toDestination sends to a folder or a table, as today's definitions describe it.
+func (w *writer) toDestination(ctx context.Context, pending []ledger.Delivery) ([]dynamic.Receipt, error) {
+	settings := w.latest.Load().Destinations[w.lane.Destination]
+	fits := func(d ledger.Delivery) bool { return settings != nil && settings.IsFolder() == (d.FileName != "") }
+	if !fits(pending[0]) {
+		return nil, w.misfit(pending[0])
+	}
+	if i := slices.IndexFunc(pending, func(d ledger.Delivery) bool { return !fits(d) }); i >= 0 {
+		pending = pending[:i]
+	}
+	if settings != w.settings {
+		if err := w.connect(settings); err != nil {
+			return nil, err
+		}
+	}
+	receipts, err := w.destination.Deliver(ctx, w.outgoing(pending))
+	if taken, ok := errors.AsType[*file.TakenError](err); ok {
+		err = &refusal{taken.ID, taken.Error()}
+	}
+	if settings.IsFolder() {
+		w.mentionRenamed(ctx, pending[:len(receipts)])
+	}
+	return receipts, err
+}
+
+func (w *writer) misfit(delivery ledger.Delivery) error {
+	reason := fmt.Sprintf("the project no longer has a destination %s of that kind", w.lane.Destination)
+	if w.spools.isUntried(delivery.ID()) || delivery.FileName != "" && delivery.Stage == string(file.Unstaged) {
+		return &refusal{delivery.ID(), reason + "; put it back, or change the route"}
+	}
+	return &dynamic.DoubtError{ID: delivery.ID(), Reason: reason}
+}
+
+func (w *writer) connect(settings *project.Destination) error {
+	w.disconnect()
+	destination, closeIt, err := settings.Open(&w.pools, w.db.Ledger)
+	if err == nil {
+		w.settings, w.destination, w.closeIt = settings, destination, closeIt
+	}
+	return err
+}
+
+func (w *writer) disconnect() {
+	if w.closeIt != nil {
+		w.closeIt()
+	}
+	w.settings, w.closeIt = nil, nil
+}
+
+// mentionRenamed warns of files that gave way to another of their name.
+func (w *writer) mentionRenamed(ctx context.Context, sent []ledger.Delivery) {
+	for _, delivery := range sent {
+		if now, err := w.db.Ledger.Notes(ctx, []string{delivery.ID()}); err == nil && now[0].Name != delivery.FileName {
+			w.log.Warn("a file's name was taken, so it got another", "run", delivery.RunID, "destination", w.lane.Destination,
+				"file", record.Safe(now[0].Name))
+		}
+	}
+}
