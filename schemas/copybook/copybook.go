@@ -68,8 +68,6 @@ func Compile(name string, def *schemas.Definition) (schemas.Schema, error) {
 	return s, err
 }
 
-func (s *schema) Readable() error { return nil }
-
 func (s *schema) checkKeys() error {
 	def := s.Def
 	var errs []error

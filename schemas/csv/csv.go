@@ -80,6 +80,4 @@ func (s *schema) canSeparate(separator string) bool {
 		!unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("\r\n\x00\x1a\uFEFF", r)
 }
 
-func (s *schema) Readable() error { return nil }
-
 func (s *schema) forSpreadsheet() bool { return s.Def.Spreadsheet != nil && *s.Def.Spreadsheet }

@@ -70,8 +70,6 @@ func Compile(name string, def *schemas.Definition) (schemas.Schema, error) {
 	return s, errors.Join(err, misplaced, definition.At(s.setWidth(), "width"))
 }
 
-func (s *schema) Readable() error { return nil }
-
 func inRange(n int) error {
 	if n < 1 || n > maxWidth {
 		return fmt.Errorf("must be from 1 to %d", maxWidth)

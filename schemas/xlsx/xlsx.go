@@ -89,8 +89,6 @@ func (s *schema) checkOrder() error {
 	return nil
 }
 
-func (s *schema) Readable() error { return nil }
-
 // ForSamples is part of schemas.Sampler.
 func (s *schema) ForSamples() schemas.Schema {
 	sampling := *s

@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"reflect"
 	"slices"
 	"strconv"
@@ -17,8 +16,6 @@ import (
 	"github.com/chute/chute/schemas"
 	"github.com/chute/chute/schemas/internal/field"
 	"github.com/chute/chute/schemas/internal/text"
-
-	runctx "github.com/chute/chute/context"
 )
 
 const (
@@ -164,13 +161,8 @@ func (s *Schema) Computes(field string) bool {
 	return at >= 0 && (s.Def.Fields[at].Value.Value != "" || s.Def.Fields[at].Value.Total != "")
 }
 
-// Readable is part of schemas.Schema. A format that has a reader brings its own.
-func (s *Schema) Readable() error {
-	return fmt.Errorf("chute writes %s but does not read it; a source's format is csv or fixed", s.Format())
-}
-
-// Open is part of schemas.Schema. A format that has a reader brings its own.
-func (s *Schema) Open(io.Reader, runctx.File) (schemas.Source, error) { return nil, s.Readable() }
+// Readable is part of schemas.Schema.
+func (s *Schema) Readable() error { return nil }
 
 // SingleMessages reports whether a message is one record.
 func (s *Schema) SingleMessages() bool { return s.perMessage == 1 }

@@ -67,6 +67,3 @@ func (s *Schema) PlanReading(routeOf Syntax) (err error) {
 	}
 	return err
 }
-
-// Readable is part of schemas.Schema.
-func (s *Schema) Readable() error { return nil }
