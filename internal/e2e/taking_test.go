@@ -89,9 +89,11 @@ func TestThirtyThousandFilesAtOnce(t *testing.T) {
 	for _, id := range ids {
 		p.move("staged/"+id, "inbox/"+id)
 	}
-	eventually(t, "the last file", func() bool {
-		return len(p.column("SELECT id FROM chute_runs WHERE seq = 30000 AND state = 'done'")) > 0
-	})
+	for nth := 3000; nth <= len(ids); nth += 3000 {
+		eventually(t, "more files", func() bool {
+			return len(p.column("SELECT id FROM chute_runs WHERE seq = ? AND state = 'done'", nth)) > 0
+		})
+	}
 	p.awaitRest()
 	p.wantIDs("q.A", ids...)
 	p.wantAllDone(len(ids))
