@@ -3,7 +3,6 @@ package copybook
 import (
 	"encoding/binary"
 	"fmt"
-	"math/bits"
 	"unicode/utf8"
 
 	"github.com/chute/chute/record"
@@ -33,55 +32,50 @@ const eachByte = 0x0101010101010101
 
 // trim removes spaces and low values. A space is one bit, so one mask finds both.
 func (a *alphabet) trim(data []byte) []byte {
-	spaces := uint64(a.space) * eachByte
-	for len(data) >= 8 {
-		last := binary.LittleEndian.Uint64(data[len(data)-8:]) &^ spaces
-		if data = data[:len(data)-bits.LeadingZeros64(last)/8]; last != 0 {
-			break
-		}
+	space, start, end := a.space, 0, len(data)
+	for end >= 8 && binary.LittleEndian.Uint64(data[end-8:])&^(uint64(space)*eachByte) == 0 {
+		end -= 8
 	}
-	for len(data) > 0 && data[len(data)-1]&^a.space == 0 {
-		data = data[:len(data)-1]
+	for end > 0 && data[end-1]&^space == 0 {
+		end--
 	}
-	for len(data) > 0 && data[0]&^a.space == 0 {
-		data = data[1:]
+	for start < end && data[start]&^space == 0 {
+		start++
 	}
-	return data
+	return data[start:end]
 }
 
 // decode trims text, and reports whether each byte stood for a character.
 func (a *alphabet) decode(data []byte, arena *record.Arena) (string, bool) {
-	if data = a.trim(data); len(data) == 0 || !a.ebcdic && text.IsASCII(text.Of(data)) {
-		return text.Of(data), true
+	if first, last := data[0], data[len(data)-1]; first&^a.space == 0 || last&^a.space == 0 {
+		data = a.trim(data)
 	}
-	if a.charset.IsUTF8() {
+	switch {
+	case a.ebcdic:
+		// Whole words are quicker than bytes, even where they run past the text.
+		if words := (len(data) + 7) &^ 7; words <= cap(data) {
+			out, table, all := arena.Bytes(words), &a.ASCII, uint64(0)
+			for at := 0; at < len(data); at += 8 {
+				b := data[at : at+8 : at+8]
+				word := uint64(table[b[0]]) | uint64(table[b[1]])<<8 | uint64(table[b[2]])<<16 | uint64(table[b[3]])<<24 |
+					uint64(table[b[4]])<<32 | uint64(table[b[5]])<<40 | uint64(table[b[6]])<<48 | uint64(table[b[7]])<<56
+				binary.LittleEndian.PutUint64(out[at:], word)
+				all |= word << (8 * uint(max(at+8-len(data), 0)) & 63)
+			}
+			if all&(eachByte*utf8.RuneSelf) == 0 {
+				return text.Of(out[:len(data)]), true
+			}
+		}
+	case text.IsASCII(text.Of(data)):
+		return text.Of(data), true
+	case a.charset.IsUTF8():
 		return text.Of(data), utf8.Valid(data)
 	}
-	out := arena.Bytes(len(data))
-	if translate(out, data, &a.ASCII) {
-		return text.Of(out), true
-	}
-	out = arena.Bytes(3 * len(data))[:0]
+	out := arena.Bytes(3 * len(data))[:0]
 	for _, b := range data {
 		out = utf8.AppendRune(out, a.Runes[b])
 	}
 	return text.Of(out), a.charset.Sound(text.Of(out))
-}
-
-// translate looks each byte up, eight at a time, and reports whether all gave ASCII.
-func translate(out, data []byte, table *[256]byte) bool {
-	var all uint64
-	for ; len(data) >= 8; out, data = out[8:], data[8:] {
-		word := uint64(table[data[0]]) | uint64(table[data[1]])<<8 | uint64(table[data[2]])<<16 | uint64(table[data[3]])<<24 |
-			uint64(table[data[4]])<<32 | uint64(table[data[5]])<<40 | uint64(table[data[6]])<<48 | uint64(table[data[7]])<<56
-		binary.LittleEndian.PutUint64(out, word)
-		all |= word
-	}
-	for i, b := range data {
-		out[i] = table[b]
-		all |= uint64(table[b])
-	}
-	return all&(eachByte*utf8.RuneSelf) == 0
 }
 
 // encode writes text over bytes that are blank.

@@ -2,11 +2,13 @@ package copybook
 
 import (
 	"fmt"
+	"unicode/utf8"
 
 	"github.com/chute/chute/formula"
 	"github.com/chute/chute/record"
 	"github.com/chute/chute/schemas"
 	"github.com/chute/chute/schemas/internal/field"
+	"github.com/chute/chute/schemas/internal/text"
 )
 
 // maxFaults bounds what is kept of one record's, as a shifted table has them by the thousand.
@@ -84,11 +86,19 @@ func (d *decoder) add(sh *shape, fields *field.Set, data []byte, unended bool) {
 
 // misfit says why a record's length shows that the fields were not where they were looked for.
 func (d *decoder) misfit(sh *shape, unended bool) *record.Error {
-	_, most := d.bounds(sh)
+	end, most := d.bounds(sh)
 	length := len(d.data)
+	if length == most {
+		return nil
+	}
 	tooLong := length > most && (d.Def.Width == nil || length > d.longest)
 	var remedy string
 	switch {
+	case d.framing == byLines && length != end && length != d.longest && d.mayCountCharacters():
+		return &record.Error{
+			Problem: fmt.Sprintf("the line has characters of several bytes, and %d bytes where a record has %d, so its fields may have moved", length, most),
+			Remedy:  "pictures count bytes; have the file saved with one for each character, as in latin-1, and set that `encoding`",
+		}
 	case length >= d.needed && !tooLong, tooLong && d.framing == byLines && len(d.alphabet.trim(d.data[most:])) == 0:
 		return nil
 	case !tooLong && d.framing == byLines && unended:
@@ -112,7 +122,12 @@ func (d *decoder) misfit(sh *shape, unended bool) *record.Error {
 	return &record.Error{Problem: fmt.Sprintf("the record has %d bytes, but its fields take %d", length, most), Remedy: remedy}
 }
 
-// markAsItIs finds the leaves for which members can take a short cut.
+// mayCountCharacters reports whether a record could have been turned into UTF-8 after it was laid out.
+func (d *decoder) mayCountCharacters() bool {
+	return !d.alphabet.ebcdic && !text.IsASCII(text.Of(d.data)) && utf8.Valid(d.data)
+}
+
+// markAsItIs finds the leaves that plainLeaves can decode.
 func markAsItIs(nodes []*node, fields *field.Set) {
 	for _, n := range nodes {
 		for _, b := range n.branches {
@@ -133,28 +148,46 @@ func markAsItIs(nodes []*node, fields *field.Set) {
 	}
 }
 
+// plainLeaves decodes nodes for as long as they are sound leaves whose fields take them as they are, and returns the rest.
+func (d *decoder) plainLeaves(nodes []*node, values []record.Value) []*node {
+	region := int(d.starts[nodes[0].at.depth])
+	data, done := d.data[min(region, len(d.data)):], 0
+	for _, n := range nodes {
+		if !n.asItIs || n.at.offset+n.size > len(data) {
+			break
+		}
+		var v record.Value
+		if item := data[n.at.offset : n.at.offset+n.size]; n.codec != nil {
+			v, _ = n.codec.Decode(item)
+		} else if cell, sound := d.alphabet.decode(item, d.env.Arena); sound {
+			v = record.NewString(cell)
+		}
+		if v.IsNull() {
+			break
+		}
+		values[n.index], done = v, done+1
+	}
+	if done > 0 {
+		d.needed = max(d.needed, region+nodes[done-1].at.offset+nodes[done-1].size)
+	}
+	return nodes[done:]
+}
+
 // members decodes the nodes of a group into its values, which are null so far.
 func (d *decoder) members(nodes []*node, fields *field.Set, values []record.Value) (err *record.Error) {
-	for i, n := range nodes {
-		if start := d.position(n.at); n.asItIs && start+n.size <= len(d.data) {
-			data := d.data[start : start+n.size]
-			if d.needed = max(d.needed, start+n.size); n.codec == nil {
-				if cell, sound := d.alphabet.decode(data, d.env.Arena); sound {
-					values[n.index] = record.NewString(cell)
-					continue
-				}
-			} else if v, _ := n.codec.Decode(data); !v.IsNull() {
-				values[n.index] = v
-				continue
+	for ; len(nodes) > 0; nodes = nodes[1:] {
+		if nodes[0].asItIs {
+			if nodes = d.plainLeaves(nodes, values); len(nodes) == 0 {
+				break
 			}
 		}
-		before := len(d.faults)
+		n, before := nodes[0], len(d.faults)
 		switch {
 		case n.kind == area:
 			err = d.eachApplying(n, func(b *branch) *record.Error { return d.members(b.nodes, fields, values) })
 			before = len(d.faults)
 		case n.index < 0 || fields.Fields[n.index].IsComputed():
-			err = d.measure(nodes[i : i+1])
+			err = d.measure(nodes[:1])
 		case n.kind == leaf:
 			values[n.index] = d.leaf(n, fields.Fields[n.index])
 		case n.kind == group:

@@ -80,11 +80,12 @@ var (
 )
 
 func (e *encoder) leaf(n *node, f *field.Field, v record.Value) *field.Flaw {
-	if n.counter > 0 && v.IsNull() {
-		if e.checking {
-			return nil
-		}
-		v, e.unset[n.counter] = record.NewInt(0), true
+	unset := n.counter > 0 && v.IsNull()
+	if unset && e.checking {
+		return nil
+	}
+	if e.unset[n.counter] = unset; unset {
+		v = record.NewInt(0)
 	}
 	end := e.position(n.at) + n.size
 	e.reach(end)

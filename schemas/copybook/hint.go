@@ -20,21 +20,18 @@ type head struct {
 
 // suspicion is the remedy for a file that might pass, with shifted or garbled values. It is empty if there is no such doubt.
 func (s *source) suspicion() string {
+	blocked := s.descriptors
+	if blocked.blocks = true; s.framing == byDescriptor && (s.Def.RDW == nil || s.Def.RDW.Blocks == nil) && s.fits(blocked) {
+		return "it would fit `" + blocked.String() + "`; if it has no block descriptors, set `blocks: false` there"
+	}
 	if s.Def.Width != nil {
 		return ""
 	}
 	remedy := s.otherAlphabet(s.firstText())
-	switch {
-	case remedy != "":
+	if remedy != "" || s.framing != byFixedLength || anyMoves(s.shape.nodes) {
 		return remedy
-	case s.framing == byFixedLength && !anyMoves(s.shape.nodes):
-		remedy = cmp.Or(s.otherDescriptors(), s.lined(sampleRecords-1))
-	case s.framing == byDescriptor && (s.Def.RDW == nil || s.Def.RDW.Blocks == nil):
-		blocked := s.descriptors
-		if blocked.blocks = true; s.fits(blocked) {
-			return "it would fit `" + blocked.String() + "`; if it has no block descriptors, set `blocks: false` there"
-		}
 	}
+	remedy = cmp.Or(s.otherDescriptors(), s.lined(sampleRecords-1))
 	if remedy == "" {
 		return ""
 	}

@@ -140,7 +140,7 @@ func (p *planner) area(items []*cobol.Item, into members, isLast bool) []*node {
 			b.source = p.formulas[it]
 		}
 		b.end, b.varies = p.at, p.at.region != a.at.region
-		if into != nil && len(*into) > before {
+		if into != nil && (len(*into) > before || b.source.Name != "") {
 			a.branches, a.moves = append(a.branches, b), a.moves || isLast && (b.varies || anyMoves(b.nodes))
 			for i := before; i < len(*into) && !settled; i++ {
 				(*into)[i].Value.Optional = (*into)[i].Value.Value == ""

@@ -68,13 +68,11 @@ func (w *walker) number(n *node) (record.Value, *field.Flaw) {
 
 // value reads a leaf as its field. With a flaw comes the text that was refused, or none if the bytes are damaged.
 func (w *walker) value(n *node, f *field.Field) (v record.Value, refused string, flaw *field.Flaw) {
-	var cell string
-	if n.codec == nil {
-		var sound bool
-		if cell, sound = w.alphabet.decode(w.bytes(n), w.env.Arena); !sound {
+	// A date or a code in zoned digits is text too.
+	if data := w.bytes(n); n.codec == nil || !f.Type.Kind.IsNumber() && f.Null() == "" && n.codec.IsDigits(data) {
+		cell, sound := w.alphabet.decode(data, w.env.Arena)
+		if !sound {
 			return v, "", flawUnsound
-		} else if f.IsVerbatim() {
-			return record.NewString(cell), "", nil
 		}
 		v, flaw = f.Read(cell, false)
 		return v, cell, flaw
@@ -89,7 +87,7 @@ func (w *walker) value(n *node, f *field.Field) (v record.Value, refused string,
 		return v, "", nil
 	}
 	var buffer [2 * record.MaxDigits]byte
-	cell = w.env.Arena.Keep(n.codec.AppendText(buffer[:0], v)).Text()
+	cell := w.env.Arena.Keep(n.codec.AppendText(buffer[:0], v)).Text()
 	switch {
 	case f.Null() != "" && (f.IsNull(cell) || f.IsNull(text.Of(v.Append(buffer[:0])))):
 		v, flaw = f.Empty()

@@ -46,6 +46,7 @@ var (
 	pictureSymbol = regexp.MustCompile(`^(CR|DB|[^()])(?:\((\d{1,9})\))?`)
 	plainNumber   = regexp.MustCompile(`^S?(9*V?9*|9+P+V?|V?P+9+)$`)
 	editedNumber  = regexp.MustCompile(`^[S+-]?B*\$?(P*V?P*|[fFZ*9B0/,]*[.V]?)[fFZ*9B0/,]*P*V?\$?B*[-+cd]?B*$`)
+	badlyFloated  = regexp.MustCompile(`[9Z*.VP].*f|f.*[Z*]|Z.*\*|\*.*Z`)
 	europeanLook  = regexp.MustCompile(`\..*[.,]|,[9Z*F]{1,2}[-+cdB]*$`)
 	swapMarks     = strings.NewReplacer(".", ",", ",", ".")
 )
@@ -133,7 +134,7 @@ func (p *Picture) edit(symbols string, mark byte) (problem string) {
 	switch {
 	case mark == 0 && europeanLook.MatchString(symbols):
 		return "seems to have a comma as its decimal point; set the schema's `decimal_mark` to \",\", or to \".\" if it has not"
-	case !editedNumber.MatchString(symbols) || signs > 1 || strings.Contains(symbols, "P") && strings.Contains(symbols, "."),
+	case !editedNumber.MatchString(symbols) || badlyFloated.MatchString(symbols) || signs > 1 || strings.Contains(symbols, "P") && strings.Contains(symbols, "."),
 		p.Punched && strings.Trim(symbols, "S9.") != "":
 		return "is neither text nor a number; correct it, or write PIC X of the same length"
 	}

@@ -1,6 +1,8 @@
 package number
 
 import (
+	"encoding/hex"
+
 	"github.com/chute/chute/record"
 	"github.com/chute/chute/schemas/copybook/cobol"
 	"github.com/chute/chute/schemas/internal/field"
@@ -140,21 +142,22 @@ func (c *Codec) decodePacked(data []byte) (record.Value, *field.Flaw) {
 	last := len(data) - 1
 	sign := data[last] & 0xF
 	ok := isSign(sign) && (c.Digits%2 == 1 || data[0]>>4 == 0)
-	var digits [record.MaxDigits + 2]byte
 	var n uint64
-	for i, b := range data[:last] {
-		high, low := b>>4, b&0xF
-		ok = ok && high <= 9 && low <= 9
-		n, digits[2*i], digits[2*i+1] = n*100+uint64(high*10+low), '0'+high, '0'+low
+	for _, b := range data[:last] {
+		if b>>4 > 9 || b&0xF > 9 {
+			return record.Value{}, flawPacked
+		}
+		n = n*100 + uint64(b>>4*10+b&0xF)
 	}
 	switch digit := data[last] >> 4; {
 	case !ok || digit > 9:
 		return record.Value{}, flawPacked
 	case c.Digits <= smallDigits:
 		return c.small(isMinus(sign), n*10+uint64(digit))
-	default:
-		return c.large(isMinus(sign), append(digits[:2*last], '0'+digit))
 	}
+	var digits [record.MaxDigits + 2]byte
+	hex.Encode(digits[:], data)
+	return c.large(isMinus(sign), digits[:2*last+1])
 }
 
 func (c *Codec) encodePacked(data []byte, negative bool, digits []byte) {

@@ -59,6 +59,16 @@ func (c *Codec) Places() int {
 // IsText reports whether the item's bytes are characters.
 func (c *Codec) IsText() bool { return c.usage == cobol.Display }
 
+// IsDigits reports whether an item's bytes are a whole number's digits and nothing else.
+func (c *Codec) IsDigits(data []byte) bool {
+	for _, b := range data {
+		if b-c.zero > 9 {
+			return false
+		}
+	}
+	return c.IsText() && c.Class == cobol.Number && c.Scale == 0 && !c.sign.Separate
+}
+
 // AppendText adds a number's plain text. A whole one has all the digits of its picture, as a code or a date needs them.
 func (c *Codec) AppendText(dst []byte, v record.Value) []byte {
 	start := len(dst)

@@ -52,6 +52,34 @@ func TestAHexFloatIsItsShortestDecimal(t *testing.T) {
 	}
 }
 
+func TestAnyEditedPictureReadsBackWhatItWrites(t *testing.T) {
+	random, pictures := rand.New(rand.NewPCG(3, 4)), 0
+	symbols := strings.Fields("9 9 99 Z ZZ * ** $ $$ + ++ - -- , . . B 0 / V P S CR DB")
+	for range 20_000 {
+		picture := ""
+		for range 1 + random.IntN(5) {
+			picture += symbols[random.IntN(len(symbols))]
+		}
+		codec, data := codecOf("PIC " + picture)
+		if codec == nil {
+			continue
+		}
+		pictures++
+		for _, n := range []int64{0, 1, -1, 10, -205, 3000, 12345} {
+			v := record.NewDecimal(n, max(codec.Scale, 0))
+			if codec.Encode(data, v) != nil {
+				continue
+			}
+			if back, flaw := codec.Decode(data); flaw != nil || !record.Equal(back, v) {
+				t.Fatalf("%s writes %s as % X, which is %s; %v", picture, v, data, back, flaw)
+			}
+		}
+	}
+	if pictures < 2000 {
+		t.Errorf("only %d pictures were sound", pictures)
+	}
+}
+
 // FuzzCodec wants any number that a picture takes to read back, and any bytes that it reads to stay that number.
 func FuzzCodec(f *testing.F) {
 	for _, clauses := range []string{
