@@ -55,6 +55,10 @@ type Type struct {
 // MarkInDoubt is the Mark of text in which 1.234 may mean more than a thousand.
 const MarkInDoubt = '?'
 
+// MarkUnmatched is the Mark of a Null that stands for a field which nothing
+// fills. A table leaves such a column alone, where a formula's nil makes it null.
+const MarkUnmatched = '-'
+
 // GroupOf returns the type of a group with the given fields.
 func GroupOf(fields Layout) Type { return Type{Kind: Group, Fields: fields} }
 

@@ -12,6 +12,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -89,6 +90,11 @@ func Open(address Address) (*DB, error) {
 
 // OpenUsers returns a database of the users' own, to be read. A missing one is not made.
 func OpenUsers(address Address) (*DB, error) { return open(address, "mode=ro") }
+
+// OpenTarget returns a database of the users' own, to be written. A missing one is not made.
+func OpenTarget(address Address) (*DB, error) {
+	return open(address, "mode=rw&_pragma=foreign_keys(1)&_pragma=synchronous(FULL)&_pragma=cache_size(-32768)&_txlock=immediate")
+}
 
 func open(address Address, sqliteOptions string) (*DB, error) {
 	db := &DB{Address: address}
@@ -176,6 +182,24 @@ func Refused(err error) bool {
 	}
 	refusal, ok := errors.AsType[*sqlite.Error](err)
 	return ok && refusal.Code()&0xff == sqlite3.SQLITE_ERROR
+}
+
+// Objection is the database's reason, if it turned down a change for what the
+// change is. detail may quote the values of a key.
+func Objection(err error) (reason, detail string, ok bool) {
+	if refusal, ok := errors.AsType[*pq.Error](err); ok {
+		if refusal.Code == "23503" || refusal.Code == "23505" { // any other detail may be a whole row
+			detail = refusal.Detail
+		}
+		classes := []string{"09", "23", "27", "2B", "2F", "38", "39", "3F", "44", "54"}
+		return refusal.Message, detail, Refused(err) || slices.Contains(classes, string(refusal.Code.Class()))
+	}
+	refusal, ok := errors.AsType[*sqlite.Error](err)
+	if !ok {
+		return "", "", false
+	}
+	codes := []int{sqlite3.SQLITE_ERROR, sqlite3.SQLITE_CONSTRAINT, sqlite3.SQLITE_MISMATCH, sqlite3.SQLITE_TOOBIG}
+	return strings.TrimPrefix(refusal.Error(), "constraint failed: "), "", slices.Contains(codes, refusal.Code()&0xff)
 }
 
 // Unreachable reports whether a PostgreSQL server was down or starting, as

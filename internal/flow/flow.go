@@ -68,6 +68,8 @@ type Fault struct {
 	Route      string `json:"route,omitempty"`
 	// Stamped marks a record that a write strategy called an error. It fails nothing.
 	Stamped bool `json:"stamped,omitempty"`
+	// Row is that record, with the fields of its delivery's Layout.
+	Row []record.Value `json:"-"`
 }
 
 // Result is what a pass found.

@@ -63,6 +63,9 @@ type Counts struct {
 // Target writes the delivery's records.
 func (d *Delivery) Target() schemas.Target { return d.target }
 
+// Layout is the fields that the delivery's mapping makes.
+func (d *Delivery) Layout() record.Layout { return d.mapping.Output }
+
 // Repeatable reports whether the same file and definitions always give the same output.
 func (d *Delivery) Repeatable() bool { return !d.mapping.ReadsOutside }
 

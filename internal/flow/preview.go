@@ -41,7 +41,7 @@ func (d *Delivery) preview(choose framingChoice) (messages []string, exact bool)
 			}
 		}
 	}
-	if exact {
+	if _, isTable := d.target.(ActionTarget); exact && !isTable {
 		if messages, err := d.render(d.schema, layout, choose); err == nil {
 			return messages, true
 		}

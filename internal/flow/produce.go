@@ -2,6 +2,7 @@ package flow
 
 import (
 	"github.com/chute/chute/dynamic/mapping"
+	"github.com/chute/chute/formula"
 	"github.com/chute/chute/record"
 )
 
@@ -11,6 +12,7 @@ type piece struct {
 	partner  *Partner
 	counts   Counts
 	from     int // the first of its records in encoded
+	encoded  int // how many they are: those written, and for a table the stamped errors
 	samples  [][]record.Value
 	stamps   []Stamp
 	waiting  record.View // for the steps that must see rows in order
@@ -22,6 +24,14 @@ type Stamp struct {
 	Line    int64  `json:"line"`
 	Action  string `json:"action"`
 	Message string `json:"message,omitempty"`
+}
+
+// ActionTarget is a target that carries out a write strategy's actions, as a table
+// does. It gets the stamped errors too, though they don't count as written.
+type ActionTarget interface {
+	// Takes says why not, if it can't carry out one of the actions.
+	Takes(actions []mapping.Action) error
+	EncodeAction(dst []byte, row []record.Value, action mapping.Action, message string, line int64, env *formula.Env) ([]byte, error)
 }
 
 // produce takes one delivery's rows through its condition, mapping and target
@@ -84,12 +94,14 @@ func (w *worker) carry(view record.View) record.View {
 // encode adds a mapping's output to the piece.
 func (w *worker) encode(p *piece, view record.View) {
 	d := p.delivery
+	acting, _ := d.target.(ActionTarget)
 	for _, row := range view.Rows {
 		values, origin := view.Row(row), view.Origins[row]
 		action, message := d.mapping.StampOf(values)
 		if d.mapping.Actions != nil && len(p.stamps) < w.job.Samples {
 			p.stamps = append(p.stamps, Stamp{Record: origin.Record, Line: origin.Line, Action: action.String(), Message: message})
 		}
+		values = values[:len(d.mapping.Output)]
 		switch action {
 		case mapping.Skip:
 			w.space.Filtered++
@@ -97,16 +109,29 @@ func (w *worker) encode(p *piece, view record.View) {
 		case mapping.Error:
 			p.counts.Rejected++
 			stamped := &record.Error{Problem: message}
-			w.faults = append(w.faults, Fault{Error: stamped.At(origin), PartnerKey: p.partner.Key, Route: w.routeLabel(d), Stamped: true})
-			continue
+			w.faults = append(w.faults, Fault{
+				Error: stamped.At(origin), PartnerKey: p.partner.Key, Route: w.routeLabel(d),
+				Stamped: true, Row: record.NewGroup(values).Clone().Items(),
+			})
+			if acting == nil {
+				continue
+			}
 		}
-		values = values[:len(d.mapping.Output)]
-		data, err := d.target.Encode(w.encoded.Data, values, &w.space.Env)
+		var data []byte
+		var err error
+		if acting != nil {
+			data, err = acting.EncodeAction(w.encoded.Data, values, action, message, origin.Line, &w.space.Env)
+		} else {
+			data, err = d.target.Encode(w.encoded.Data, values, &w.space.Env)
+		}
 		if err != nil {
 			w.space.Reject(err, origin, "")
 			continue
 		}
 		w.encoded.Data, w.encoded.Ends, w.lines = data, append(w.encoded.Ends, len(data)), append(w.lines, origin.Line)
+		if p.encoded++; action == mapping.Error {
+			continue
+		}
 		if p.counts.Written++; len(p.samples) < w.job.Samples {
 			p.samples = append(p.samples, record.NewGroup(values).Clone().Items())
 		}
@@ -142,10 +167,10 @@ func (w *worker) settle(p piece) error {
 	d.Counts = Counts{d.Read + p.counts.Read, d.Filtered + p.counts.Filtered, d.Rejected + p.counts.Rejected, d.Written + p.counts.Written}
 	d.samples = append(d.samples, p.samples[:min(len(p.samples), w.job.Samples-len(d.samples))]...)
 	d.Stamps = append(d.Stamps, p.stamps[:min(len(p.stamps), w.job.Samples-len(d.Stamps))]...)
-	if w.result.Failure != nil || p.counts.Written == 0 {
+	if w.result.Failure != nil || p.encoded == 0 {
 		return nil
 	}
-	return d.Sink.Write(w.encoded.Slice(p.from, int(p.counts.Written)), w.lines[p.from:][:p.counts.Written])
+	return d.Sink.Write(w.encoded.Slice(p.from, p.encoded), w.lines[p.from:][:p.encoded])
 }
 
 // inOrder runs a delivery's remaining steps, and settles what they give out as it comes.

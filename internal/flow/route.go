@@ -59,18 +59,28 @@ func (f *Flow) planFor(in input, placeholders runctx.Placeholders) (*plan, error
 		if p.mapping, err = f.Catalog.BindMapping(placeholders.Mapping, in.layout, around, then...); err != nil {
 			return nil, err
 		}
-		if i := slices.IndexFunc(p.mapping.Actions, mapping.Action.NeedsKey); i >= 0 {
-			return nil, fmt.Errorf("mapping %s stamps records with %s, which only a table with a key takes", placeholders.Mapping, p.mapping.Actions[i])
-		}
 		given, giver := p.mapping.Output, "the source's fields"
 		if placeholders.Mapping != "" {
 			giver = "what mapping " + placeholders.Mapping + " makes"
 		}
 		if p.target, err = p.schema.Bind(given); err != nil {
-			return nil, fmt.Errorf("schema %s does not fit %s: %w", placeholders.TargetSchema, giver, err)
+			return nil, fmt.Errorf("%s does not fit %s: %w", describeTarget(p.schema, placeholders.TargetSchema), giver, err)
+		}
+		if acting, ok := p.target.(ActionTarget); ok {
+			return &p, acting.Takes(p.mapping.Actions)
+		}
+		if i := slices.IndexFunc(p.mapping.Actions, mapping.Action.NeedsKey); i >= 0 {
+			return nil, fmt.Errorf("mapping %s stamps records with %s, which only a table with a key takes", placeholders.Mapping, p.mapping.Actions[i])
 		}
 		return &p, nil
 	})
+}
+
+func describeTarget(schema schemas.Schema, name string) string {
+	if schema.Format() == "table" {
+		return "table " + schema.Name()
+	}
+	return "schema " + name
 }
 
 // boundRoute is a route that is fit to use on one input.

@@ -1,0 +1,236 @@
+package table
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/chute/chute/dynamic/mapping"
+	"github.com/chute/chute/record"
+	"github.com/chute/chute/sqldb"
+)
+
+// A batch is applied when it has this many bytes or values.
+const (
+	batchBytes  = 2 << 20
+	batchValues = 200_000
+)
+
+// applier is a dialect's way to change rows.
+type applier interface {
+	// apply carries out the changes as if in order, and marks the updates that
+	// find no row. It passes over stamped errors. A refusal is a *record.Error.
+	apply(changes []change) error
+	finish() error
+}
+
+// writer gathers one table's changes in batches.
+type writer struct {
+	*Load
+	name sqldb.Name
+	mode Mode
+
+	head []byte
+	header
+	applier applier
+
+	batch []change
+	size  int
+	arena record.Arena
+}
+
+func (w *writer) add(message []byte) error {
+	head, changes, err := splitMessage(message)
+	if err == nil && w.applier == nil {
+		w.head = bytes.Clone(head)
+		if err = json.Unmarshal(head, &w.header); err == nil {
+			err = w.start()
+		}
+	}
+	if err != nil {
+		return err
+	}
+	if !bytes.Equal(head, w.head) {
+		return errDamaged
+	}
+	return w.addChanges(changes)
+}
+
+func (w *writer) addChanges(data []byte) (err error) {
+	w.size += len(data)
+	for data = append(w.arena.Bytes(len(data))[:0], data...); len(data) > 0; {
+		var c change
+		if c, data, err = readChange(data, len(w.Columns), &w.arena); err != nil {
+			return err
+		}
+		w.batch = append(w.batch, c)
+	}
+	if w.size >= batchBytes || len(w.batch)*len(w.Columns) >= batchValues {
+		return w.flush()
+	}
+	return nil
+}
+
+func (w *writer) flush() error {
+	if err := w.applier.apply(w.batch); err != nil {
+		return err
+	}
+	for i := range w.batch {
+		if c := &w.batch[i]; c.action == mapping.Error || c.action == mapping.Update && c.missed {
+			if err := w.reject(c); err != nil {
+				return err
+			}
+		}
+	}
+	w.batch, w.size = w.batch[:0], 0
+	w.arena.Reset()
+	return nil
+}
+
+func (w *writer) finish() error {
+	if w.applier == nil {
+		return nil
+	}
+	if err := w.flush(); err != nil {
+		return err
+	}
+	return w.applier.finish()
+}
+
+func (w *writer) exec(statement string) error {
+	_, err := w.tx.ExecContext(w.ctx, statement)
+	return err
+}
+
+// start empties, drops or creates the table, and checks that it is the one that the changes were made for.
+func (w *writer) start() error {
+	dialect := w.place.Address.Dialect
+	found, err := sqldb.Describe(w.ctx, w.tx, dialect, w.name)
+	if w.name = found.Name; err == nil && found.Exists() && w.mode != Append {
+		err = w.clear(found)
+	}
+	created := w.Create && (!found.Exists() || w.mode == Replace)
+	if err == nil && created {
+		if err = w.create(); err == nil {
+			found, err = sqldb.Describe(w.ctx, w.tx, dialect, w.name)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	for i, was := range w.Columns {
+		now, ok := found.Column(was.Name)
+		gotZone := w.Create && was.Kind == record.Timestamp && now.Storage == sqldb.Zoned && now.Scale == was.Scale
+		if !ok || !strings.EqualFold(now.Declared, was.Declared) && !gotZone {
+			return &record.Error{Problem: fmt.Sprintf("the column %s of table %s has changed since the records were prepared", was.Name, w.name), Remedy: "prepare them again"}
+		}
+		w.Columns[i] = now
+	}
+	if dialect == sqldb.SQLite {
+		w.applier = &sqliteApplier{writer: w}
+	} else {
+		w.applier = newPostgresApplier(w, created)
+	}
+	return nil
+}
+
+func (w *writer) clear(found sqldb.Table) error {
+	dependents, err := sqldb.Dependents(w.ctx, w.tx, found)
+	switch {
+	case err != nil:
+		return err
+	case len(dependents) > 0:
+		return &record.Error{
+			Problem: fmt.Sprintf("emptying table %s would delete or change rows of %s too", w.name, strings.Join(dependents, ", ")),
+			Remedy:  "stamp the records with upsert instead, or empty it yourself",
+		}
+	case w.mode == Replace:
+		return w.exec("DROP TABLE " + w.name.SQL())
+	}
+	return w.exec("DELETE FROM " + w.name.SQL())
+}
+
+func (w *writer) create() error {
+	columns := w.list(w.all(), ", ", func(i int, name string) string { return name + " " + w.Columns[i].Declared })
+	if w.Key != nil {
+		columns += ", PRIMARY KEY (" + w.names(w.Key) + ")"
+	}
+	return w.exec("CREATE TABLE " + w.name.SQL() + " (" + columns + ")")
+}
+
+// all lists the positions of the columns.
+func (w *writer) all() (positions []int) {
+	for i := range w.Columns {
+		positions = append(positions, i)
+	}
+	return positions
+}
+
+// besideKey lists the positions of the columns that an update sets.
+func (w *writer) besideKey() []int {
+	return slices.DeleteFunc(w.all(), func(i int) bool { return slices.Contains(w.Key, i) })
+}
+
+// list joins a piece of SQL for each of some columns, whose names come quoted.
+func (w *writer) list(positions []int, between string, piece func(i int, name string) string) string {
+	pieces := make([]string, len(positions))
+	for n, i := range positions {
+		pieces[n] = piece(i, sqldb.Quote(w.Columns[i].Name))
+	}
+	return strings.Join(pieces, between)
+}
+
+func (w *writer) names(positions []int) string {
+	return w.list(positions, ", ", func(_ int, name string) string { return name })
+}
+
+var errManyRows = errors.New("more than one row has that key")
+
+func isRefusal(err error) bool {
+	_, _, refused := sqldb.Objection(err)
+	return refused || errors.Is(err, errManyRows)
+}
+
+// refusal words an error for which isRefusal holds. c is nil if no one change is at fault.
+func (w *writer) refusal(err error, c *change) *record.Error {
+	reason, detail, _ := sqldb.Objection(err)
+	fault := &record.Error{Remedy: "nothing was written"}
+	if errors.Is(err, errManyRows) {
+		reason, fault.Remedy = err.Error(), "name a key that is unique; nothing was written"
+	}
+	if c == nil {
+		if detail != "" && !record.GroupOf(w.Fields).HoldsSensitive() {
+			reason += " (" + detail + ")"
+		}
+		fault.Problem = record.Safe(fmt.Sprintf("table %s refuses the changes: %s", w.name, reason))
+		return fault
+	}
+	for i, v := range c.values {
+		if w.Fields[i].Type.HoldsSensitive() {
+			reason = hideIn(reason, v)
+		}
+	}
+	fault.Line, fault.Problem = c.line, record.Safe(fmt.Sprintf("table %s refuses to %s %s: %s", w.name, c.action, w.describe(c), reason))
+	return fault
+}
+
+// hideIn masks a value that a database quotes.
+func hideIn(reason string, v record.Value) string {
+	if text := v.String(); text != "" {
+		return strings.ReplaceAll(reason, text, record.Hide(text))
+	}
+	return reason
+}
+
+// describe names a change's row by its key.
+func (w *writer) describe(c *change) string {
+	if w.Key == nil {
+		return "the row"
+	}
+	return "the row with " + w.list(w.Key, ", ", func(i int, _ string) string {
+		return w.Columns[i].Name + " = " + record.Show(c.values[i].String(), w.Fields[i].Type.HoldsSensitive())
+	})
+}
