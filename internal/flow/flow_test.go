@@ -26,6 +26,7 @@ var texts = Texts{
 		"where":  {Content: "steps: [map: {who: run.partner, n: n, record: run.record}]"},
 		"odd":    {Content: "steps: [filter: n % 2 == 1, map: {n: n}]"},
 		"invert": {Content: "steps: [map: {n: 12 / n, m: 24 / n}]"},
+		"late":   {Content: "steps: [sort: n desc, map: {n: 12 / n}]"},
 		"swap":   {Content: "steps: [set: {n: partner, partner: n, twice: n * 2, file: twice + 1, name: file.name}]"},
 	},
 }
@@ -201,5 +202,13 @@ func TestAFailedReadIsNotTheFilesFault(t *testing.T) {
 	})
 	if !errors.Is(err, broken) {
 		t.Fatalf("got %v", err)
+	}
+}
+
+func TestARecordThatTwoRoutesRejectAfterASortCountsOnce(t *testing.T) {
+	tr := prepare(t, newFlow(t, Spec{OnError: OnErrorSkip}), Job{}, "a,0\na,3\na,0\na,4\n",
+		route("a", "one", "mapping", "late"), route("a", "two", "mapping", "late", "queue", "two"))
+	if tr.want(t, "two", "3", "4"); tr.Rejected != 2 {
+		t.Errorf("%d records were rejected, want 2", tr.Rejected)
 	}
 }

@@ -26,21 +26,24 @@ type pass struct {
 	room     mapping.Room
 
 	result       Result
-	first        *record.Error // the first fault
-	lastRejected int64         // the number of the last record with a fault
-	stamped      bool          // a write strategy has rejected a record
-	ownerless    bool          // a record's partner could not be told
+	first        *record.Error    // the first fault
+	rejectedBits map[int64]uint64 // a bit for each record with a fault; steps like sort report them in any order
+	stamped      bool             // a write strategy has rejected a record
+	ownerless    bool             // a record's partner could not be told
 }
 
 func newPass(ctx context.Context, f *Flow, job Job) *pass {
-	return &pass{ctx: ctx, flow: f, job: job, partners: map[string]*Partner{}, room: mapping.Room{Ctx: ctx, Dir: job.Dir}}
+	return &pass{
+		ctx: ctx, flow: f, job: job, partners: map[string]*Partner{}, rejectedBits: map[int64]uint64{}, room: mapping.Room{Ctx: ctx, Dir: job.Dir},
+	}
 }
 
 // report takes the file's faults in order.
 func (p *pass) report(fault Fault) error {
 	fault.File = record.Safe(p.job.File.Path())
-	if fault.Record != p.lastRejected && fault.Record != 0 {
-		p.result.Rejected, p.lastRejected = p.result.Rejected+1, fault.Record
+	if word, bit := fault.Record/64, uint64(1)<<(fault.Record%64); fault.Record != 0 && p.rejectedBits[word]&bit == 0 {
+		p.rejectedBits[word] |= bit
+		p.result.Rejected++
 	}
 	if fault.Stamped {
 		p.stamped = true
