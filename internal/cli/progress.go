@@ -67,12 +67,18 @@ func (p *progress) clear() {
 	}
 }
 
-// Write prints above the bar.
-func (p *progress) Write(text []byte) (int, error) {
+// above lets show print whole lines above the bar.
+func (p *progress) above(show func()) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.clear()
-	return os.Stderr.Write(text)
+	show()
+}
+
+// Write prints above the bar.
+func (p *progress) Write(text []byte) (n int, err error) {
+	p.above(func() { n, err = os.Stderr.Write(text) })
+	return n, err
 }
 
 // stop takes the bar away.

@@ -45,6 +45,9 @@ func (a *app) validate(ctx context.Context, path, from, reportPath string) error
 	}
 	report := &reportFile{}
 	if reportPath != "" {
+		if sameFile(a.findFile(path), reportPath) {
+			return usageError("the report would take the place of the file; give --report another name")
+		}
 		if report, err = openReport(reportPath); err != nil {
 			return err
 		}
@@ -56,6 +59,9 @@ func (a *app) validate(ctx context.Context, path, from, reportPath string) error
 			a.out.line("%v", fault)
 		} else if err := a.out.object(fault); err != nil {
 			return err
+		}
+		if a.out.terminal {
+			bar.above(func() { a.out.Flush() })
 		}
 		return report.add(fault)
 	})
@@ -71,6 +77,12 @@ func (a *app) validate(ctx context.Context, path, from, reportPath string) error
 		a.out.line("%s is valid: %s.", name, count(records, "record"))
 	}
 	return nil
+}
+
+func sameFile(one, other string) bool {
+	a, errA := os.Stat(one)
+	b, errB := os.Stat(other)
+	return errA == nil && errB == nil && os.SameFile(a, b)
 }
 
 // reportFile is validate's --report. Its zero value writes none.
