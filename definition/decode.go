@@ -22,6 +22,7 @@ const (
 // its strictness inside custom shapes, and can't say where a mistake is.
 type decoder struct {
 	expand       Expander
+	bangs        map[position]bool
 	nodes, depth int
 	tooLarge     bool
 }
@@ -55,11 +56,8 @@ func (d *decoder) decode(node *yaml.Node, into reflect.Value) error {
 		return nil
 	}
 	node = resolve(node)
-	if node.Kind == yaml.ScalarNode && node.Value == "" && node.Style == 0 {
-		return errors.New("has no value; give it one, or remove it")
-	}
-	if node.Style&yaml.TaggedStyle != 0 {
-		return fmt.Errorf("YAML reads %s as a tag; put the whole value in quotes", node.Tag)
+	if err := d.misread(node); err != nil {
+		return err
 	}
 	if into.Kind() == reflect.Pointer {
 		into.Set(reflect.New(into.Type().Elem()))
@@ -96,6 +94,9 @@ func (d *decoder) mapping(node *yaml.Node, place func(name string) (reflect.Valu
 	var errs []error
 	seen := map[string]bool{}
 	for key, value := range pairs(node) {
+		if err := misreadPair(node, key, value); err != nil {
+			return At(err, key.Value) // the keys after it may be its pieces
+		}
 		into, err := place(key.Value)
 		if seen[key.Value] {
 			err = errors.New("is given twice; remove one")

@@ -47,6 +47,13 @@ func TestMistakesHaveFileLineAndRemedy(t *testing.T) {
 		"keep: 5":                             `a.yaml:1: keep: "5" is not a duration`,
 		"match:\n  - a\n  - {b: c}":           "a.yaml:3: match.1: must be a single value",
 		"match: !x y":                         "put the whole value in quotes",
+		"match: ! (a == b)":                   "a.yaml:1: match: YAML drops the !",
+		"\ufeffmatch: [é, ! 'a']":             "match.1: YAML drops the !",
+		"on: true\r\nmatch: ! a":              "a.yaml:2: match: YAML drops the !",
+		"match: any(a, # > 1)":                "from # as a comment",
+		`match: a + " #1"`:                    "from # as a comment",
+		"fields: {a: max(1, 2)}":              "fields.a: between { and }, YAML ends a value at a comma",
+		"fields: {<<: {a: int}}":              "keys can't be merged",
 		"match:":                              "has no value",
 		"match: *.csv":                        "needs quotes",
 		"on: 2\nlimit: big":                   "must be true or false\na.yaml:2: limit:",
@@ -84,4 +91,13 @@ func FuzzRead(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestSymbolsWithinAValueAreNoMistake(t *testing.T) {
+	for _, value := range []string{"a != b && ! c", `f("(", '"') + "\""`, "it's so"} {
+		var got sample
+		if _, err := Read("a.yaml", []byte("match: "+value+" # (why!"), &got, nil); err != nil || got.Match[0] != value {
+			t.Errorf("%s gave %q, %v", value, got.Match, err)
+		}
+	}
 }

@@ -41,7 +41,7 @@ func Read(file string, content []byte, into any, expand Expander) (*Document, er
 		return nil, fmt.Errorf("%s: there is more after the first YAML document; keep one definition in a file", file)
 	}
 	document := &Document{file: file, root: top.Content[0]}
-	d := decoder{expand: expand}
+	d := decoder{expand: expand, bangs: findBangs(content)}
 	err := d.decode(document.root, reflect.ValueOf(into).Elem())
 	if d.tooLarge {
 		err = errors.New("the definition is too large or too deeply nested")
