@@ -13,6 +13,10 @@ import (
 const mistakeCases = `
 	‸amont * 2 → unknown name "amont"; did you mean "amount"?
 	currency == ‸approved → put it in quotes
+	‸approved → (alone in YAML,
+	‸2026-10-15 → would be arithmetic
+	1 + ‸12/31/2026 → would be arithmetic
+	‸00042 → would lose its zeros
 	‸OrderID → did you mean "Order ID"? It is written $env["Order ID"]
 	Order ‸ID → the field Order ID is written $env["Order ID"]
 	$env[‸"Order Id"] → did you mean "Order ID"?

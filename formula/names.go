@@ -119,7 +119,7 @@ func (c *compiler) refuseName(name string) {
 	case c.oddNameAdvice() != "":
 		remedy = strings.TrimPrefix(c.oddNameAdvice(), "; ")
 	case !strings.HasSuffix(remedy, "?"):
-		remedy += "; if it is text, put it in quotes"
+		remedy += "; if it is text, put it in quotes" + inYAML(name)
 	case odd >= 0:
 		remedy += fmt.Sprintf(" It is written $env[%q]", known[odd])
 	}

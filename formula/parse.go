@@ -11,6 +11,7 @@ import (
 	"github.com/expr-lang/expr/ast"
 	"github.com/expr-lang/expr/file"
 	"github.com/expr-lang/expr/parser"
+	"github.com/expr-lang/expr/parser/lexer"
 	"github.com/expr-lang/expr/parser/utils"
 
 	"github.com/chute/chute/record"
@@ -21,7 +22,7 @@ const maxSource = 64 << 10
 func (c *compiler) parse() ast.Node {
 	switch nowhere := new(site); {
 	case strings.TrimSpace(c.source) == "":
-		nowhere.refuse(`the formula is empty; write a field's name or a value, such as "" for empty text or nil for none`)
+		nowhere.refuse(`the formula is empty; write a field's name or a value, such as nil for none or "" for empty text%s`, inYAML(""))
 	case len(c.source) > maxSource:
 		nowhere.refuse("the formula is longer than %d KiB; split it over several steps", maxSource>>10)
 	case !utf8.ValidString(c.source):
@@ -31,8 +32,35 @@ func (c *compiler) parse() ast.Node {
 	if syntax, ok := errors.AsType[*file.Error](err); ok {
 		c.refuseSyntax(syntax)
 	}
+	c.refuseUnquoted()
 	return tree.Node
 }
+
+var (
+	bareDate = regexp.MustCompile(`^(\d{4}-\d\d-\d\d|\d\d?/\d\d?/\d{4})\b`)
+	bareCode = regexp.MustCompile(`^0\d+\b`)
+)
+
+// refuseUnquoted finds a date or a code that would pass for arithmetic or a smaller number.
+func (c *compiler) refuseUnquoted() {
+	const longest = 40
+	tokens, _ := lexer.Lex(file.NewSource(c.source)) // it has been parsed
+	for _, token := range tokens {
+		if token.Kind != lexer.Number {
+			continue
+		}
+		at, text := &site{source: c.source, caret: token.From}, string(c.characters[token.From:min(token.From+longest, len(c.characters))])
+		if date := bareDate.FindString(text); date != "" {
+			at.refuse(`%s would be arithmetic; write a date as date("2026-03-14"), or else put spaces around the operators`, date)
+		}
+		if code := bareCode.FindString(text); code != "" {
+			at.refuse(`%s would lose its zeros; leave them out, or if it is text, put it in quotes%s`, code, inYAML(code))
+		}
+	}
+}
+
+// inYAML is for a formula that is only some text, whose quotes YAML takes for its own.
+func inYAML(text string) string { return fmt.Sprintf(` (alone in YAML, '"%s"')`, text) }
 
 var unexpectedToken = regexp.MustCompile(`^unexpected token \w+\((".*")\)$`)
 
