@@ -15,6 +15,7 @@ type column struct {
 	title  string
 	given  record.Type
 	below  []*column // of a group, or of a list's groups
+	secret bool      // by its name, or that of a group around it
 	kinds  []record.Kind
 	filled int64
 	empty  int64
@@ -34,16 +35,34 @@ type fit struct {
 	target schemas.Target // nil until it is needed
 }
 
-func newColumns(layout record.Layout) []*column {
+func newColumns(layout record.Layout, secret bool) []*column {
 	columns := make([]*column, len(layout))
 	for i, field := range layout {
-		c := &column{title: field.Name, given: field.Type, below: newColumns(field.Type.Fields)}
-		if field.Type.Item != nil {
-			c.below = newColumns(field.Type.Item.Fields)
-		}
-		columns[i] = c
+		c := &column{title: field.Name, given: field.Type, secret: secret || namedSensitive.MatchString(snakeCase(field.Name))}
+		c.below, columns[i] = newColumns(innermost(field.Type).Fields, c.secret), c
 	}
 	return columns
+}
+
+// innermost is the type within any lists.
+func innermost(t record.Type) record.Type {
+	for t.Item != nil {
+		t = *t.Item
+	}
+	return t
+}
+
+// isNested reports whether the column is a group or list that a schema can declare.
+// An object without keys and a list of lists of objects can only be text.
+func (c *column) isNested() bool {
+	t := c.given
+	if t.Kind == record.List {
+		t = *t.Item
+	}
+	if innermost(t).Kind == record.Group {
+		return len(t.Fields) > 0
+	}
+	return c.given.Kind == record.List
 }
 
 func observe(columns []*column, values []record.Value, env *formula.Env) {

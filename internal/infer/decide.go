@@ -13,7 +13,7 @@ var (
 	namedCode      = regexp.MustCompile(`(^|_)(id|no|nr|num|number|code|zip|postcode|phone|fax|account|acct|iban|ref|reference|sku|ssn)$`)
 	namedDate      = regexp.MustCompile(`(^|_)(date|dt|day|on|dob)(_|$)`)
 	namedMoney     = regexp.MustCompile(`(^|_)(amount|amt|price|total|fee|balance|cost|rate|freight)$`)
-	namedSensitive = regexp.MustCompile(`(^|_)(pan|cvv|cvc|pin|ssn|password|card_(no|nr|num|number))(_|$)`)
+	namedSensitive = regexp.MustCompile(`(^|_)(pan|cv[vc]2?|pin|ssn|passw(or)?d|secret|(card|cc)_?(no|nr|num|number))(_|$)`)
 )
 
 // longestCount is the most digits that a whole number has before it is more likely a code.
@@ -46,10 +46,13 @@ func decimalMark(columns []*column) string {
 
 func (d *drafter) decide(c *column) verdict {
 	name := snakeCase(c.title)
-	v := verdict{kind: "string", sensitive: c.cards*2 > c.filled || namedSensitive.MatchString(name)}
+	v := verdict{kind: "string", sensitive: c.cards*2 > c.filled || c.secret}
 	switch {
 	case v.sensitive:
 		v.comment = "looks like a card number or a secret"
+		return v
+	case c.given.Kind == record.Group || c.given.Kind == record.List:
+		v.comment = "taken as JSON text"
 		return v
 	case c.filled == 0:
 		v.comment = "always empty in the sample"

@@ -55,7 +55,7 @@ func From(ctx context.Context, schema schemas.Schema, content io.Reader, file ru
 	env := formula.Env{Context: []record.Value{file.Value()}, Arena: new(record.Arena)}
 	layout, err := flow.Scan(ctx, schema, content, file, func(layout record.Layout, batch *record.Batch) error {
 		if columns == nil {
-			columns = newColumns(layout)
+			columns = newColumns(layout, false)
 		}
 		for row := range int32(batch.Len()) {
 			if len(batch.Faults) > 0 && batch.Faults[0].Row == row {
@@ -76,7 +76,10 @@ func From(ctx context.Context, schema schemas.Schema, content io.Reader, file ru
 		return Draft{}, errors.New("the sample has no fields; give one with a few records")
 	}
 	if columns == nil {
-		columns = newColumns(layout)
+		columns = newColumns(layout, false)
+	}
+	if err := checkNames(layout); err != nil {
+		return Draft{}, err
 	}
 	d := &drafter{Options: options, format: schema.Format()}
 	fmt.Fprintf(&d.out, "# Drafted from %s (records read: %d). Check each type, and mark what is required.\nformat: %s\n%s",
@@ -88,6 +91,21 @@ func From(ctx context.Context, schema schemas.Schema, content io.Reader, file ru
 	}
 	d.writeFields(columns, "")
 	return Draft{Text: d.out.String(), Questions: d.questions}, nil
+}
+
+func checkNames(layout record.Layout) error {
+	for _, field := range layout {
+		switch {
+		case field.Name == "":
+			return errors.New(`a schema can't declare the key ""; remove it from the sample`)
+		case record.MaskCards(field.Name) != field.Name:
+			return errors.New("a field's name passes for a card number, which a draft must not hold; if the first row is a record, say --header false")
+		}
+		if err := checkNames(innermost(field.Type).Fields); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 type drafter struct {
@@ -106,8 +124,11 @@ func (d *drafter) writeFields(columns []*column, indent string) {
 	indent += "  "
 	taken := map[string]bool{}
 	for _, c := range columns {
+		taken[c.title] = true
+	}
+	for _, c := range columns {
 		name, keys := d.name(c, taken)
-		if kind := c.given.Kind; kind == record.Group || kind == record.List {
+		if c.isNested() {
 			d.writeNested(c, name, keys, indent)
 			continue
 		}
@@ -145,7 +166,7 @@ func (d *drafter) withOptional(c *column, keys []string) []string {
 
 func (d *drafter) writeNested(c *column, name string, keys []string, indent string) {
 	fmt.Fprintf(&d.out, "%s%s:\n", indent, name)
-	if c.cards > 0 {
+	if c.cards > 0 || c.secret && len(c.below) == 0 {
 		keys = append(keys, "sensitive: true")
 	}
 	for _, key := range slices.Concat([]string{"type: " + c.given.Kind.String()}, d.withOptional(c, keys)) {
@@ -156,11 +177,19 @@ func (d *drafter) writeNested(c *column, name string, keys []string, indent stri
 	}
 }
 
-var identifier = regexp.MustCompile(`^[\pL_][\pL\pN_]*$`)
+var (
+	identifier = regexp.MustCompile(`^[\pL_][\pL\pN_]*$`)
+	// What a path can spell as one step.
+	jsonStep = regexp.MustCompile(`^[^./][^.]*$`)
+	xmlStep  = regexp.MustCompile(`^(#text|@?[A-Za-z_][\w.-]*)$`)
+)
 
 // name makes a name that formulas can use, and the key that finds the field if the name alone does not.
 func (d *drafter) name(c *column, taken map[string]bool) (name string, keys []string) {
 	base := c.title
+	if !d.tabular() && (!jsonStep.MatchString(base) && d.format != "xml" || !xmlStep.MatchString(base) && d.format == "xml") {
+		return strconv.Quote(base), nil
+	}
 	if d.tabular() || !identifier.MatchString(base) {
 		base = snakeCase(c.title)
 	}
@@ -168,7 +197,7 @@ func (d *drafter) name(c *column, taken map[string]bool) (name string, keys []st
 		base = strings.TrimSuffix("field_"+base, "_")
 	}
 	name = base
-	for n := 2; taken[name]; n++ {
+	for n := 2; taken[name] && name != c.title; n++ {
 		name = fmt.Sprint(base, "_", n)
 	}
 	switch taken[name] = true; {

@@ -7,6 +7,7 @@ import (
 	runctx "github.com/chute/chute/context"
 	"github.com/chute/chute/internal/flow"
 	"github.com/chute/chute/record"
+	"github.com/chute/chute/schemas"
 	"github.com/chute/chute/schemas/formats"
 )
 
@@ -19,15 +20,20 @@ func draft(t testing.TB, format, sample string, order Order) (Draft, error) {
 	if err != nil {
 		return d, err
 	}
+	if _, err := flow.Validate(t.Context(), load(t, d), strings.NewReader(sample), file, func(fault *record.Error) error { return fault }); err != nil {
+		t.Fatalf("%v with:\n%s", err, d.Text)
+	}
+	return d, nil
+}
+
+func load(t testing.TB, d Draft) schemas.Schema {
+	t.Helper()
 	catalog, err := flow.NewCatalog(flow.Texts{Schemas: map[string]flow.Text{"draft": {File: "draft", Content: d.Text}}})
 	if err != nil {
 		t.Fatalf("%v in:\n%s", err, d.Text)
 	}
 	schema, _ := catalog.Schema("draft")
-	if _, err := flow.Validate(t.Context(), schema, strings.NewReader(sample), file, func(fault *record.Error) error { return fault }); err != nil {
-		t.Fatalf("%v with:\n%s", err, d.Text)
-	}
-	return d, nil
+	return schema
 }
 
 func TestColumnsOfText(t *testing.T) {
