@@ -48,14 +48,18 @@ func (a *Aggregate) bind(b *binder) (err error) {
 		}
 		keys = append(keys, b.layout[at])
 	}
-	output, errs := slices.Clone(keys), []error{}
-	for _, field := range a.Fields {
-		f, err := s.totals.Compile(field.Value, keys)
+	// As in a map, a formula sees the new names made above it.
+	output, seen, errs := slices.Clone(keys), slices.Concat(keys, make(record.Layout, len(a.Fields))), []error{}
+	for i, field := range a.Fields {
+		f, err := s.totals.Compile(field.Value, seen)
 		if err == nil && keys.Index(field.Name) >= 0 {
 			err = errors.New("is in `by`, and so is in the output already")
 		}
 		if errs = append(errs, definition.At(err, "fields", field.Name)); err == nil {
 			s.fields, output = append(s.fields, f), append(output, record.Field{Name: field.Name, Type: f.Type()})
+			if b.layout.Index(field.Name) < 0 && b.context.Index(field.Name) < 0 {
+				seen[len(keys)+i] = output[len(output)-1]
+			}
 		}
 	}
 	b.layout = output
@@ -115,20 +119,20 @@ func (a *aggregator) flush(w *Workspace, emit Emit) error {
 	var row []record.Value
 	for _, g := range a.groups {
 		var fault *record.Error
-		if row, fault = a.totals.AppendResults(append(row[:0], g.keys...), g.tallies); fault != nil {
+		row = append(append(row[:0], g.keys...), make([]record.Value, len(a.fields))...)
+		if row, fault = a.totals.AppendResults(row, g.tallies); fault != nil {
 			return fault.At(g.origin)
 		}
 		values, faults := out.add(len(g.keys)+len(a.fields), g.origin), len(w.Faults)
-		copy(values, g.keys)
 		w.Env.Row = row
 		w.frame.SetRecord(g.origin.Record)
 		for i, f := range a.fields {
 			var err error
-			if values[len(g.keys)+i], err = f.Eval(&w.Env); err != nil {
+			if row[len(g.keys)+i], err = f.Eval(&w.Env); err != nil {
 				w.Reject(err, g.origin, a.names[i])
 			}
 		}
-		if len(w.Faults) > faults {
+		if copy(values, row); len(w.Faults) > faults {
 			out.withdraw()
 		}
 		if out.full() {

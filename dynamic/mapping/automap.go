@@ -1,6 +1,7 @@
 package mapping
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -22,6 +23,9 @@ func (a *Automap) SetShort(text string) error { return a.Method.UnmarshalText([]
 
 func (a *Automap) bind(b *binder) error {
 	b.dropHidden()
+	if b.layout.Index("") >= 0 {
+		return errors.New(`a field of the source has no name, so it can't be paired; declare the schema's fields, or write a mapping`)
+	}
 	dictionary := new(automap.Dictionary)
 	if a.Method == automap.Recommended {
 		dictionary = automap.BuiltIn().With(strings.Join(a.Synonyms, "\n"))
@@ -50,7 +54,9 @@ func (a *Automap) bind(b *binder) error {
 		b.project(from)
 	}
 	for i, pair := range result.Pairs {
-		b.layout[i].Name = pair.Target
+		if b.layout[i].Name = pair.Target; pair.Source == "" {
+			b.layout[i].Type.Mark = record.MarkUnmatched
+		}
 	}
 	return nil
 }

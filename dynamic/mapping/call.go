@@ -28,7 +28,9 @@ func (b *binder) call(name string, with definition.Ordered[string]) error {
 		}
 	}
 	if called.Source == nil {
-		if err := b.fit(called.Input, with, "feed it in `with`", false); err != nil {
+		// Only an automap can tell the order of its input.
+		ordered := slices.ContainsFunc(called.Steps, func(s Step) bool { return s.Automap != nil })
+		if err := b.fit(called.Input, with, "feed it in `with`", ordered); err != nil {
 			return fmt.Errorf("the input of subflow %s: %w", name, err)
 		}
 	}

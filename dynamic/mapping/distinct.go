@@ -20,7 +20,7 @@ func (b *binder) distinct(sources []string) error {
 			sources = append(sources, naming(b.layout[i].Name))
 		}
 	}
-	keys, err := b.compileAll(sources)
+	keys, err := b.compileKeys(sources)
 	b.add(step{start: func(p *Progress) state { return &distinct{p, keys, map[string]struct{}{}} }})
 	return err
 }

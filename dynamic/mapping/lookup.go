@@ -88,7 +88,6 @@ type lookup struct {
 	parameters []*formula.Formula
 	query      Query
 	cache      map[string]*answer
-	cached     int // bytes
 }
 
 type answer struct {
@@ -97,9 +96,6 @@ type answer struct {
 }
 
 func (l *lookup) push(w *Workspace, in record.View, emit Emit) error {
-	if l.mustSpare(l.cached) {
-		l.spare, l.cached, l.cache = l.spare-int64(l.cached), 0, map[string]*answer{}
-	}
 	answers, err := l.ask(w, in)
 	if err != nil {
 		return err
@@ -147,16 +143,23 @@ func (l *lookup) ask(w *Workspace, in record.View) ([]*answer, error) {
 		return answers, nil
 	}
 	found, err := l.query.Fetch(l.Ctx, questions)
-	for i := 0; i < len(open) && err == nil; i++ {
+	if err != nil {
+		return nil, err
+	}
+	cost := mapEntryCost * len(open)
+	for i := range open {
 		open[i].rows = found[i]
-		cost := mapEntryCost
 		for _, values := range append([][]record.Value{open[i].parameters}, found[i]...) {
 			w.key = record.NewGroup(values).AppendBinary(w.key[:0])
 			cost += len(w.key) + 40*len(values)
 		}
-		l.cached, l.spare = l.cached+cost, l.spare+int64(cost)
 	}
-	return answers, err
+	return answers, l.hold(l, cost)
+}
+
+func (l *lookup) giveUp() error {
+	l.cache = map[string]*answer{}
+	return nil
 }
 
 func (l *lookup) fault(a *answer, found, remedy string) *record.Error {

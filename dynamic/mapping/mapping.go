@@ -5,6 +5,7 @@ package mapping
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"slices"
 
 	runctx "github.com/chute/chute/context"
@@ -62,7 +63,7 @@ type binder struct {
 	Surroundings
 	plan    *Plan
 	context record.Layout
-	// layout is that of the rows so far. A field without a name is there, but
+	// layout is that of the rows so far. A zero Field is there, but
 	// out of a subflow's sight: hiding a field costs nothing, and dropping it a copy.
 	layout  record.Layout
 	chain   []string
@@ -133,10 +134,21 @@ func (b *binder) compileAll(sources []string) ([]*formula.Formula, error) {
 	return formulas, errors.Join(errs...)
 }
 
-// visible lists the positions of the fields that have names.
+// compileKeys is compileAll for what tells records apart.
+func (b *binder) compileKeys(sources []string) ([]*formula.Formula, error) {
+	keys, err := b.compileAll(sources)
+	for i := 0; i < len(keys) && err == nil; i++ {
+		if reads := keys[i].Reads(); len(reads.Fields)+len(reads.Context) == 0 {
+			err = definition.At(fmt.Errorf("%s is the same for every record; name a field (to compare whole records, write `distinct: []`)", keys[i]), i)
+		}
+	}
+	return keys, err
+}
+
+// visible lists the positions of the fields that are not hidden.
 func (b *binder) visible() (positions []int) {
 	for i, field := range b.layout {
-		if field.Name != "" {
+		if field.Name != "" || field.Type.Kind != record.Null { // a key in JSON can be ""
 			positions = append(positions, i)
 		}
 	}

@@ -30,6 +30,8 @@ var (
 		"nosy":   "{input: {n: decimal}, output: {k: string}, steps: [map: {k: k}]}",
 		"wraps":  "{input: {n: decimal}, output: {k: string}, steps: [call: nosy]}",
 		"short":  "{input: {n: decimal}, output: {n: date}}",
+		"other":  "{input: {y: decimal}, output: {y: decimal}, vars: {top: {type: int, default: 7}}}",
+		"placed": "{input: {n: decimal, k: string}, output: {first: decimal, second: string}, steps: [automap: position]}",
 		"ping":   "{input: {n: decimal}, output: {n: decimal}, steps: [call: pong]}",
 		"pong":   "{input: {n: decimal}, output: {n: decimal}, steps: [call: ping]}",
 	}
@@ -148,6 +150,9 @@ func TestSteps(t *testing.T) {
 		{`{lookup: {query: q, with: {id: k}, missing: null}}, map: {name: 'name ?? "?"'}`, "a:1 b:1", "Alpha|?", 0},
 		{"{lookup: {query: q, with: {id: pan}}}", "a:1", `line 1: the lookup finds no row for id = "***"`, 0},
 		{"{call: double, with: {x: n + 1}}", "a:1", "4", 0},
+		{"call: placed", "a:3", "3, a", 0},
+		{"aggregate: {by: k, fields: {rows: count(), n: sum(n), total: sum(n), mean: total / rows}}", "a:1 b:5 a:2", "a, 2, 3, 3, 1.5|b, 1, 5, 5, 5", 0},
+		{`map: {"": k}`, "a:1", "a", 0},
 		{"call: outer", "a:3 b:0", "2|line 2, field y: ", 0},
 		{"{call: ratio, with: {x: n}}", "a:3", "2, 3", 0},
 		{"call: whole", "a:3.0 b:0 c:1.5", "3|line 3, field n: ", 1},
@@ -184,6 +189,10 @@ func TestMistakes(t *testing.T) {
 		"aggregate: {fields: {x: sum(n) + n}}":               "n differs among the records of a group",
 		"aggregate: {fields: {x: count() + sum(k)}}":         "count() + sum(k)\n",
 		"sort: [{by: n, order: up}]":                         `unknown order "up"`,
+		"distinct: true":                                     "true is the same for every record",
+		`sort: '"n"'`:                                        "is the same for every record",
+		`map: {"": k}, automap: duplicate`:                   "has no name",
+		"call: outer, call: other":                           "the var top has one default in subflow other and another elsewhere",
 		"call: doubel":                                       `did you mean "double"`,
 		"call: double":                                       "the input of subflow double: x: there is no such field; feed it in `with`",
 		"{call: double, with: {x: k}}":                       "is declared as decimal, but what it gets is string",
@@ -234,7 +243,7 @@ func TestASortOnDiskIsStable(t *testing.T) {
 	for i := range rows {
 		rows[i] = fmt.Sprintf("same long prefix %03d:%d", random.IntN(500), i)
 	}
-	plan, _ := bind(t, `{max_state: 64KiB, steps: [sort: k desc, map: {row: "k + ':' + string(n)"}]}`, nil)
+	plan, _ := bind(t, `{max_state: 64KiB, steps: [sort: k, sort: k desc, map: {row: "k + ':' + string(n)"}]}`, nil)
 	got, _, err := run(t, plan, rows, 700)
 	slices.SortStableFunc(rows, func(a, b string) int { return strings.Compare(b[:20], a[:20]) })
 	if err != nil || !slices.Equal(got, rows) {
@@ -253,5 +262,36 @@ func TestStateHasALimit(t *testing.T) {
 		if fault, ok := errors.AsType[*record.Error](err); !ok || !fault.Limit || !strings.Contains(fault.Remedy, "max_state") {
 			t.Errorf("%s gave %v", step, err)
 		}
+	}
+}
+
+func TestAnIdleSortLeavesItsRoomToTheOthers(t *testing.T) {
+	plan, _ := bind(t, "{max_state: 1MiB, steps: [sort: k]}", nil)
+	room, frame := &Room{Ctx: t.Context(), Dir: t.TempDir()}, new(runctx.Context).Frame(nil)
+	defer room.Close()
+	var w Workspace
+	w.Use(&frame)
+	origin := record.Origin{Line: 1, Record: 2, Byte: 3}
+	view := record.View{Batch: &record.Batch{Width: 3}, Rows: []int32{0}}
+	copy(view.Add(origin), []record.Value{{}, {}, record.NewString(strings.Repeat("x", 1000))})
+	idle, busy := plan.Start(room), plan.Start(room)
+	for _, progress := range slices.Concat(slices.Repeat([]*Progress{idle}, 1000), slices.Repeat([]*Progress{busy}, 5000)) {
+		if err := progress.Push(&w, view, nil); err != nil {
+			t.Fatal(err)
+		}
+	}
+	// Each run needs a buffer when they are merged.
+	if runs := len(busy.states[0].(*sorter).runs); runs > 6 {
+		t.Errorf("5 MB made %d runs", runs)
+	}
+	given := 0
+	err := idle.Flush(&w, func(out record.View) error {
+		if given += len(out.Rows); out.Origins[0] != origin {
+			t.Errorf("the origin became %#v", out.Origins[0])
+		}
+		return nil
+	})
+	if err != nil || given != 1000 {
+		t.Errorf("got %d rows, %v", given, err)
 	}
 }

@@ -27,9 +27,10 @@ type Room struct {
 	Ctx context.Context
 	Dir string // for what does not fit in memory; empty is the system's temporary folder
 
-	kept   int64 // bytes that have to stay in memory
-	spare  int64 // bytes that could be spilled or forgotten
-	onDisk scratch
+	kept    int64          // bytes that have to stay in memory
+	spare   int            // bytes that could be spilled or forgotten
+	holders map[holder]int // who has how many of those
+	onDisk  scratch
 }
 
 // Close frees what is on disk.
@@ -105,10 +106,34 @@ func (p *Progress) keep(bytes int, step string, origin record.Origin) error {
 	}).At(origin)
 }
 
-// mustSpare reports whether a step that has own bytes that it could do without should give them up.
-func (p *Progress) mustSpare(own int) bool {
-	const all, worthwhile = 32 << 20, 32 << 10
-	return p.spare > min(all, int64(p.plan.maxState)) && own > worthwhile
+// holder is a step with memory that it can do without.
+type holder interface{ giveUp() error }
+
+const maxSpare = 32 << 20
+
+// hold counts such memory. Past the limit every holder gives its own up, or one
+// that gets no more rows would leave the others ever less.
+func (p *Progress) hold(h holder, bytes int) error {
+	if p.holders == nil {
+		p.holders = map[holder]int{}
+	}
+	p.holders[h] += bytes
+	if p.spare += bytes; int64(p.spare) <= min(maxSpare, int64(p.plan.maxState)) {
+		return nil
+	}
+	for h := range p.holders {
+		p.forget(h)
+		if err := h.giveUp(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// forget stops counting a holder's memory.
+func (r *Room) forget(h holder) {
+	r.spare -= r.holders[h]
+	delete(r.holders, h)
 }
 
 // outbox gathers the rows that a step makes, and emits them in batches.

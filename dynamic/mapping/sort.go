@@ -49,7 +49,7 @@ func (b *binder) sort(given []SortKey) error {
 		sources[i] = key.By
 	}
 	b.dropHidden()
-	keys, err := b.compileAll(sources)
+	keys, err := b.compileKeys(sources)
 	width := len(b.layout)
 	b.add(step{start: func(p *Progress) state { return &sorter{Progress: p, given: given, keys: keys, width: width} }})
 	return err
@@ -65,7 +65,7 @@ type sorter struct {
 
 	data    []byte // each row's key, then its origin and values
 	entries []entry
-	runs    []*scratchRun
+	runs    []section
 }
 
 type entry struct {
@@ -76,6 +76,8 @@ type entry struct {
 const entrySize = 24
 
 func (s *sorter) push(w *Workspace, in record.View, _ Emit) error {
+	const step = 64 << 10 // of memory, between two counts of it
+	grown := 0
 	for _, row := range in.Rows {
 		w.Focus(in.Batch, row)
 		origin := in.Origins[row]
@@ -93,19 +95,21 @@ func (s *sorter) push(w *Workspace, in record.View, _ Emit) error {
 		var prefix [8]byte
 		copy(prefix[:], s.data[start:])
 		e := entry{prefix: binary.BigEndian.Uint64(prefix[:]), start: uint32(start), keySize: uint32(len(s.data) - start)}
-		s.data = binary.AppendUvarint(binary.AppendUvarint(s.data, uint64(origin.Line)), uint64(origin.Record))
+		for _, n := range [...]int64{origin.Line, origin.Record, origin.Byte} {
+			s.data = binary.AppendUvarint(s.data, uint64(n))
+		}
 		for _, value := range w.Env.Row {
 			s.data = value.AppendBinary(s.data)
 		}
 		e.total = uint32(len(s.data) - start)
-		s.entries, s.spare = append(s.entries, e), s.spare+int64(e.total)+entrySize
-		if s.mustSpare(len(s.data)) {
-			if err := s.spill(); err != nil {
+		if s.entries, grown = append(s.entries, e), grown+int(e.total)+entrySize; grown >= step {
+			if err := s.hold(s, grown); err != nil {
 				return err
 			}
+			grown = 0
 		}
 	}
-	return nil
+	return s.hold(s, grown)
 }
 
 func (s *sorter) split(e entry) (key, row []byte) {
@@ -123,7 +127,8 @@ func (s *sorter) sortEntries() {
 	})
 }
 
-func (s *sorter) spill() error {
+// giveUp writes the rows in memory out as one sorted run.
+func (s *sorter) giveUp() error {
 	s.sortEntries()
 	run, err := s.onDisk.write(s.Dir, func(yield func(key, row []byte) bool) {
 		for _, e := range s.entries {
@@ -132,11 +137,7 @@ func (s *sorter) spill() error {
 			}
 		}
 	})
-	s.runs, s.spare = append(s.runs, run), s.spare-int64(len(s.data)+entrySize*len(s.entries))
-	// A sorter that was not the only one may have no more rows coming.
-	if s.data, s.entries = s.data[:0], s.entries[:0]; s.spare > 0 {
-		s.data, s.entries = nil, nil
-	}
+	s.runs, s.data, s.entries = append(s.runs, run), nil, nil
 	return err
 }
 
@@ -144,10 +145,13 @@ func (s *sorter) flush(w *Workspace, emit Emit) error {
 	out := w.borrow()
 	defer w.giveBack(out)
 	give := func(row []byte) error {
-		line, n := binary.Uvarint(row)
-		number, m := binary.Uvarint(row[n:])
-		values := out.add(s.width, record.Origin{Line: int64(line), Record: int64(number)})
-		rest := append(out.batch.Arena.Bytes(len(row) - n - m)[:0], row[n+m:]...)
+		var origin record.Origin
+		for _, part := range [...]*int64{&origin.Line, &origin.Record, &origin.Byte} {
+			n, size := binary.Uvarint(row)
+			*part, row = int64(n), row[size:]
+		}
+		values := out.add(s.width, origin)
+		rest := append(out.batch.Arena.Bytes(len(row))[:0], row...)
 		var err error
 		for i := 0; i < len(values) && err == nil; i++ {
 			values[i], rest, err = record.ReadBinary(rest, &out.batch.Arena)
@@ -158,8 +162,9 @@ func (s *sorter) flush(w *Workspace, emit Emit) error {
 		}
 		return err
 	}
+	s.forget(s) // a later step must not make it give up the rows that it is reading
 	err := s.inOrder(give)
-	s.spare, s.data, s.entries, s.runs = s.spare-int64(len(s.data)+entrySize*len(s.entries)), nil, nil, nil
+	s.data, s.entries, s.runs = nil, nil, nil
 	if err != nil {
 		return err
 	}
@@ -168,10 +173,10 @@ func (s *sorter) flush(w *Workspace, emit Emit) error {
 
 func (s *sorter) inOrder(give func(row []byte) error) error {
 	if len(s.runs) > 0 {
-		if err := s.spill(); err != nil {
+		if err := s.giveUp(); err != nil {
 			return err
 		}
-		return merge(s.runs, give)
+		return s.onDisk.merge(s.runs, give)
 	}
 	s.sortEntries()
 	for _, e := range s.entries {
@@ -197,9 +202,10 @@ func (f *fronts) Pop() any {
 	return nil
 }
 
-func merge(runs []*scratchRun, give func(row []byte) error) error {
+func (s *scratch) merge(runs []section, give func(row []byte) error) error {
 	var open fronts
-	for _, run := range runs {
+	for _, written := range runs {
+		run := s.read(written)
 		if more, err := run.next(); err != nil {
 			return err
 		} else if more {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -144,6 +145,8 @@ func (s Subflows) allVars(d Definition) (definition.Ordered[Var], error) {
 				vars = append(vars, own)
 			} else if other := vars[at].Value.Type; other != own.Value.Type {
 				return nil, fmt.Errorf("the var %s is %s in subflow %s, and %s elsewhere; give it one type", own.Name, own.Value.Type, name, other)
+			} else if at >= len(d.Vars) && !reflect.DeepEqual(vars[at].Value.Default, own.Value.Default) {
+				return nil, fmt.Errorf("the var %s has one default in subflow %s and another elsewhere, but they share its value; rename one, or give both the same", own.Name, name)
 			}
 		}
 	}
