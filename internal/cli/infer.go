@@ -28,7 +28,7 @@ var inferKeys = definition.Ordered[string]{
 }
 
 func (a *app) inferCommand() *cobra.Command {
-	var format, dates string
+	var format, dates, lookAhead string
 	var options infer.Options
 	command := &cobra.Command{
 		Use:   "infer FILE",
@@ -45,6 +45,7 @@ a comment, with the field left as text.`,
 	flags.StringVar(&format, "from", "", "the sample's `format` (default: by its extension)")
 	flags.StringVar(&dates, "dates", "", "day-first or month-first, for dates that could be either")
 	flags.Int64Var(&options.Records, "records", 100_000, "how many records to look at; 0 is all")
+	flags.StringVar(&lookAhead, "look-ahead", "", "the `size` of JSON or XML that the fields are learnt from (default 4MiB)")
 	for _, key := range inferKeys {
 		flags.String(key.Name, "", key.Value)
 	}
@@ -63,7 +64,11 @@ a comment, with the field left as text.`,
 			}
 			return a.askOrder(field, example)
 		}
-		return a.infer(ctx, args[0], format, options)
+		keys := options.Keys
+		if lookAhead != "" { // which a schema with fields does not take
+			keys += fmt.Sprintf("look_ahead: %q\n", lookAhead)
+		}
+		return a.infer(ctx, args[0], format, keys, options)
 	})
 	return command
 }
@@ -74,7 +79,7 @@ func (a *app) askOrder(field, example string) infer.Order {
 	return map[string]infer.Order{"d": infer.DayFirst, "day": infer.DayFirst, "m": infer.MonthFirst, "month": infer.MonthFirst}[strings.ToLower(strings.TrimSpace(answer))]
 }
 
-func (a *app) infer(ctx context.Context, path, format string, options infer.Options) error {
+func (a *app) infer(ctx context.Context, path, format, keys string, options infer.Options) error {
 	in, err := a.openInput(path)
 	if err != nil {
 		return err
@@ -86,7 +91,7 @@ func (a *app) infer(ctx context.Context, path, format string, options infer.Opti
 		return usageError("the name %q does not show a format; say --from csv, xlsx, json, ndjson or xml", in.File.Name)
 	}
 	var given schemas.Definition
-	if _, err := definition.Read("the flags", fmt.Appendf(nil, "format: %q\n%s", format, options.Keys), &given, nil); err != nil {
+	if _, err := definition.Read("the flags", fmt.Appendf(nil, "format: %q\n%s", format, keys), &given, nil); err != nil {
 		return &exitError{exitUsage, err}
 	}
 	schema, err := formats.Compile(format, given)
