@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/chute/chute/definition"
 	"github.com/chute/chute/dynamic/mapping/automap"
 	"github.com/chute/chute/record"
 )
@@ -30,11 +31,7 @@ func (a *Automap) bind(b *binder) error {
 	if a.Method == automap.Recommended {
 		dictionary = automap.BuiltIn().With(strings.Join(a.Synonyms, "\n"))
 	}
-	target := b.Target
-	if len(b.chain) > 0 {
-		target = b.Subflows[b.chain[len(b.chain)-1]].outputLayout()
-	}
-	result := automap.Match(a.Method, b.layout, target, dictionary)
+	result := automap.Match(a.Method, b.layout, b.target(), dictionary)
 	if b.Paired != nil && len(b.chain) == 0 {
 		b.Paired(result)
 	}
@@ -61,10 +58,18 @@ func (a *Automap) bind(b *binder) error {
 	return nil
 }
 
-func (s *Subflow) outputLayout() (layout record.Layout) {
-	for _, field := range s.Output {
+// target is the fields that the steps being bound are to make, or nil if any will do.
+func (b *binder) target() record.Layout {
+	if len(b.chain) > 0 {
+		return layoutOf(b.Subflows[b.chain[len(b.chain)-1]].Output)
+	}
+	return b.Target
+}
+
+func layoutOf(declared definition.Ordered[Declared]) (layout record.Layout) {
+	for _, field := range declared {
 		kind, _ := record.KindNamed(field.Value.Type)
-		layout = append(layout, record.Field{Name: field.Name, Type: record.Type{Kind: kind}})
+		layout = append(layout, record.Field{Name: field.Name, Type: record.Type{Kind: kind, Sensitive: field.Value.Sensitive}})
 	}
 	return layout
 }

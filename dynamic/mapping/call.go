@@ -87,7 +87,7 @@ func (b *binder) fit(declared definition.Ordered[Declared], with definition.Orde
 		return err
 	}
 	if len(from) < len(declared) || ordered && !slices.IsSorted(from) {
-		if err := b.fields(formulas, false); err != nil {
+		if err := b.fields(formulas, false, layoutOf(declared)); err != nil {
 			return err
 		}
 		from = b.visible()

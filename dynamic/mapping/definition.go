@@ -44,8 +44,8 @@ type kind struct {
 // kinds is the one list of steps.
 func (s *Step) kinds() []kind {
 	return []kind{
-		{"map", len(s.Map) > 0, func() error { return checkValues(s.Map) }, func(b *binder) error { return b.fields(s.Map, false) }},
-		{"set", len(s.Set) > 0, func() error { return checkValues(s.Set) }, func(b *binder) error { return b.fields(s.Set, true) }},
+		{"map", len(s.Map) > 0, func() error { return checkValues(s.Map) }, func(b *binder) error { return b.fields(s.Map, false, b.target()) }},
+		{"set", len(s.Set) > 0, func() error { return checkValues(s.Set) }, func(b *binder) error { return b.fields(s.Set, true, b.target()) }},
 		{"filter", s.Filter != nil, func() error { return formula.CheckSyntax(*s.Filter) }, func(b *binder) error { return b.filter(*s.Filter) }},
 		{"distinct", s.Distinct != nil, func() error { return checkList(s.Distinct) }, func(b *binder) error { return b.distinct(s.Distinct) }},
 		{"sort", len(s.Sort) > 0, func() error { return checkSort(s.Sort) }, func(b *binder) error { return b.sort(s.Sort) }},

@@ -157,7 +157,7 @@ func (l *lookup) ask(w *Workspace, in record.View) ([]*answer, error) {
 	return answers, l.hold(l, cost)
 }
 
-func (l *lookup) giveUp() error {
+func (l *lookup) giveUp(bool) error {
 	l.cache = map[string]*answer{}
 	return nil
 }

@@ -32,6 +32,7 @@ var (
 		"short":  "{input: {n: decimal}, output: {n: date}}",
 		"other":  "{input: {y: decimal}, output: {y: decimal}, vars: {top: {type: int, default: 7}}}",
 		"placed": "{input: {n: decimal, k: string}, output: {first: decimal, second: string}, steps: [automap: position]}",
+		"secret": "{input: {x: {type: int, sensitive: true}}, output: {y: {type: int, sensitive: true}}, steps: [map: {y: x}]}",
 		"ping":   "{input: {n: decimal}, output: {n: decimal}, steps: [call: pong]}",
 		"pong":   "{input: {n: decimal}, output: {n: decimal}, steps: [call: ping]}",
 	}
@@ -150,6 +151,7 @@ func TestSteps(t *testing.T) {
 		{`{lookup: {query: q, with: {id: k}, missing: null}}, map: {name: 'name ?? "?"'}`, "a:1 b:1", "Alpha|?", 0},
 		{"{lookup: {query: q, with: {id: pan}}}", "a:1", `line 1: the lookup finds no row for id = "***"`, 0},
 		{"{call: double, with: {x: n + 1}}", "a:1", "4", 0},
+		{"{call: secret, with: {x: n}}", "a:1.5", `line 1, field x: "***" is not a whole number`, 0},
 		{"call: placed", "a:3", "3, a", 0},
 		{"aggregate: {by: k, fields: {rows: count(), n: sum(n), total: sum(n), mean: total / rows}}", "a:1 b:5 a:2", "a, 2, 3, 3, 1.5|b, 1, 5, 5, 5", 0},
 		{`map: {"": k}`, "a:1", "a", 0},

@@ -107,7 +107,10 @@ func (p *Progress) keep(bytes int, step string, origin record.Origin) error {
 }
 
 // holder is a step with memory that it can do without.
-type holder interface{ giveUp() error }
+type holder interface {
+	// giveUp frees it. The one that is being filled may keep its empty buffers.
+	giveUp(filling bool) error
+}
 
 const maxSpare = 32 << 20
 
@@ -121,12 +124,12 @@ func (p *Progress) hold(h holder, bytes int) error {
 	if p.spare += bytes; int64(p.spare) <= min(maxSpare, int64(p.plan.maxState)) {
 		return nil
 	}
-	for h := range p.holders {
-		p.forget(h)
-		if err := h.giveUp(); err != nil {
+	for each := range p.holders {
+		if err := each.giveUp(each == h); err != nil {
 			return err
 		}
 	}
+	p.spare, p.holders = 0, map[holder]int{h: 0}
 	return nil
 }
 

@@ -128,7 +128,7 @@ func (s *sorter) sortEntries() {
 }
 
 // giveUp writes the rows in memory out as one sorted run.
-func (s *sorter) giveUp() error {
+func (s *sorter) giveUp(filling bool) error {
 	s.sortEntries()
 	run, err := s.onDisk.write(s.Dir, func(yield func(key, row []byte) bool) {
 		for _, e := range s.entries {
@@ -137,7 +137,9 @@ func (s *sorter) giveUp() error {
 			}
 		}
 	})
-	s.runs, s.data, s.entries = append(s.runs, run), nil, nil
+	if s.runs, s.data, s.entries = append(s.runs, run), s.data[:0], s.entries[:0]; !filling {
+		s.data, s.entries = nil, nil
+	}
 	return err
 }
 
@@ -173,7 +175,7 @@ func (s *sorter) flush(w *Workspace, emit Emit) error {
 
 func (s *sorter) inOrder(give func(row []byte) error) error {
 	if len(s.runs) > 0 {
-		if err := s.giveUp(); err != nil {
+		if err := s.giveUp(false); err != nil {
 			return err
 		}
 		return s.onDisk.merge(s.runs, give)

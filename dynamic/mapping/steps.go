@@ -38,9 +38,10 @@ func (b *binder) filter(source string) error {
 type assignment struct {
 	name    string
 	formula *formula.Formula
-	copyOf  int // the input field that the formula merely names, or -1
-	to      int // in the output
-	shownAt int // where later formulas of the step see it, or -1
+	secret  bool // its target is sensitive, though what it is made from may not be
+	copyOf  int  // the input field that the formula merely names, or -1
+	to      int  // in the output
+	shownAt int  // where later formulas of the step see it, or -1
 }
 
 // fields is a map or set step. Its formulas see the record as it came in, and
@@ -80,7 +81,8 @@ func (b *binder) project(positions []int) {
 	}})
 }
 
-func (b *binder) fields(given definition.Ordered[Value], keepRest bool) error {
+// fields adds a map or set step, whose fields are meant for those of the same names in target.
+func (b *binder) fields(given definition.Ordered[Value], keepRest bool, target record.Layout) error {
 	scope := b.scope()
 	inputWidth := len(scope.Fields)
 	f := fields{keepRest: keepRest}
@@ -92,6 +94,9 @@ func (b *binder) fields(given definition.Ordered[Value], keepRest bool) error {
 	readsNewName := false
 	for _, entry := range given {
 		a := assignment{name: entry.Name, copyOf: -1, shownAt: -1}
+		if at := target.Index(entry.Name); at >= 0 {
+			a.secret = target[at].Type.HoldsSensitive()
+		}
 		field := record.Field{Name: entry.Name, Type: record.Type{Kind: record.Any}}
 		var err error
 		if a.formula, err = entry.Value.compile(scope); err != nil {
@@ -140,7 +145,10 @@ func (f *fields) apply(w *Workspace, in record.View) record.View {
 			if a.copyOf >= 0 {
 				values[a.to] = w.Env.Row[a.copyOf]
 			} else if values[a.to], err = a.formula.Eval(&w.Env); err != nil {
-				w.Reject(err, in.Origins[row], a.name)
+				if w.Reject(err, in.Origins[row], a.name); a.secret {
+					fault := w.Faults[len(w.Faults)-1]
+					fault.Value = record.Hide(fault.Value)
+				}
 			}
 			if f.scopeWidth > 0 && a.shownAt >= 0 {
 				widened[a.shownAt] = values[a.to]
