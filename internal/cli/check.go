@@ -36,9 +36,9 @@ func (a *app) checkCommand() *cobra.Command {
 	return a.reporting(&cobra.Command{
 		Use:   "check",
 		Short: "Check every definition, route and connection",
-		Long: `Type-check every definition and route, try the database and NATS, and count the
-files that wait in each folder. It exits 1 if there is a problem; a warning
-alone does not fail it.`,
+		Long: `Type-check every definition and route, try the database, NATS and each
+destination, and count the files that wait in each folder. It exits 1 if there
+is a problem; a warning alone does not fail it.`,
 		Args: arguments(),
 		RunE: interruptible(func(ctx context.Context, _ []string) error {
 			c := &checker{app: a}
@@ -88,11 +88,14 @@ func (c *checker) checkProject(ctx context.Context) {
 			c.checkFlow(ctx, s, f)
 		}
 		c.checkTriggers(ctx, s)
+		c.checkDestinations(ctx, s)
 		c.checkRuns(ctx, db.Ledger)
 		queues, err = db.Ledger.Queues(ctx)
 		c.judge("database", err, "")
 	}
-	c.checkNATS(ctx, p, queues)
+	if p.UsesQueues() {
+		c.checkNATS(ctx, p, queues)
+	}
 }
 
 func (c *checker) checkRoutes(ctx context.Context, s session) {

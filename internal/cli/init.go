@@ -39,7 +39,10 @@ func (a *app) initCommand() *cobra.Command {
 			if dir != "." {
 				a.out.line("  cd %s", dir)
 			}
-			a.out.line("  cp samples/* inbox/\n  chute run --once\n  chute runs list\n  chute tail")
+			a.out.line("  cp samples/* inbox/\n  chute run --once\n  chute runs list")
+			if p, err := project.Load(dir); err == nil && p.UsesQueues() {
+				a.out.line("  chute tail")
+			}
 			return nil
 		}),
 	}
@@ -77,7 +80,7 @@ func writeExample(ctx context.Context, name, dir string) (int, error) {
 		return 0, err
 	}
 	if _, err := os.Stat(filepath.Join(dir, ".gitignore")); errors.Is(err, fs.ErrNotExist) {
-		if err := os.WriteFile(filepath.Join(dir, ".gitignore"), []byte("# Partners' data stays out of git.\n/.chute/\n/inbox/\n"), 0o666); err != nil {
+		if err := os.WriteFile(filepath.Join(dir, ".gitignore"), []byte("# Partners' data stays out of git.\n/.chute/\n/inbox/\n/outbox/\n"), 0o666); err != nil {
 			return 0, err
 		}
 	}

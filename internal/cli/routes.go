@@ -163,6 +163,7 @@ flow's own choice. PARTNER '*' serves every partner that has no rows.`,
 	flags.String("mapping", "", "a mapping's `name`")
 	flags.String("target-schema", "", "the `name` of the schema that writes the messages")
 	flags.String("queue", "", "the queue's `name`, which can use {partner} and the like")
+	flags.String("destination", "", "a destination's `name`, instead of a queue")
 	flags.String("vars", "", "a `JSON` object of values for the mapping")
 	flags.Bool("enabled", true, "whether the route is used")
 	flags.String("source-schema", "", "the `name` of the schema that reads the partner's files")
@@ -176,6 +177,9 @@ flow's own choice. PARTNER '*' serves every partner that has no rows.`,
 		if i := slices.IndexFunc(present, func(r lookup.Route) bool { return r.Key() == route.Key() }); i >= 0 {
 			route = present[i]
 			route.Fault = ""
+		}
+		if flags.Changed("queue") != flags.Changed("destination") && flags.Lookup("queue").Value.String()+flags.Lookup("destination").Value.String() != "" {
+			route.Queue, route.Destination = "", "" // one replaces the other
 		}
 		for _, column := range lookup.Columns {
 			if flag := flags.Lookup(strings.ReplaceAll(column, "_", "-")); flag != nil && flag.Changed {

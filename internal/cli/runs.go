@@ -65,7 +65,7 @@ func (a *app) runsListCommand() *cobra.Command {
 	flags.StringVar((*string)(&filter.State), "state", "", "only those in this state")
 	flags.StringVar(&filter.Flow, "flow", "", "only this flow's")
 	flags.StringVar(&partner, "partner", "", "only those of this partner")
-	flags.StringVar(&filter.Queue, "queue", "", "only those with a delivery to this queue")
+	flags.StringVar(&filter.Queue, "queue", "", "only those with a delivery to this queue or destination")
 	flags.StringVar(&since, "since", "", "only those taken in the last 2h or 7d, or since a date or time like 2026-03-14")
 	flags.IntVar(&limit, "limit", 0, fmt.Sprintf("the most to list (default: %d on a terminal, otherwise all)", screenRuns))
 	command.RunE = a.withDatabase(project.LoadStores, func(ctx context.Context, s session, _ []string) (err error) {

@@ -39,9 +39,16 @@ func newDeliveryView(delivery ledger.Delivery, route lookup.Route) deliveryView 
 		return "route " + route.Label()
 	}
 	delivery.Partner, delivery.Queue = record.MaskCards(delivery.Partner), record.MaskCards(delivery.Queue)
-	return deliveryView{delivery, route, map[string]string{
+	delivery.FileName = record.MaskCards(delivery.FileName)
+	view := deliveryView{delivery, route, map[string]string{
 		"mapping": setBy(route.Mapping), "target_schema": setBy(route.TargetSchema), "queue": setBy(route.Queue), "schema": setBy(route.SourceSchema),
 	}}
+	if delivery.OfErrors {
+		view.SetBy["destination"] = "`errors`"
+	} else if delivery.Destination != "" {
+		view.SetBy["destination"] = setBy(route.Destination)
+	}
+	return view
 }
 
 func (a *app) runsShowCommand() *cobra.Command {
@@ -67,16 +74,27 @@ func (s session) viewRun(ctx context.Context, run ledger.Run) (runView, error) {
 		view.Deliveries = append(view.Deliveries, newDeliveryView(delivery, route))
 	}
 	holds, err := s.db.Ledger.Holds(ctx, run)
-	if view.Holds = append(view.Holds, holds...); err != nil || run.Faults == 0 {
+	if view.Holds = append(view.Holds, holds...); err != nil {
 		return view, err
 	}
-	shelf := report.NewShelf(s.ArchiveDir)
-	view.Report = shelf.Path(run.ID)
-	for fault, err := range shelf.Read(run.ID) {
-		if err != nil || len(view.Errors) == flow.MaxFaults {
-			return view, err
+	var reports []string
+	if run.Faults > 0 {
+		reports = append(reports, run.ID)
+	}
+	for _, delivery := range deliveries {
+		if view.Faults += delivery.Missed; delivery.Missed > 0 {
+			reports = append(reports, delivery.ID())
 		}
-		view.Errors = append(view.Errors, fault)
+	}
+	shelf := report.NewShelf(s.ArchiveDir)
+	for _, id := range reports {
+		view.Report = shelf.Path(id)
+		for fault, err := range shelf.Read(id) {
+			if err != nil || len(view.Errors) == flow.MaxFaults {
+				return view, err
+			}
+			view.Errors = append(view.Errors, fault)
+		}
 	}
 	return view, nil
 }
@@ -135,8 +153,14 @@ func (a *app) printDelivery(d deliveryView) {
 		t.row("source schema", d.Route.SourceSchema+", set by "+d.SetBy["schema"])
 	}
 	t.row("mapping", cmp.Or(d.Mapping, "none")+", set by "+d.SetBy["mapping"])
-	t.row("target schema", d.TargetSchema+", set by "+d.SetBy["target_schema"])
-	t.row("queue", d.Queue+", set by "+d.SetBy["queue"])
+	if d.TargetSchema != "" {
+		t.row("target schema", d.TargetSchema+", set by "+d.SetBy["target_schema"])
+	}
+	if d.Destination == "" {
+		t.row("queue", d.Queue+", set by "+d.SetBy["queue"])
+	} else {
+		t.row("destination", d.Destination+", set by "+d.SetBy["destination"])
+	}
 	if d.Route.Vars != "" {
 		t.row("vars", d.Route.Vars+", set by route "+d.Route.Label())
 	}
@@ -145,9 +169,15 @@ func (a *app) printDelivery(d deliveryView) {
 		records += fmt.Sprintf(", from record %d on", d.Start)
 	}
 	t.row("records", records)
-	if d.LastSeq > 0 {
+	switch {
+	case d.FileName != "" && d.Written == 0:
+		t.row("file", "none, as there is no record to write")
+	case d.FileName != "":
+		t.row("file", record.Safe(d.FileName))
+	case d.Destination != "":
+	case d.LastSeq > 0:
 		t.row("messages", fmt.Sprintf("%d, at stream sequences %d to %d", d.Messages, d.FirstSeq, d.LastSeq))
-	} else {
+	default:
 		t.row("messages", d.Messages)
 	}
 }

@@ -157,9 +157,16 @@ func (s session) tryPlain(ctx context.Context, f *project.Flow, file runctx.File
 	defer bar.stop()
 	job := flow.Job{
 		Run:     runctx.Run{ID: ulid.Make().String(), Flow: f.Name, Started: time.Now(), File: file},
-		Partner: o.partner, Content: bar.reading(content, "reading", file.Size), Samples: o.records,
+		Partner: o.partner, Content: bar.reading(content, "reading", file.Size), Samples: o.records, Tables: s.Tables(ctx),
 		Output: func(d *flow.Delivery) (flow.Sink, error) {
-			return flow.NewPacker(d, limit, func([]byte) error { return nil }), nil
+			drop := func([]byte) error { return nil }
+			switch {
+			case d.FileName != "":
+				return flow.NewPieces(d, drop), nil
+			case d.TablePin() != "":
+				return discard{}, nil
+			}
+			return flow.NewPacker(d, limit, drop), nil
 		},
 		Report: func(fault flow.Fault) error {
 			if len(t.Errors) < flow.MaxFaults {
@@ -192,10 +199,22 @@ func (t *trial) fill(result *flow.Result) {
 		}
 		for _, d := range partner.Deliveries {
 			one := trialDelivery{deliveryView: newDeliveryView(ledger.Delivery{
-				Number: int64(len(t.Deliveries) + 1), Partner: d.Context.Partner, Start: 1, Counts: d.Counts, Messages: d.Sink.(*flow.Packer).Messages,
+				Number: int64(len(t.Deliveries) + 1), Partner: d.Context.Partner, Start: 1, Counts: d.Counts,
 				Mapping: d.Context.Mapping, TargetSchema: d.Context.TargetSchema, Queue: d.Queue.Subject,
+				Destination: d.Context.Destination, FileName: d.FileName, OfErrors: d.ErrorsOf != nil,
 			}, d.Route)}
-			one.Preview, one.Exact = d.Preview()
+			if packer, ok := d.Sink.(*flow.Packer); ok {
+				one.Messages = packer.Messages
+			}
+			switch {
+			case d.ErrorsOf != nil:
+				one.Exact = true // its records are among the errors
+			case d.FileName != "" && d.Written > 0:
+				one.Preview = make([]string, 1)
+				one.Preview[0], one.Exact = d.PreviewDocument()
+			default:
+				one.Preview, one.Exact = d.Preview()
+			}
 			one.Stamps = d.Stamps
 			t.Deliveries = append(t.Deliveries, one)
 		}

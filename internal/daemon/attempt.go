@@ -37,7 +37,7 @@ func (a *attempt) discard() {
 }
 
 // read takes the file through the flow.
-func (a *attempt) read(ctx context.Context, routes lookup.Finder) (err error) {
+func (a *attempt) read(ctx context.Context, routes lookup.Finder, tables flow.Tables) (err error) {
 	if a.history, err = a.recall(ctx, a.run); err != nil {
 		return err
 	}
@@ -48,7 +48,7 @@ func (a *attempt) read(ctx context.Context, routes lookup.Finder) (err error) {
 		a.run.Start = 0 // a start that was refused must not count at the next retry
 	}
 	a.result, err = a.readArchived(ctx, a.flow.Flow, a.run, flow.Job{
-		Routes: routes, Start: a.start, Skip: a.history.skips, Output: a.output.open, Report: a.report.Add,
+		Routes: routes, Tables: tables, Start: a.start, Skip: a.history.skips, Output: a.output.open, Report: a.report.Add,
 	})
 	if err != nil {
 		return err
@@ -122,7 +122,7 @@ func (a *attempt) conclude(terms map[string]queue.Terms) (pass ledger.Pass, err 
 	if err == nil && (a.report.Faults > 0 || a.run.Version > 0) {
 		err = a.report.Save()
 	}
-	pass.Run.Schema, pass.Run.Faults, pass.Run.Rejected = a.result.Schema, a.report.Faults, a.result.Rejected+rejectedBefore
+	pass.Run.Schema, pass.Run.Faults, pass.Run.Rejected = a.result.Schema, a.report.Faults, a.result.Rejected+rejectedBefore+a.history.missed
 	if pass.Run.Records = a.result.Records; a.result.Records > 0 {
 		pass.Run.Records += a.start - 1
 	}
@@ -148,7 +148,7 @@ func (a *attempt) share(partner *flow.Partner, terms map[string]queue.Terms) (le
 		return held(ledger.HoldRoute, partner.Hold)
 	}
 	for _, made := range partner.Deliveries {
-		if a.history.sent[[2]string{partner.Key, made.Route.Name}] {
+		if a.history.sent[slot{partner.Key, made.Route.Name, made.ErrorsOf != nil}] {
 			continue
 		}
 		route, _ := json.Marshal(made.Route) // plain strings can't fail
@@ -158,8 +158,11 @@ func (a *attempt) share(partner *flow.Partner, terms map[string]queue.Terms) (le
 			Run: a.run.Seq, RunID: a.run.ID, File: a.run.File, Number: a.history.lastNumber,
 			PartnerKey: partner.Key, Partner: made.Context.Partner, Route: string(route), Definitions: a.pinHash, Start: a.start,
 			Mapping: made.Context.Mapping, TargetSchema: made.Context.TargetSchema, Queue: made.Queue.Subject,
-			Destination: made.Context.Destination, FileName: made.FileName,
+			Destination: made.Context.Destination, FileName: made.FileName, OfErrors: made.ErrorsOf != nil,
 			Counts: made.Counts, Messages: packed.part.Count(), Hash: packed.part.Hash(), FloorStore: term.Floor.Store, FloorSeq: term.Floor.Sequence,
+		}
+		if pin := made.TablePin(); pin != "" {
+			delivery.TablePin = ledger.PinHash(pin)
 		}
 		share.Deliveries = append(share.Deliveries, delivery)
 		if delivery.Messages == 0 {

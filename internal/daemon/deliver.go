@@ -42,7 +42,7 @@ type writer struct {
 
 	settings    *project.Destination // that destination was opened by
 	destination dynamic.Destination
-	closeIt     func()
+	misses      misses
 
 	compared       bool
 	epoch          uint64 // of the connection on which it last compared
@@ -102,7 +102,7 @@ func (ws *writers) wake(lane ledger.Lane) {
 	defer ws.mu.Unlock()
 	w := ws.byLane[lane]
 	if w == nil {
-		w = &writer{writers: ws, lane: lane}
+		w = &writer{writers: ws, lane: lane, misses: misses{reports: ws.reports}}
 		if ws.byLane[lane] = w; lane.Queue != "" {
 			w.queue = ws.broker.Queue(lane.Queue)
 		}
@@ -117,13 +117,15 @@ func (ws *writers) wake(lane ledger.Lane) {
 func (w *writer) run() {
 	for w.wanted() {
 		for more := true; more && w.ctx.Err() == nil; {
-			_ = w.outages.retry(w.ctx, "delivering to "+record.Safe(w.lane.String()), func() (err error) { // it fails only when ctx ends
+			_ = w.outages.retry(w.ctx, delivering(w.lane), func() (err error) { // it fails only when ctx ends
 				more, err = w.step(w.ctx)
 				return err
 			})
 		}
 	}
 }
+
+func delivering(lane ledger.Lane) string { return "delivering to " + record.Safe(lane.String()) }
 
 // wanted reports whether the writer was woken since it last asked, and otherwise retires it.
 func (w *writer) wanted() bool {

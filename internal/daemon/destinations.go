@@ -4,10 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 
 	"github.com/chute/chute/dynamic"
 	"github.com/chute/chute/dynamic/file"
+	"github.com/chute/chute/dynamic/table"
 	"github.com/chute/chute/internal/ledger"
 	"github.com/chute/chute/internal/project"
 	"github.com/chute/chute/record"
@@ -37,8 +39,14 @@ func (w *writer) toDestination(ctx context.Context, pending []ledger.Delivery) (
 	if taken, ok := errors.AsType[*file.TakenError](err); ok {
 		err = &refusal{taken.ID, taken.Error()}
 	}
+	if refused, ok := errors.AsType[*table.RefusedError](err); ok && refused.ID != "" {
+		err = &refusal{refused.ID, refused.Error()}
+	}
+	w.misses.discard()
 	if settings.IsFolder() {
 		w.mentionRenamed(ctx, pending[:len(receipts)])
+	} else if err := w.misses.count(pending[:len(receipts)]); err != nil {
+		return nil, err
 	}
 	return receipts, err
 }
@@ -52,19 +60,25 @@ func (w *writer) misfit(delivery ledger.Delivery) error {
 }
 
 func (w *writer) connect(settings *project.Destination) error {
-	w.disconnect()
-	destination, closeIt, err := settings.Open(&w.pools, w.db.Ledger)
+	if w.disconnect(); settings.IsFolder() {
+		opened, err := settings.Open(&w.pools)
+		if err == nil {
+			w.settings, w.destination = settings, &file.Destination{Folder: opened, Journal: w.db.Ledger, IfTaken: settings.IfTaken}
+		}
+		return err
+	}
+	opened, err := settings.OpenTable(table.Options{Rejected: w.misses.add, BeforeCommit: w.misses.save})
 	if err == nil {
-		w.settings, w.destination, w.closeIt = settings, destination, closeIt
+		w.settings, w.destination = settings, opened
 	}
 	return err
 }
 
 func (w *writer) disconnect() {
-	if w.closeIt != nil {
-		w.closeIt()
+	if closer, ok := w.destination.(io.Closer); ok {
+		closer.Close()
 	}
-	w.settings, w.closeIt = nil, nil
+	w.settings, w.destination = nil, nil
 }
 
 // mentionRenamed warns of files that gave way to another of their name.

@@ -13,10 +13,17 @@ import (
 type history struct {
 	deliveries []ledger.Delivery
 	lastNumber int64
-	sent       map[[2]string]bool // by partner key and route name
-	settled    map[string]bool    // partners with nothing left to send
-	held       map[string]bool    // partners whose hold has not been released
-	overlapped string             // the run that this one was held for overlapping
+	sent       map[slot]bool
+	missed     int64           // updates that found no row
+	settled    map[string]bool // partners with nothing left to send
+	held       map[string]bool // partners whose hold has not been released
+	overlapped string          // the run that this one was held for overlapping
+}
+
+// slot tells the deliveries of one pass apart.
+type slot struct {
+	partnerKey, route string
+	ofErrors          bool
 }
 
 func (d *Daemon) recall(ctx context.Context, run ledger.Run) (h history, err error) {
@@ -30,7 +37,7 @@ func (d *Daemon) recall(ctx context.Context, run ledger.Run) (h history, err err
 	if h.deliveries, err = d.db.Ledger.Deliveries(ctx, run); err != nil {
 		return h, err
 	}
-	h.sent, h.settled, h.held = map[[2]string]bool{}, map[string]bool{}, map[string]bool{}
+	h.sent, h.settled, h.held = map[slot]bool{}, map[string]bool{}, map[string]bool{}
 	for _, hold := range holds {
 		h.held[hold.PartnerKey] = !hold.Released
 		if hold.Kind == ledger.HoldGrown {
@@ -38,13 +45,13 @@ func (d *Daemon) recall(ctx context.Context, run ledger.Run) (h history, err err
 		}
 	}
 	for _, delivery := range h.deliveries {
-		h.lastNumber = delivery.Number
+		h.lastNumber, h.missed = delivery.Number, h.missed+delivery.Missed
 		route, err := delivery.PinnedRoute()
 		if err != nil {
 			return h, err
 		}
 		if delivery.State != ledger.Held && delivery.State != ledger.Replaced {
-			h.sent[[2]string{delivery.PartnerKey, route.Name}], h.settled[delivery.PartnerKey] = true, true
+			h.sent[slot{delivery.PartnerKey, route.Name, delivery.OfErrors}], h.settled[delivery.PartnerKey] = true, true
 		}
 	}
 	for _, delivery := range h.deliveries {
@@ -69,7 +76,7 @@ func (h history) contradiction(result *flow.Result, start int64) *record.Error {
 		records[partner.Key] = partner.Records
 	}
 	for _, delivery := range h.deliveries {
-		if now := records[delivery.PartnerKey]; h.settled[delivery.PartnerKey] && delivery.Start == start && delivery.Read != now {
+		if now := records[delivery.PartnerKey]; h.settled[delivery.PartnerKey] && !delivery.OfErrors && delivery.Start == start && delivery.Read != now {
 			return &record.Error{
 				Problem: fmt.Sprintf("%d records were sent as partner %s's, but today's schema and lookup key find %d, so chute can't tell what is unsent",
 					delivery.Read, delivery.Partner, now),

@@ -74,6 +74,13 @@ func (o *outages) leave(doing string, over bool) {
 	}
 }
 
+// has reports whether something is waiting out an outage.
+func (o *outages) has(doing string) bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.current[doing] != nil
+}
+
 // longerThan returns an outage that has lasted longer than patience, or nil.
 func (o *outages) longerThan(patience time.Duration) error {
 	o.mu.Lock()

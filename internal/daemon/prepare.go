@@ -95,10 +95,11 @@ func (p *preparer) examine(ctx context.Context, runs []ledger.Run, routes lookup
 	attempts := make([]*attempt, len(runs))
 	group, groupCtx := errgroup.WithContext(ctx)
 	group.SetLimit(runtime.GOMAXPROCS(0))
+	tables := p.tables(ctx)
 	for i, run := range runs {
 		attempts[i] = p.newAttempt(run, maxPayload)
 		defer attempts[i].discard()
-		group.Go(func() error { return attempts[i].read(groupCtx, routes) })
+		group.Go(func() error { return attempts[i].read(groupCtx, routes, tables) })
 	}
 	if err := group.Wait(); err != nil {
 		return nil, err

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/chute/chute/dynamic"
 	"github.com/chute/chute/internal/flow"
@@ -53,22 +54,28 @@ func (d *Daemon) remake(ctx context.Context, like ledger.Delivery) (map[string]s
 	if err != nil {
 		return nil, err
 	}
-	routes, wanted := pinnedRoutes{}, map[[2]string]ledger.Delivery{}
+	routes, wanted, tables := pinnedRoutes{}, map[slot]ledger.Delivery{}, map[string]string{}
 	for _, delivery := range deliveries {
-		alike := delivery.State == ledger.Pending && delivery.Definitions == like.Definitions && delivery.Start == like.Start
-		if delivery.ID() == like.ID() || alike && !d.shelf.Has(shelfKey(delivery)) {
-			route, err := delivery.PinnedRoute()
-			if err != nil {
-				return nil, err
-			}
-			routes[delivery.PartnerKey] = append(routes[delivery.PartnerKey], route)
-			wanted[[2]string{delivery.PartnerKey, route.Name}] = delivery
+		route, err := delivery.PinnedRoute()
+		if err != nil {
+			return nil, err
 		}
+		if delivery.TablePin != "" && (delivery.ID() == like.ID() || delivery.Destination != like.Destination) {
+			tables[delivery.Destination] = delivery.TablePin
+		}
+		alike := delivery.State == ledger.Pending && delivery.Definitions == like.Definitions && delivery.Start == like.Start
+		if delivery.ID() != like.ID() && (!alike || d.shelf.Has(shelfKey(delivery))) {
+			continue
+		}
+		if !slices.Contains(routes[delivery.PartnerKey], route) {
+			routes[delivery.PartnerKey] = append(routes[delivery.PartnerKey], route)
+		}
+		wanted[slot{delivery.PartnerKey, route.Name, delivery.OfErrors}] = delivery
 	}
 	out := d.spools.newOutput(func() (int, error) { return math.MaxInt, nil })
 	defer d.spools.release(out)
 	result, err := d.readPinned(ctx, run, like.Definitions, flow.Job{
-		Routes: routes, Start: like.Start, Output: out.open,
+		Routes: routes, Start: like.Start, Output: out.open, Tables: d.pinnedTables(ctx, tables),
 		Skip:   func(key string) bool { return routes[key] == nil },
 		Report: func(flow.Fault) error { return nil },
 	})
@@ -81,7 +88,7 @@ func (d *Daemon) remake(ctx context.Context, like ledger.Delivery) (map[string]s
 	}
 	for _, partner := range result.Partners {
 		for _, made := range partner.Deliveries {
-			key := [2]string{partner.Key, made.Route.Name}
+			key := slot{partner.Key, made.Route.Name, made.ErrorsOf != nil}
 			if packed := out.packed[made]; result.Failure == nil && packed.part.Hash() == wanted[key].Hash {
 				packed.id, packed.hash = wanted[key].ID(), wanted[key].Hash
 				delete(wanted, key)
@@ -91,7 +98,10 @@ func (d *Daemon) remake(ctx context.Context, like ledger.Delivery) (map[string]s
 	d.spools.offer(out, false)
 	unlike := map[string]string{}
 	for _, delivery := range wanted {
-		unlike[delivery.ID()] = reason
+		// One whose table was otherwise when it was prepared gets a reading of its own.
+		if delivery.TablePin == tables[delivery.Destination] {
+			unlike[delivery.ID()] = reason
+		}
 	}
 	// Other writers may have finished theirs meanwhile, and would not come back for them.
 	deliveries, err = d.db.Ledger.Deliveries(ctx, run)
@@ -116,6 +126,7 @@ func (d *Daemon) readPinned(ctx context.Context, run ledger.Run, hash string, jo
 			return &flow.Result{Failure: record.AsError(err)}, nil
 		}
 		f.Reach, pinned = d.latest.Load().Reach, f
+		pinned.(*flow.Flow).Reach = d.db.Reach(d.project.Dir)
 		d.pinnedFlows.Store(hash, pinned)
 	}
 	return d.readArchived(ctx, pinned.(*flow.Flow), run, job)

@@ -1,6 +1,7 @@
 package daemon
 
 import (
+	"math"
 	"sync"
 
 	"golang.org/x/sync/singleflight"
@@ -59,6 +60,9 @@ func (o *output) open(delivery *flow.Delivery) (flow.Sink, error) {
 	p := &packed{part: o.spool.NewPart(), output: o}
 	if o.packed[delivery] = p; delivery.FileName != "" {
 		return flow.NewPieces(delivery, p.part.Add), nil
+	}
+	if delivery.TablePin() != "" {
+		return flow.NewPacker(delivery, math.MaxInt, p.part.Add), nil
 	}
 	limit, err := o.maxPayload()
 	p.packer = flow.NewPacker(delivery, limit, p.part.Add)

@@ -1,6 +1,7 @@
 package flow
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -46,6 +47,7 @@ func (f *Flow) Check(partnerGiven bool) error {
 	case f.Lookup == nil:
 		_, err = f.newDelivery(in, lookup.NewRoute(f.Name, lookup.Anyone), sampleRun, "partner")
 	case f.Mapping != "":
+		in, _ = f.toward(in, f.Destination) // it asks no database
 		_, err = f.planFor(in, f.Placeholders)
 	}
 	return unlessUnknowable(err)
@@ -114,6 +116,26 @@ func (f *Flow) CheckRoutes(routes []lookup.Route, partnerGiven bool) error {
 	for _, route := range routes {
 		if err := f.checkRoute(newInput(schema.Layout()), route); err != nil {
 			errs = append(errs, fmt.Errorf("flow %s, route %s: %w", f.Name, route.Label(), err))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// CheckTables fits the flow's deliveries to its tables as they are now. routes may be of any flow.
+func (f *Flow) CheckTables(routes []lookup.Route, tables Tables) error {
+	if f.Lookup == nil {
+		routes = []lookup.Route{lookup.NewRoute(f.Name, lookup.Anyone)}
+	}
+	var errs []error
+	for _, route := range routes {
+		schema, err := f.Catalog.Source(cmp.Or(route.SourceSchema, f.Schema))
+		if err != nil || route.Flow != f.Name || !route.Enabled || f.Overwrite(route.Placeholders).Destination == "" {
+			continue
+		}
+		in := newInput(schema.Layout())
+		in.tables = tables
+		if err := f.checkRoute(in, route); err != nil {
+			errs = append(errs, fmt.Errorf("route %s: %w", route.Label(), err))
 		}
 	}
 	return errors.Join(errs...)

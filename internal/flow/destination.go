@@ -22,6 +22,8 @@ import (
 type Destination struct {
 	Folder bool   `json:"folder,omitempty"`
 	Name   string `json:"name,omitempty"` // the template of a folder's files
+	// Errors is the destination that gets a second delivery, of the stamped errors.
+	Errors string `json:"errors,omitempty"`
 	// Barred says why this flow may not deliver there, or is empty.
 	Barred string `json:"barred,omitempty"`
 }
@@ -67,8 +69,14 @@ func (f *Flow) readDestination(b *boundRoute, route lookup.Route) (err error) {
 	if b.placeholders.Queue != "" {
 		return errQueueAndDestination
 	}
-	if b.destination, err = f.destination(b.placeholders.Destination); err != nil || !b.destination.Folder {
+	if b.destination, err = f.destination(b.placeholders.Destination); err != nil {
 		return err
+	}
+	if !b.destination.Folder {
+		if b.placeholders.TargetSchema = ""; route.TargetSchema != "" || f.Lookup == nil && !f.ByExtension {
+			return errors.New("a table's columns are its schema; remove the target_schema")
+		}
+		return nil
 	}
 	if _, ok := formats.ByExtension(b.destination.Name); ok && f.ByExtension && route.TargetSchema == "" {
 		b.placeholders.TargetSchema = path.Ext(b.destination.Name)

@@ -29,9 +29,10 @@ type Flow struct {
 
 	conversion *Conversion // nil for a flow with triggers
 
-	keys   memo[string, *formula.Formula]
-	plans  memo[planKey, *plan]
-	routes memo[routeKey, *boundRoute]
+	keys     memo[string, *formula.Formula]
+	plans    memo[planKey, *plan]
+	routes   memo[routeKey, *boundRoute]
+	unmapped memo[struct{}, *Flow] // the flow that delivers stamped errors
 }
 
 // New returns a flow with its defaults filled in. Check looks deeper.
@@ -46,6 +47,7 @@ type Job struct {
 	Partner string // as the trigger names it, if it does
 	Content io.Reader
 	Routes  lookup.Finder // nil for a flow without a lookup
+	Tables  Tables        // nil for a project without table destinations
 
 	Start int64 // the first record to use; 0 is the same as 1
 	End   int64 // the first record not to use; 0 is none
@@ -69,7 +71,8 @@ type Fault struct {
 	// Stamped marks a record that a write strategy called an error. It fails nothing.
 	Stamped bool `json:"stamped,omitempty"`
 	// Row is that record, with the fields of its delivery's Layout.
-	Row []record.Value `json:"-"`
+	Row  []record.Value `json:"-"`
+	from *Delivery
 }
 
 // Result is what a pass found.
@@ -126,6 +129,7 @@ func (p *pass) open() (schemas.Source, error) {
 		return nil, err
 	}
 	p.input = newInput(source.Layout())
+	p.input.tables = p.job.Tables
 	_, p.sealed = source.(schemas.Sealed)
 	if len(p.input.layout) == 0 {
 		return nil, nil // an empty file, in a format that learns its fields from the file

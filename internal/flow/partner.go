@@ -40,12 +40,15 @@ type Delivery struct {
 	Queue   queue.Name // empty if the context names a destination
 	// FileName is the path below a folder destination, and otherwise empty.
 	FileName string
+	// ErrorsOf is the delivery whose stamped errors this one carries, or nil.
+	ErrorsOf *Delivery
 	Counts
 	Sink Sink
 	// Stamps are those of the first records, up to the job's Samples.
 	Stamps []Stamp
 
 	*boundRoute
+	rejects                      *rejects
 	conditionFrame, mappingFrame runctx.Frame
 	samples                      [][]record.Value
 	progress                     *mapping.Progress // nil unless a step must see rows in order
@@ -67,7 +70,7 @@ func (d *Delivery) Target() schemas.Target { return d.target }
 func (d *Delivery) Layout() record.Layout { return d.mapping.Output }
 
 // Repeatable reports whether the same file and definitions always give the same output.
-func (d *Delivery) Repeatable() bool { return !d.mapping.ReadsOutside }
+func (d *Delivery) Repeatable() bool { return !cmp.Or(d.ErrorsOf, d).mapping.ReadsOutside }
 
 // Fingerprint changes whenever the routes do.
 func Fingerprint(routes []lookup.Route) string {
@@ -225,6 +228,9 @@ func (f *Flow) newDelivery(in input, route lookup.Route, run runctx.Run, partner
 	d.conditionFrame, d.mappingFrame = d.Context.Frame(bound.vars.Values), d.Context.Frame(bound.mappingVars)
 	if f.conversion == nil {
 		err = bound.address(d)
+	}
+	if err == nil {
+		err = f.bindRejects(in, d)
 	}
 	return d, err
 }

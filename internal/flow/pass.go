@@ -47,6 +47,9 @@ func (p *pass) report(fault Fault) error {
 	}
 	if fault.Stamped {
 		p.stamped = true
+		if err := p.reject(fault); err != nil {
+			return err
+		}
 		return p.job.Report(fault)
 	}
 	p.result.Faults++
@@ -71,6 +74,7 @@ func (p *pass) finish(err error) (*Result, error) {
 		if partner.skipped {
 			used -= partner.Records
 		}
+		partner.Deliveries = withRejects(partner.Deliveries)
 		for _, delivery := range partner.Deliveries {
 			if err == nil && r.Failure == nil {
 				err = delivery.Sink.Close()

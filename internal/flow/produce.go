@@ -111,7 +111,7 @@ func (w *worker) encode(p *piece, view record.View) {
 			stamped := &record.Error{Problem: message}
 			w.faults = append(w.faults, Fault{
 				Error: stamped.At(origin), PartnerKey: p.partner.Key, Route: w.routeLabel(d),
-				Stamped: true, Row: record.NewGroup(values).Clone().Items(),
+				Stamped: true, from: d, Row: record.NewGroup(values).Clone().Items(),
 			})
 			if acting == nil {
 				continue

@@ -19,10 +19,12 @@ import (
 type input struct {
 	layout    record.Layout
 	signature string
+	tables    Tables // nil while no database may be asked
+	table     string // the pin of the one that a route writes to; see toward
 }
 
 func newInput(layout record.Layout) input {
-	return input{layout, string(appendSignature(nil, record.GroupOf(layout)))}
+	return input{layout: layout, signature: string(appendSignature(nil, record.GroupOf(layout)))}
 }
 
 func appendSignature(dst []byte, t record.Type) []byte {
@@ -46,18 +48,24 @@ type plan struct {
 	target  schemas.Target
 }
 
-type planKey struct{ input, mapping, target string }
+type planKey struct{ input, mapping, target, table string }
 
 func (f *Flow) planFor(in input, placeholders runctx.Placeholders) (*plan, error) {
-	return f.plans.get(planKey{in.signature, placeholders.Mapping, placeholders.TargetSchema}, func() (*plan, error) {
+	return f.plans.get(planKey{in.signature, placeholders.Mapping, placeholders.TargetSchema, in.table}, func() (*plan, error) {
 		var p plan
 		var err error
-		if p.schema, err = f.Catalog.Schema(placeholders.TargetSchema); err != nil {
+		if p.schema, err = f.targetSchema(in, placeholders.TargetSchema); err != nil {
 			return nil, err
+		}
+		if in.table == unknownTable && f.Catalog.automaps(placeholders.Mapping) {
+			return nil, mapping.ErrNeedsOutside
 		}
 		around, then := f.surroundings(p.schema)
 		if p.mapping, err = f.Catalog.BindMapping(placeholders.Mapping, in.layout, around, then...); err != nil {
 			return nil, err
+		}
+		if in.table == unknownTable {
+			return nil, mapping.ErrNeedsOutside
 		}
 		given, giver := p.mapping.Output, "the source's fields"
 		if placeholders.Mapping != "" {
@@ -93,20 +101,26 @@ type boundRoute struct {
 	condition    *formula.Formula // nil takes every record
 	queue        runctx.Template
 	destination  Destination
+	tablePin     string
 	fileName     runctx.Template
 }
 
 type routeKey struct {
-	input string
-	route lookup.Route
+	input, table string
+	route        lookup.Route
 }
 
 func (f *Flow) bindRoute(in input, route lookup.Route) (*boundRoute, error) {
-	return f.routes.get(routeKey{in.signature, route}, func() (*boundRoute, error) {
+	in, err := f.toward(in, f.Overwrite(route.Placeholders).Destination)
+	if err != nil {
+		return nil, err
+	}
+	return f.routes.get(routeKey{in.signature, in.table, route}, func() (*boundRoute, error) {
 		b, err := f.readRoute(route)
 		if err != nil {
 			return nil, err
 		}
+		b.tablePin = in.table
 		if route.Condition != "" {
 			scope := formula.Scope{Fields: in.layout, Context: runctx.Layout(b.vars.Layout)}
 			if b.condition, err = formula.CompileCondition(route.Condition, scope); err != nil {
@@ -156,7 +170,7 @@ func (f *Flow) readRoute(route lookup.Route) (b *boundRoute, err error) {
 	if b.queue, err = runctx.ParseTemplate(b.placeholders.Queue); err != nil {
 		return nil, fmt.Errorf("its queue: %w", err)
 	}
-	if err = f.Catalog.HasMapping(b.placeholders.Mapping); err == nil {
+	if err = f.Catalog.HasMapping(b.placeholders.Mapping); err == nil && b.placeholders.TargetSchema != "" {
 		_, err = f.Catalog.Schema(b.placeholders.TargetSchema)
 	}
 	return b, err

@@ -37,6 +37,8 @@ type Delivery struct {
 	OfErrors     bool   `db:"of_errors" json:"of_errors,omitempty"`
 	FileName     string `db:"file_name" json:"file,omitempty"`
 	Stage        string `db:"stage" json:"-"`
+	TablePin     string `db:"table_pin" json:"-"`
+	Missed       int64  `db:"missed" json:"missed,omitempty"`
 	flow.Counts
 	Messages   int64  `db:"messages" json:"messages"`
 	Hash       string `db:"hash" json:"hash"`
@@ -79,10 +81,10 @@ const selectDeliveries = "SELECT d.*, r.id AS run_id, r.file FROM chute_deliveri
 
 func (s *script) insert(d Delivery) {
 	s.exec(`INSERT INTO chute_deliveries (run, number, state, partner_key, partner, route, definitions, start_record, in_order,
-		mapping, target_schema, queue, destination, of_errors, file_name, read_count, filtered, rejected, written, messages, hash, floor_store, floor_seq)
-		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+		mapping, target_schema, queue, destination, of_errors, file_name, table_pin, read_count, filtered, rejected, written, messages, hash, floor_store, floor_seq)
+		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
 		d.Run, d.Number, d.State, d.PartnerKey, d.Partner, d.Route, d.Definitions, d.Start, d.InOrder,
-		d.Mapping, d.TargetSchema, d.Queue, d.Destination, d.OfErrors, d.FileName,
+		d.Mapping, d.TargetSchema, d.Queue, d.Destination, d.OfErrors, d.FileName, d.TablePin,
 		d.Read, d.Filtered, d.Rejected, d.Written, d.Messages, d.Hash, d.FloorStore, d.FloorSeq)
 }
 
@@ -104,6 +106,17 @@ func (l *Ledger) LastDone(ctx context.Context, queue string, before int64) (deli
 	ok, err = found(l.db.Get(ctx, &delivery, selectDeliveries+
 		"WHERE d.messages > 0 AND d.queue = ? AND d.state = 'done' AND d.destination = '' AND d.place < ? ORDER BY d.place DESC LIMIT 1", queue, before))
 	return delivery, ok, err
+}
+
+// LastTable returns the structure that a table had for its newest delivery, or nothing.
+func (l *Ledger) LastTable(ctx context.Context, destination string) (pin string, err error) {
+	for _, state := range []State{Pending, Done} {
+		if ok, err := found(l.db.Get(ctx, &pin, `SELECT body FROM chute_definitions WHERE hash = (SELECT table_pin FROM chute_deliveries
+			WHERE messages > 0 AND queue = '' AND state = ? AND destination = ? ORDER BY place DESC LIMIT 1)`, state, destination)); ok || err != nil {
+			return pin, err
+		}
+	}
+	return "", nil
 }
 
 // Queues lists every queue that was ever given messages. It hops along the
@@ -129,16 +142,18 @@ func (l *Ledger) Lanes(ctx context.Context) (lanes []Lane, err error) {
 	return lanes, err
 }
 
-// Finish records the receipts of the first deliveries, and returns the runs that are now at rest.
+// Finish records the receipts of the first deliveries, with their Missed, and returns the runs that are now at rest.
 func (l *Ledger) Finish(ctx context.Context, deliveries []Delivery, receipts []dynamic.Receipt) (resting []Run, err error) {
 	err = l.write(ctx, func(s *script) {
 		for i, receipt := range receipts {
-			if s.exec("UPDATE chute_deliveries SET state = 'done', store = ?, first_seq = ?, last_seq = ? WHERE place = ? AND state = 'pending'",
-				receipt.Store, receipt.First, receipt.Last, deliveries[i].Place) == 0 {
+			missed := deliveries[i].Missed
+			if s.exec(`UPDATE chute_deliveries SET state = 'done', store = ?, first_seq = ?, last_seq = ?,
+				missed = ?, rejected = rejected + ?, written = written - ? WHERE place = ? AND state = 'pending'`,
+				receipt.Store, receipt.First, receipt.Last, missed, missed, missed, deliveries[i].Place) == 0 {
 				continue
 			}
 			run := s.load(deliveries[i].Run)
-			run.Pending--
+			run.Pending, run.Rejected = run.Pending-1, run.Rejected+missed
 			if s.save(&run); run.State != Working {
 				resting = append(resting, run)
 			}

@@ -8,10 +8,10 @@ import (
 	"strings"
 
 	"github.com/chute/chute/definition"
-	"github.com/chute/chute/dynamic"
 	"github.com/chute/chute/dynamic/file"
 	"github.com/chute/chute/folder"
 	"github.com/chute/chute/internal/flow"
+	"github.com/chute/chute/sqldb"
 )
 
 // Destination is a folder or a table of chute.yaml.
@@ -20,6 +20,10 @@ type Destination struct {
 	Key    []string      `yaml:"key"`
 	Errors string        `yaml:"errors"`
 	file.Settings
+
+	place      sqldb.Place
+	errorTable sqldb.Name // in place's database
+	errorsTo   string     // or else the destination that gets the errors
 }
 
 // SetShort lets an address alone stand for its destination.
@@ -29,20 +33,14 @@ func (d *Destination) SetShort(text string) error {
 }
 
 // IsFolder tells a folder from a table.
-func (d *Destination) IsFolder() bool {
-	scheme, _, found := strings.Cut(string(d.To), ":")
-	return !found || scheme != "sqlite" && scheme != "postgres" && scheme != "postgresql"
-}
+func (d *Destination) IsFolder() bool { return !sqldb.IsPlace(string(d.To)) }
 
 // String is the destination's address, without secrets.
 func (d *Destination) String() string {
-	return d.Dir()
-}
-
-// Open contacts nobody. The caller calls closeIt when it has finished.
-func (d *Destination) Open(pools *folder.Pools, journal file.Journal) (_ dynamic.Destination, closeIt func(), err error) {
-	opened, err := d.Settings.Open(pools)
-	return &file.Destination{Folder: opened, Journal: journal, IfTaken: d.IfTaken}, func() {}, err
+	if d.IsFolder() {
+		return d.Dir()
+	}
+	return d.place.String()
 }
 
 func (p *Project) addDestinations(given definition.Ordered[Destination]) error {
@@ -57,6 +55,12 @@ func (p *Project) addDestinations(given definition.Ordered[Destination]) error {
 			err = errors.New("a destination's name is made of letters, digits, _ and -")
 		}
 		errs = append(errs, definition.At(err, entry.Name))
+	}
+	if err := errors.Join(errs...); err != nil {
+		return err
+	}
+	for _, entry := range given {
+		errs = append(errs, definition.At(p.resolveErrors(p.Destinations[entry.Name]), entry.Name, "errors"))
 	}
 	return errors.Join(errs...)
 }
@@ -81,13 +85,11 @@ func (p *Project) resolveDestination(d *Destination) error {
 	return nil
 }
 
-func (p *Project) resolveTable(d *Destination) error { return nil }
-
 // forFlows is what flows may know of the destinations.
 func (p *Project) forFlows() map[string]flow.Destination {
 	known := map[string]flow.Destination{}
 	for name, d := range p.Destinations {
-		known[name] = flow.Destination{Folder: d.IsFolder(), Name: d.Name}
+		known[name] = flow.Destination{Folder: d.IsFolder(), Name: d.Name, Errors: d.errorsTo}
 	}
 	return known
 }

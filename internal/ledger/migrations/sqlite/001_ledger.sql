@@ -55,6 +55,8 @@ CREATE TABLE chute_deliveries (
     destination   TEXT NOT NULL,                 -- instead of a queue
     of_errors     BOOLEAN NOT NULL,              -- it carries the route's error records
     file_name     TEXT NOT NULL,                 -- below a folder destination
+    table_pin     TEXT NOT NULL,                 -- a table's structure, in chute_definitions
+    missed        BIGINT NOT NULL DEFAULT 0,     -- updates that found no row; they count as rejected
     stage         TEXT NOT NULL DEFAULT '',      -- of a file: staged or published; refused if none of it was taken
     read_count    BIGINT NOT NULL,
     filtered      BIGINT NOT NULL,
