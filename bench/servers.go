@@ -35,7 +35,8 @@ func serverWorkloads(o options) []workload {
 			columns: rateColumns("MB/s", func(job) int { return o.megabytes }),
 			contestants: []contestant{
 				{name: "chute", method: downloading(delay, chuteDownload), note: "from its start until the file is hashed, synced and in the ledger"},
-				{name: "sftp", baseline: true, method: downloading(delay, sftpDownload), note: "neither hashed nor synced"},
+				{name: "sftp", baseline: true, method: downloading(delay, sftpDownload()), note: "neither hashed nor synced"},
+				{name: "sftp -f", baseline: true, method: downloading(delay, sftpDownload("-f")), note: "synced, but not hashed"},
 			},
 		}
 	}
@@ -140,8 +141,11 @@ func (p *partnerServer) runUntil(ctx context.Context, text string, longer time.D
 	return daemon.stop()
 }
 
-// downloading has fetch get a file of noise, and checks the SHA-256 that it returns.
-func downloading(delay time.Duration, fetch func(context.Context, *partnerServer, string) (usage, string, error)) method {
+// fetch downloads a file, and returns the SHA-256 of its copy.
+type fetch func(ctx context.Context, p *partnerServer, source string) (usage, string, error)
+
+// downloading has a file of noise fetched, and checks the copy.
+func downloading(delay time.Duration, fetch fetch) method {
 	return func(ctx context.Context, t *trial) (m measurement, err error) {
 		p, err := t.startPartner(ctx)
 		if err != nil {
@@ -197,19 +201,21 @@ func chuteDownload(ctx context.Context, p *partnerServer, source string) (u usag
 	return u, sum, err
 }
 
-func sftpDownload(ctx context.Context, p *partnerServer, source string) (u usage, sum string, err error) {
-	host, port, _ := net.SplitHostPort(p.address)
-	known := knownhosts.Line([]string{p.address}, p.sshd.HostKeys[0]) + "\n"
-	if err := errors.Join(p.find("sftp", "sftp"), os.WriteFile(p.path("known_hosts"), []byte(known), 0o600)); err != nil {
-		return u, "", err
+func sftpDownload(flags ...string) fetch {
+	return func(ctx context.Context, p *partnerServer, source string) (u usage, sum string, err error) {
+		host, port, _ := net.SplitHostPort(p.address)
+		known := knownhosts.Line([]string{p.address}, p.sshd.HostKeys[0]) + "\n"
+		if err := errors.Join(p.find("sftp", "sftp"), os.WriteFile(p.path("known_hosts"), []byte(known), 0o600)); err != nil {
+			return u, "", err
+		}
+		options := strings.Fields("-q -F none -o BatchMode=yes -o IdentitiesOnly=yes -o UserKnownHostsFile=./known_hosts")
+		args := append(append(options, flags...), "-i", p.sshd.KeyFile, "-P", port, p.sshd.User+"@"+host+":"+source, p.output())
+		if u, err = p.run(ctx, command{program: "sftp", args: args}); err != nil {
+			return u, "", err
+		}
+		sum, err = hashFile(p.output())
+		return u, sum, err
 	}
-	options := strings.Fields("-q -F none -o BatchMode=yes -o IdentitiesOnly=yes -o UserKnownHostsFile=./known_hosts")
-	args := append(options, "-i", p.sshd.KeyFile, "-P", port, p.sshd.User+"@"+host+":"+source, p.output())
-	if u, err = p.run(ctx, command{program: "sftp", args: args}); err != nil {
-		return u, "", err
-	}
-	sum, err = hashFile(p.output())
-	return u, sum, err
 }
 
 func writeNoise(name string, size int64) error {
