@@ -5,5 +5,5 @@ import "embed"
 
 // Files has one folder for each example.
 //
-//go:embed ach allowance cards mainframe response
+//go:embed ach allowance cards mainframe orders response
 var Files embed.FS

@@ -5,9 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -19,20 +17,17 @@ import (
 
 const queryTimeout = time.Minute
 
-// Literals, quoted names, comments and casts are matched too, so as to be passed over.
-var keyParameter = regexp.MustCompile(`'[^']*'|"[^"]*"|--.*|/\*(?s:.*?)\*/|::|:key\b`)
-
 // Statement is the users' query, with :key made a bound parameter.
 type Statement struct{ text string }
 
 // ParseStatement reads the users' query.
 func ParseStatement(query string) (Statement, error) {
 	// SQLite takes PostgreSQL's numbered parameters as well.
-	text := keyParameter.ReplaceAllStringFunc(query, func(match string) string {
-		if match == ":key" {
+	text := sqldb.ReplaceParameters(query, func(name string) string {
+		if name == "key" {
 			return "$1"
 		}
-		return match
+		return ":" + name
 	})
 	if text == query {
 		return Statement{}, errors.New("the query must use :key, outside quotes, as in: WHERE code = :key")
@@ -82,13 +77,13 @@ func (q Query) rows(ctx context.Context, key string) ([]Route, error) {
 	if err != nil {
 		return nil, err
 	}
-	routes, err := scanRoutes(rows, base)
+	routes, err := scanRoutes(rows, q.DB.Address.Dialect, base)
 	arrange(routes)
 	return routes, err
 }
 
 // scanRoutes reads and closes rows. Columns that are not a route's become vars.
-func scanRoutes(rows *sqlx.Rows, base Route) ([]Route, error) {
+func scanRoutes(rows *sqlx.Rows, dialect sqldb.Dialect, base Route) ([]Route, error) {
 	defer rows.Close()
 	columns, err := rows.ColumnTypes()
 	if err != nil {
@@ -102,7 +97,7 @@ func scanRoutes(rows *sqlx.Rows, base Route) ([]Route, error) {
 		}
 		route, extra := base, map[string]any{}
 		for i, column := range columns {
-			value := plainValue(values[i], column.DatabaseTypeName())
+			value := plainValue(values[i], sqldb.NewColumn(dialect, column.Name(), column.DatabaseTypeName()))
 			if name := strings.ToLower(column.Name()); !slices.Contains(Columns, name) {
 				extra[column.Name()] = value
 			} else if value != nil {
@@ -118,33 +113,25 @@ func scanRoutes(rows *sqlx.Rows, base Route) ([]Route, error) {
 }
 
 // plainValue turns a driver's value into one that JSON keeps exactly.
-func plainValue(value any, columnType string) any {
-	switch value := value.(type) {
-	case []byte:
-		switch columnType {
-		case "NUMERIC":
-			return json.Number(value)
-		case "JSON", "JSONB":
-			return jsonText(value)
+func plainValue(given any, column sqldb.Column) any {
+	value, err := column.Read(given)
+	if err != nil { // SQLite holds anything anywhere, and a var can be text
+		if text, ok := given.([]byte); ok {
+			return string(text)
 		}
-		return string(value)
-	case float64:
-		return json.Number(strconv.FormatFloat(value, 'f', -1, 64))
-	case time.Time:
-		switch columnType {
-		case "DATE":
-			return value.Format(time.DateOnly)
-		case "TIME":
-			return value.Format("15:04:05.999999999")
-		case "TIMESTAMP", "DATETIME":
-			if _, offset := value.Zone(); offset == 0 {
-				return value.Format("2006-01-02T15:04:05.999999999")
-			}
-		}
-		return value.Format(time.RFC3339Nano)
-	default:
-		return value
+		return given
 	}
+	switch kind := value.Kind(); {
+	case kind == record.Null:
+		return nil
+	case kind == record.Bool:
+		return value.Bool()
+	case kind.IsNumber():
+		return json.Number(value.String())
+	case column.Storage == sqldb.Parsed && strings.HasPrefix(column.Declared, "JSON"):
+		return jsonText(value.Text())
+	}
+	return value.String()
 }
 
 // jsonText is a JSON column: text as a route's column, and itself as a var.

@@ -71,7 +71,7 @@ func (t *Table) List(ctx context.Context) ([]Route, error) {
 	if err != nil {
 		return nil, err
 	}
-	routes, err := scanRoutes(rows, Route{})
+	routes, err := scanRoutes(rows, t.db.Address.Dialect, Route{})
 	slices.SortFunc(routes, func(a, b Route) int { return a.Key().compare(b.Key()) })
 	return routes, err
 }

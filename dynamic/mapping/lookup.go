@@ -10,6 +10,7 @@ import (
 	"github.com/chute/chute/definition"
 	"github.com/chute/chute/formula"
 	"github.com/chute/chute/record"
+	"github.com/chute/chute/sqldb"
 )
 
 // Outside is the databases and files that a project lets its mappings read.
@@ -42,6 +43,12 @@ func (l *Lookup) check() error {
 	errs := []error{definition.At(checkFields(l.With), "with")}
 	if l.Query == "" {
 		errs = append(errs, errors.New("needs a query, like: SELECT name FROM customers WHERE id = :id"))
+	}
+	// A mapping's text is pinned in the ledger.
+	if address, err := sqldb.ParseAddress(l.Database, ""); err != nil && l.Database != "" && !strings.Contains(l.Database, "${") {
+		errs = append(errs, definition.At(err, "database"))
+	} else if address.HasPassword() {
+		errs = append(errs, definition.At(errors.New("must not hold a password; put the whole URL in a variable, and write ${NAME}"), "database"))
 	}
 	if choices := []string{"error", "null"}; l.Missing != "" && !slices.Contains(choices, l.Missing) {
 		errs = append(errs, definition.At(definition.Unknown("value", l.Missing, choices), "missing"))

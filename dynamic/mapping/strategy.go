@@ -44,6 +44,8 @@ func (a *Action) UnmarshalText(text []byte) error {
 type WriteStrategy struct {
 	Rules     []Rule `yaml:"rules"`
 	Otherwise Action `yaml:"otherwise"`
+	// Drop is the fields that only the rules need, such as a column of operation codes.
+	Drop []string `yaml:"drop"`
 }
 
 // Rule is one rule of a WriteStrategy.
@@ -113,7 +115,20 @@ func (s *WriteStrategy) bind(b *binder) error {
 		w.rows = kept
 		return record.View{Batch: out, Rows: kept}
 	}})
-	return errors.Join(errs...)
+	return errors.Join(append(errs, definition.At(b.drop(s.Drop), "drop"))...)
+}
+
+func (b *binder) drop(names []string) error {
+	for _, name := range names {
+		if b.layout.Index(name) < 0 {
+			return definition.Unknown("field", name, b.layout.Names())
+		}
+	}
+	kept := slices.DeleteFunc(b.visible(), func(at int) bool { return slices.Contains(names, b.layout[at].Name) })
+	if len(kept) < len(b.layout) {
+		b.project(kept)
+	}
+	return nil
 }
 
 // firstThatHolds is len(conditions) if none does.

@@ -18,7 +18,7 @@ import (
 // SQLite would make floats of a DECIMAL's values, but keeps those of any type with TEXT in its name.
 var createdTypes = map[sqldb.Dialect]map[record.Kind]string{
 	sqldb.SQLite: {
-		record.Int: "BIGINT", record.Decimal: "DECIMAL_TEXT", record.Bool: "BOOLEAN",
+		record.Int: "INTEGER", record.Decimal: "DECIMAL_TEXT", record.Bool: "BOOLEAN",
 		record.Date: "DATE", record.Time: "TIME", record.Timestamp: "TIMESTAMP",
 	},
 	sqldb.Postgres: {

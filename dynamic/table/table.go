@@ -98,7 +98,7 @@ func (s Schema) columnFor(field record.Field) (sqldb.Column, error) {
 	c, ok := s.Table.Column(field.Name)
 	switch {
 	case !ok:
-		return c, fmt.Errorf("it has no column %s; %s", record.Safe(field.Name), definition.Hint(field.Name, s.Layout().Names()))
+		return c, fmt.Errorf("it has no column %s, so rename or drop that field in the mapping; %s", record.Safe(field.Name), definition.Hint(field.Name, s.Layout().Names()))
 	case c.Generated:
 		return c, fmt.Errorf("the database computes the column %s; drop that field in the mapping", c.Name)
 	case c.Storage == sqldb.Foreign:

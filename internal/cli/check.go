@@ -85,6 +85,7 @@ func (c *checker) checkProject(ctx context.Context) {
 		s := session{p, db}
 		c.checkRoutes(ctx, s)
 		for _, f := range p.Flows {
+			c.judge("flow "+f.Name, f.Check(f.PartnerGiven()), "") // again, now that its lookup steps can query
 			c.checkFlow(ctx, s, f)
 		}
 		c.checkTriggers(ctx, s)

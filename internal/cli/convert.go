@@ -16,10 +16,13 @@ import (
 	runctx "github.com/chute/chute/context"
 	"github.com/chute/chute/definition"
 	"github.com/chute/chute/dynamic/mapping/automap"
+	"github.com/chute/chute/folder"
 	"github.com/chute/chute/internal/flow"
+	"github.com/chute/chute/internal/project"
 	"github.com/chute/chute/lookup"
 	"github.com/chute/chute/schemas"
 	"github.com/chute/chute/schemas/formats"
+	"github.com/chute/chute/sqldb"
 )
 
 type convertOptions struct {
@@ -27,30 +30,37 @@ type convertOptions struct {
 	vars                  []string
 	auto, mode            string
 	start, count          int64
-	dictionaries          []string
+	dictionaries, key     []string
+	errors                string
 	preview, printMapping bool
+	server                folder.Server
 }
 
 func (a *app) convertCommand() *cobra.Command {
 	var o convertOptions
 	command := &cobra.Command{
 		Use:   "convert IN OUT",
-		Short: "Convert one file, with no daemon and no need of a project",
+		Short: "Convert one file or table, with no daemon and no need of a project",
 		Long: `Read IN with one schema, apply a mapping, and write OUT with another schema.
-IN and OUT are files, or - for standard input and output.
+IN and OUT are files, - for standard input and output, or tables, as in
+sqlite:FILE#TABLE and postgres://HOST/NAME#TABLE.
+
+A file can be on a server, like sftp://user@host/in/orders.csv. Its password is
+read from ` + passwordVariable + `.
 
 A schema or mapping is the path of a .yaml file, or the name of one in the
 project folder. A format's name (` + strings.Join(formats.Names(), ", ") + `) is a schema too.
 
-A failure leaves a file as it was. The exit code is 2 for an unknown source or
-name, 5 past a memory limit, 16 for an unknown method or mode, and 34 for
-anything else that fails.`,
+A failure leaves a file or table as it was. The exit code is 2 for an unknown
+source or name, 5 past a memory limit, 16 for an unknown method or mode, and 34
+for anything else that fails.`,
 		Example: `  chute convert orders.csv orders.ndjson
   chute convert samples/1-acme.csv - --from card_transactions --mapping standard --to ndjson
-  chute convert samples/2-xyz.csv out.xml --from card_transactions --mapping settlement --to settlement_xml --var fee_rate=0.029`,
+  chute convert samples/2-xyz.csv out.xml --from card_transactions --mapping settlement --to settlement_xml --var fee_rate=0.029
+  chute convert changes.csv sqlite:shop.db#Orders --mapping orders --key OrderID --errors errors.csv`,
 		Args: arguments("IN", "OUT"),
 		RunE: interruptible(func(ctx context.Context, args []string) error {
-			err := a.convert(ctx, args[0], args[1], o)
+			err := a.convertAnywhere(ctx, args[0], args[1], o)
 			if _, hasCode := errors.AsType[*exitError](err); err != nil && !hasCode {
 				return &exitError{exitInvalid, err}
 			}
@@ -67,8 +77,11 @@ anything else that fails.`,
 	flags.StringVar(&o.mode, "mode", modeAppend, "what to do with an OUT that exists: "+strings.Join(modes, ", "))
 	flags.Int64Var(&o.start, "start", 1, "the first `record` to convert")
 	flags.Int64Var(&o.count, "count", -1, "how many records to convert; -1 is all")
+	flags.StringSliceVar(&o.key, "key", nil, "the `columns` that find a row of OUT, with commas between (default: its primary key)")
+	flags.StringVar(&o.errors, "errors", "", "the `file or table` that rejected records are added to (default: list them)")
 	flags.BoolVar(&o.preview, "preview", false, "show the pairs, the actions and the first records, and write nothing")
 	flags.BoolVar(&o.printMapping, "print-mapping", false, "print the pairs as a mapping to keep, and write nothing")
+	addServerFlags(command, &o.server)
 	return command
 }
 
@@ -77,27 +90,24 @@ func (a *app) convert(ctx context.Context, in, out string, o convertOptions) err
 	if err != nil {
 		return err
 	}
-	content, err := a.openInput(in)
+	e, err := a.openEnds(ctx, in, out, o)
 	if err != nil {
 		return err
 	}
-	defer content.Close()
-	job.File = content.File
-	target, err := openTarget(out, o)
-	if err != nil {
-		return err
-	}
-	defer target.discard()
+	defer e.close()
 	var paired *automap.Result
-	f, err := a.conversion(job.File.Name, out, o, target, func(result automap.Result) { paired = &result })
+	f, err := a.conversion(e, out, o, func(result automap.Result) { paired = &result })
 	if err != nil {
 		return err
 	}
-	if job.Content = content.Reader; o.preview || o.printMapping {
+	var readers project.Readers
+	defer readers.Close()
+	f.Reach = readers.Reach(a.dir, a.projectDatabase)
+	if job.File, job.Content = e.in.File, e.in.Reader; o.preview || o.printMapping {
 		return a.preview(ctx, f, job, o, &paired)
 	}
-	job.Output = target.open
-	if err := a.prepare(ctx, f, job, out != "-" || !a.out.terminal); err != nil {
+	job.Output = e.open
+	if err := a.prepare(ctx, f, job, out != "-" || !a.out.terminal, e.stamped); err != nil {
 		if paired != nil && paired.Refusal() != nil && !errors.Is(err, errInterrupted) {
 			fmt.Fprintln(a.errOut, "Say --auto name, or --auto position if that is what you mean. --preview shows the pairs, and --print-mapping makes a mapping of them to edit.")
 		}
@@ -106,7 +116,16 @@ func (a *app) convert(ctx context.Context, in, out string, o convertOptions) err
 	if paired != nil {
 		a.mentionPairs(*paired, automap.Method(o.auto))
 	}
-	return target.commit()
+	return e.commit(a.errOut)
+}
+
+// projectDatabase is where a lookup step that names no database queries.
+func (a *app) projectDatabase() (sqldb.Address, error) {
+	p, err := project.LoadStores(a.dir)
+	if err != nil {
+		return sqldb.Address{}, fmt.Errorf("the lookup has no `database`, so it needs a project's: %w", err)
+	}
+	return p.Database, nil
 }
 
 // discard is the sink of a preview.
@@ -125,11 +144,11 @@ func (a *app) preview(ctx context.Context, f *flow.Flow, job flow.Job, o convert
 	if o.printMapping {
 		job.End = 1 // the fields are enough
 	}
-	err := a.prepare(ctx, f, job, true)
+	err := a.prepare(ctx, f, job, true, func(flow.Fault) error { return nil })
 	switch {
 	case errors.Is(err, errInterrupted):
 	case *paired != nil && o.printMapping:
-		a.printMapping(**paired)
+		a.printMapping(**paired, f.TargetSchema == tableOut)
 		return nil
 	case *paired != nil:
 		a.printPairs(**paired)
@@ -146,13 +165,16 @@ func (a *app) preview(ctx context.Context, f *flow.Flow, job flow.Job, o convert
 var errInterrupted = errors.New("interrupted")
 
 // prepare runs the job, and prints its errors as they are found.
-func (a *app) prepare(ctx context.Context, f *flow.Flow, job flow.Job, showProgress bool) error {
+func (a *app) prepare(ctx context.Context, f *flow.Flow, job flow.Job, showProgress bool, stamped func(flow.Fault) error) error {
 	bar := newProgress()
 	defer bar.stop()
 	if showProgress {
 		job.Content = bar.reading(job.Content, "converting", job.File.Size)
 	}
 	job.Report = func(fault flow.Fault) error {
+		if fault.Stamped {
+			return stamped(fault)
+		}
 		_, err := fmt.Fprintln(bar, "chute:", faultText(fault))
 		return err
 	}
@@ -208,10 +230,24 @@ func (o convertOptions) job() (job flow.Job, err error) {
 	return job, err
 }
 
-func (a *app) conversion(in, out string, o convertOptions, target *target, paired func(automap.Result)) (*flow.Flow, error) {
+// What a conversion's catalog calls its tables. No schema's file has such a name.
+const tableIn, tableOut = "#in", "#out"
+
+func (a *app) conversion(e *ends, out string, o convertOptions, paired func(automap.Result)) (*flow.Flow, error) {
 	catalog, err := a.catalogOf(o.mapping, o.from, o.to)
-	if o.from == "" && err == nil {
-		o.from, err = byExtension(catalog, in, "--from")
+	if err != nil {
+		return nil, err
+	}
+	if e.source != nil {
+		o.from = tableIn
+		catalog.Provide(tableIn, e.source)
+	}
+	if t, ok := e.out.(*tableTarget); ok {
+		o.to = tableOut
+		catalog.Provide(tableOut, t.schema)
+	}
+	if o.from == "" {
+		o.from, err = byExtension(catalog, e.in.File.Name, "--from")
 	}
 	if o.to == "" && err == nil {
 		o.to, err = byExtension(catalog, out, "--to")
@@ -229,13 +265,11 @@ func (a *app) conversion(in, out string, o convertOptions, target *target, paire
 		c.Auto.Synonyms = append(c.Auto.Synonyms, strings.TrimPrefix(string(text), "\ufeff"))
 	}
 	schema, err := catalog.Schema(o.to)
-	if err == nil && schema.Layout() == nil {
-		c.Existing, err = target.layout(schema)
+	if file, ok := e.out.(*target); ok && err == nil && schema.Layout() == nil {
+		c.Existing, err = file.layout(schema)
 	}
 	if err != nil {
 		return nil, err
 	}
-	f, err := flow.NewConversion(catalog, c)
-	f.Reach = &flow.Reach{Dir: a.dir}
-	return f, err
+	return flow.NewConversion(catalog, c)
 }

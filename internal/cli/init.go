@@ -16,6 +16,14 @@ import (
 	"github.com/chute/chute/internal/project"
 )
 
+// What an example needs before its samples are dropped, and what shows their effect.
+var (
+	firstSteps = map[string]string{"orders": `  chute convert orders.csv sqlite:shop.db#Orders --from orders --key OrderID
+  chute try samples/changes.csv`}
+	lastSteps = map[string]string{"orders": `  chute convert sqlite:shop.db#Orders - --to csv
+  chute convert sqlite:shop.db#order_errors - --to csv`}
+)
+
 func (a *app) initCommand() *cobra.Command {
 	var example string
 	command := &cobra.Command{
@@ -39,9 +47,15 @@ func (a *app) initCommand() *cobra.Command {
 			if dir != "." {
 				a.out.line("  cd %s", dir)
 			}
+			if first, ok := firstSteps[example]; ok {
+				a.out.line("%s", first)
+			}
 			a.out.line("  cp samples/* inbox/\n  chute run --once\n  chute runs list")
 			if p, err := project.Load(dir); err == nil && p.UsesQueues() {
 				a.out.line("  chute tail")
+			}
+			if last, ok := lastSteps[example]; ok {
+				a.out.line("%s", last)
 			}
 			return nil
 		}),

@@ -44,17 +44,17 @@ func (o *output) object(value any) error {
 	return encoder.Encode(value)
 }
 
-// table lines up columns, once it is flushed.
-type table struct {
+// grid lines up columns, once it is flushed.
+type grid struct {
 	*tabwriter.Writer
 	indent string
 }
 
-func (o *output) table(indent int) table {
-	return table{tabwriter.NewWriter(o, 0, 0, 2, ' ', 0), strings.Repeat(" ", indent)}
+func (o *output) table(indent int) grid {
+	return grid{tabwriter.NewWriter(o, 0, 0, 2, ' ', 0), strings.Repeat(" ", indent)}
 }
 
-func (t table) row(cells ...any) {
+func (t grid) row(cells ...any) {
 	texts := make([]string, len(cells))
 	for i, cell := range cells {
 		texts[i] = record.Safe(fmt.Sprint(cell))

@@ -51,7 +51,7 @@ func (a *app) mentionPairs(paired automap.Result, method automap.Method) {
 var plainName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
 
 // printMapping prints the pairs as a mapping to keep. A pair in doubt is left null, for a person to fill in.
-func (a *app) printMapping(paired automap.Result) {
+func (a *app) printMapping(paired automap.Result, toTable bool) {
 	fmt.Fprintln(a.out, "steps:\n  - map:")
 	for _, pair := range paired.Pairs {
 		target, source, why := pair.Target, pair.Source, pair.Why
@@ -61,6 +61,8 @@ func (a *app) printMapping(paired automap.Result) {
 		switch {
 		case pair.Doubt != "":
 			source, why = "nil", "DECIDE: "+pair.Doubt
+		case source == "" && toTable: // nil would overwrite the column's default
+			target, source, why = "# "+target, "nil", "unmatched"
 		case source == "":
 			source, why = "nil", "unmatched"
 		case !formula.IsPlainName(source):

@@ -18,7 +18,7 @@ import (
 	"github.com/chute/chute/schemas"
 )
 
-// What convert does with a file that exists.
+// What convert does with a file or table that exists.
 const (
 	modeAppend  = "append"
 	modeReplace = "replace"
@@ -54,7 +54,7 @@ func openTarget(path string, o convertOptions) (t *target, err error) {
 		t.out, err = os.OpenFile(path, os.O_WRONLY, 0)
 		return t, err
 	case o.mode == modeAppend && o.auto == "duplicate":
-		return nil, fmt.Errorf("%s exists, and --auto duplicate would give it a new layout; say --mode replace", path)
+		return nil, errNewLayout(path)
 	}
 	if t.path, err = filepath.EvalSymlinks(path); err != nil {
 		return nil, err
@@ -96,9 +96,9 @@ func (t *target) layout(schema schemas.Schema) (record.Layout, error) {
 	return source.Layout(), nil
 }
 
-func (t *target) open(d *flow.Delivery) (flow.Sink, error) {
+func (t *target) open(d *flow.Delivery, to schemas.Target) (flow.Sink, error) {
 	t.opened = true
-	framing := d.Target().Document()
+	framing := to.Document()
 	punctuation, extensible := framing.(schemas.Punctuation)
 	switch {
 	case t.existing == nil || !extensible && t.mode == modeDelete:
@@ -168,6 +168,13 @@ func (j *joint) Write(first []byte) (int, error) {
 	}
 	j.passed = true
 	return j.Writer.Write(first)
+}
+
+func (t *target) finish() error {
+	if t.path == "" {
+		return nil
+	}
+	return t.out.Sync()
 }
 
 func (t *target) commit() error {

@@ -19,6 +19,7 @@ func (d *Daemon) reloaded(ctx context.Context) *project.Project {
 		err = errors.New("data_dir, archive, database and nats change only with a restart")
 	}
 	if err == nil {
+		d.db.Connect(next)
 		err = d.routesBrokenBy(ctx, next)
 	}
 	if err != nil {

@@ -20,6 +20,7 @@ type Reach struct {
 	// Dir is where the paths of subflows' own sources start.
 	Dir string
 	// Query is that of mapping.Outside. A database that is out of reach gives an *OutageError.
+	// It is nil while no database may be asked.
 	Query func(database, text string, parameters []string) (mapping.Query, error)
 }
 
@@ -34,7 +35,7 @@ type outside struct{ *Flow }
 
 func (o outside) Query(database, text string, parameters []string) (mapping.Query, error) {
 	if o.Reach.Query == nil {
-		return nil, errors.New("there is no database to query")
+		return nil, mapping.ErrNeedsOutside
 	}
 	return o.Reach.Query(database, text, parameters)
 }

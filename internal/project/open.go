@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"sync"
 
 	"github.com/chute/chute/internal/ledger"
 	"github.com/chute/chute/lookup"
@@ -17,8 +16,7 @@ type Database struct {
 	Ledger *ledger.Ledger
 	Routes *lookup.Table
 
-	mu    sync.Mutex
-	users map[sqldb.Address]*sqldb.DB
+	readers Readers
 }
 
 // OpenDatabase connects, and creates or migrates chute's tables.
@@ -30,7 +28,7 @@ func (s Stores) OpenDatabase(ctx context.Context) (*Database, error) {
 	if err != nil {
 		return nil, err
 	}
-	d := &Database{DB: db, users: map[sqldb.Address]*sqldb.DB{}}
+	d := &Database{DB: db}
 	if d.Ledger, err = ledger.Open(ctx, db); err == nil {
 		d.Routes, err = lookup.OpenTable(ctx, db)
 	}
@@ -43,9 +41,7 @@ func (s Stores) OpenDatabase(ctx context.Context) (*Database, error) {
 
 // Close ends all connections.
 func (d *Database) Close() {
-	for _, db := range d.users {
-		db.Close()
-	}
+	d.readers.Close()
 	d.DB.Close()
 }
 
@@ -62,14 +58,9 @@ func (d *Database) Finder(ctx context.Context, f *Flow) (lookup.Finder, error) {
 
 // Query returns the users' own lookup of a flow that has one.
 func (d *Database) Query(f *Flow) (query lookup.Query, err error) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	query = lookup.Query{Flow: f.Name, DB: d.users[f.QueryDatabase]}
-	if query.DB == nil {
-		if query.DB, err = sqldb.OpenUsers(f.QueryDatabase); err != nil {
-			return query, err
-		}
-		d.users[f.QueryDatabase] = query.DB
+	query.Flow = f.Name
+	if query.DB, err = d.readers.pool(f.QueryDatabase); err != nil {
+		return query, err
 	}
 	query.Statement, err = lookup.ParseStatement(f.Lookup.Query)
 	return query, err

@@ -2,7 +2,10 @@
 
 package pgtest
 
-import "testing"
+import (
+	"errors"
+	"testing"
+)
 
 // Server can't be started here.
 type Server struct{}
@@ -15,3 +18,20 @@ func Start(t testing.TB) *Server {
 
 // NewDatabase is never reached.
 func (*Server) NewDatabase(testing.TB) string { return "" }
+
+// Launch fails.
+func Launch(int, string) (*Server, error) {
+	return nil, errors.New("PostgreSQL is started only on Unix")
+}
+
+// URL is never reached.
+func (*Server) URL(string) string { return "" }
+
+// Close is never reached.
+func (*Server) Close() {}
+
+// Stop is never reached.
+func (*Server) Stop() {}
+
+// Resume is never reached.
+func (*Server) Resume() {}
