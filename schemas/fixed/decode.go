@@ -60,7 +60,7 @@ func (s *schema) read(c *cursor, rows *field.Rows) {
 		rows.Refuse(&field.Flaw{Problem: "the record " + problem, Remedy: remedy}, func(int) bool { return false })
 		return
 	}
-	line, direct := c.record, c.ascii && c.characters >= s.needed
+	line, direct, secret := c.record, c.ascii && c.characters >= s.needed, false
 	for i := range s.slots {
 		p := &s.slots[i]
 		var cell string
@@ -79,10 +79,11 @@ func (s *schema) read(c *cursor, rows *field.Rows) {
 		var flaw *field.Flaw
 		if values[p.index], flaw = p.read(cell, p.end > c.characters); flaw != nil {
 			rows.Reject(p.index, text.Trim(cell), flaw)
+			secret = secret || s.overlapsSecret(p)
 		}
 	}
 	if c.characters != s.length && len(s.slots) > 0 {
-		if flaw := s.misshapen(c.characters, c.record[c.offset(s.length):], c.ended); flaw != nil {
+		if flaw := s.misshapen(c); flaw != nil {
 			rows.Refuse(flaw, func(i int) bool {
 				return slices.ContainsFunc(s.slots, func(p slot) bool { return p.index == i && p.start == 0 && p.end <= c.characters })
 			})
@@ -90,7 +91,7 @@ func (s *schema) read(c *cursor, rows *field.Rows) {
 		}
 	}
 	shifted := c.characters != s.length || rows.Faults() > 1
-	if rows.Finish(); shifted {
+	if rows.Finish(); shifted || secret {
 		rows.Distrust()
 	}
 }
@@ -98,21 +99,42 @@ func (s *schema) read(c *cursor, rows *field.Rows) {
 func isVisible(c byte) bool { return c >= '!' && c <= '~' }
 
 // misshapen says why a line's length shows that it is no record, or is nil.
-func (s *schema) misshapen(characters int, excess string, ended bool) *field.Flaw {
+func (s *schema) misshapen(c *cursor) *field.Flaw {
+	characters, excess := c.characters, c.record[c.offset(s.length):]
 	flaw := func(more, remedy string) *field.Flaw {
 		return &field.Flaw{Problem: fmt.Sprintf("the line has %d characters, but a record has %d%s", characters, s.length, more), Remedy: remedy}
 	}
 	switch {
 	case strings.Trim(excess, " ") != "":
 		return flaw("", "check it for shifted values; if records are that long, or have no line ends between them, set the schema's `width`")
+	case s.countsBytes(c):
+		return flaw(", as many as the line has bytes, so its values may have shifted",
+			"have it padded by characters, or written in an `encoding` of one byte each; if it has only lost its last spaces, set `short_rows: true`")
 	case characters >= s.needed, !slices.ContainsFunc(s.slots, func(p slot) bool { return p.isCut(characters) }):
 		return nil
-	case !ended:
+	case !c.ended:
 		return flaw(", and the file ends there", "it seems to be cut off, so have it sent again")
 	case s.width == 0 && !s.Def.ShortRows:
 		return flaw("", fmt.Sprintf("correct or remove it; if lines lose their last spaces, set `width: %d` in the schema", s.length))
 	}
 	return nil
+}
+
+// countsBytes reports whether a short line seems to be padded by its bytes in
+// UTF-8, which moves every field after a character that has several.
+func (s *schema) countsBytes(c *cursor) bool {
+	if len(c.record) != s.length || !c.charset.IsUTF8() || s.Def.ShortRows && !strings.HasSuffix(c.record, " ") {
+		return false
+	}
+	first := strings.IndexFunc(c.record, func(r rune) bool { return r >= utf8.RuneSelf })
+	return first >= 0 && slices.ContainsFunc(s.slots, func(p slot) bool { return p.start > first })
+}
+
+// overlapsSecret reports whether a field shares characters with a sensitive one.
+func (s *schema) overlapsSecret(p *slot) bool {
+	return slices.ContainsFunc(s.slots, func(other slot) bool {
+		return other.index != p.index && other.field.Type.Sensitive && other.start < p.end && p.start < other.end
+	})
 }
 
 // isCut reports whether a line of that length lacks some of a field that it should have.

@@ -127,7 +127,8 @@ func (p *slot) compile(f *field.Field) error {
 	if p.sign != "" && p.sign != overpunch && p.sign != leading && p.sign != trailing {
 		errs = append(errs, definition.At(definition.Unknown("sign", p.sign, []string{overpunch, leading, trailing}), "sign"))
 	}
-	if p.right = def.Align == "right" || def.Align == "" && number; cmp.Or(def.Align, "left") != "left" && !p.right {
+	zeros := def.Pad != nil && *def.Pad == "0" // on the right they would change a code
+	if p.right = def.Align == "right" || def.Align == "" && (number || zeros); cmp.Or(def.Align, "left") != "left" && !p.right {
 		fail("align", "must be left or right")
 	}
 	if number && p.right {

@@ -122,7 +122,7 @@ func (p *slot) append(dst []byte, v record.Value, arena *record.Arena) ([]byte, 
 		dst = append(append(repeat(dst[:start], p.pad, room), sign...), cell...)
 	}
 	switch written := text.Of(dst[start:]); {
-	case p.pad != ' ' && v.Kind() == record.String && p.unpad(written) != cell:
+	case p.pad != ' ' && (p.pad != '0' || !p.right) && v.Kind() == record.String && p.unpad(written) != cell:
 		return dst, flawLikePad
 	case p.start == 0 && strings.HasPrefix(written, "\uFEFF"):
 		return dst, flawLikeMark

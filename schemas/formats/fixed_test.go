@@ -16,6 +16,7 @@ fields:
 
 func TestFixedRecords(t *testing.T) {
 	const wide, both = ledger + "width: 14\n", "Müller|-1.20|ab / Al|50.47|xyz"
+	const codes = "format: fixed\nwidth: 9\nfields: {a: {width: 4}, b: {width: 4}, c: {width: 1}}\n"
 	runReadCases(t, []readCase{
 		{"positions count characters", ledger, "Müller0012}ab \r\n\nAl    0504Gxyz  \x1a", both, ""},
 		{"no bytes", ledger, "", "", ""},
@@ -32,6 +33,12 @@ func TestFixedRecords(t *testing.T) {
 		{"filler cut off", ledger + "  filler: {width: 9, skip: true}", "Al    0504Gxyz", "Al|50.47|xyz", ""},
 		{"optional last field", ledger + "  more: {width: 2, optional: true}", "Al    0504Gxyz\n", "Al|50.47|xyz|null", ""},
 		{"not UTF-8", ledger, "M\xfcller0012}ab \n", "null|null|null", "line 1…`encoding`"},
+		{"padded by bytes", wide, "Mülle0012}ab \n", "Mülle0|null|null", "line 1: the line has 13 characters…as many as the line has bytes"},
+		{"padded by bytes, or short", codes, "Mül1234X\n", "Mül1|null|null", "line 1…bytes…`short_rows: true`"},
+		{"said to be short", codes + "short_rows: true", "Müll1234\n", `Müll|1234|""`, ""},
+		{"short in one byte a character", codes + "encoding: latin-1", "M\xfcll1234\n", `Müll|1234|""`, ""},
+		{"bytes that shift nothing", "format: fixed\nwidth: 5\nfields: {a: {width: 1}, b: {width: 4}}", "xMü \n", "x|Mü", ""},
+		{"a view of a secret", "format: fixed\nfields: {a: {width: 4, sensitive: true}, b: {type: int, start: 1, width: 4}}", "123x\n", "123x|null", `field b: "****"`},
 		{"gaps and overlaps", "format: fixed\nfields: {a: {start: 3, width: 2}, b: {start: 1, width: 3}, c: {value: a + b}}", "wxyz\n", "yz|wxy|yzwxy", ""},
 	})
 }
@@ -47,6 +54,7 @@ func TestFixedValues(t *testing.T) {
 		"type: int, pad: '*'":       {{"***-42", "-42"}},
 		"type: string":              {{"00042 ", "00042"}, {"  a b ", "a b"}},
 		"align: left":               {{"  a b ", "  a b"}},
+		"pad: 0":                    {{"000420", "420"}},
 		"align: right, pad: '0'":    {{"000420", "420"}},
 		"type: date, format: '%y%m%d', nulls: ['000000']": {{"000000", "null"}, {"260230", "!calendar"}},
 	} {
