@@ -34,6 +34,7 @@ func TestJSONRecordsAreFound(t *testing.T) {
 		{"path", items, `{"x":[{"items":[{"a":0}]},-1.5],"data":{"items":[{"a":1}],"y":{}}}`, "1", ""},
 		{"path through arrays", batches, `{"batches":[{"items":[{"a":1}]},{"items":null},{},{"items":[{"a":2}]}]}`, "1 / 2", ""},
 		{"path to an object", bareJSON + "path: /order", `{"order":{"a":1}}`, "1", ""},
+		{"a key with a point", bareJSON + `fields: {a: {path: 'x.@odata\.etag'}}`, `{"x":{"@odata.etag":"e"}}`, "e", ""},
 		{"empty array", items, `{"count":0,"data":{"more":false,"items":[]}}`, "", ""},
 		{"null", items, `{"count":0,"data":null}`, "", ""},
 		{"nothing else", items, `{"data":{}}`, "", ""},

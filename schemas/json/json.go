@@ -71,7 +71,7 @@ func routeOf(f *field.Field) (route nested.Route, err error) {
 		route.Steps, path = []nested.Step{{Key: true}}, strings.NewReplacer("/*/", ".", "/", ".").Replace(path)[1:]
 	}
 	if f.Def.Path != "" {
-		if keys = strings.Split(path, "."); slices.Contains(keys, "") {
+		if keys = keysOf(path); slices.Contains(keys, "") {
 			return route, errors.New("must be keys with points between them, like payer.name, or ../batch.id for a value above the record")
 		}
 	}
@@ -79,6 +79,18 @@ func routeOf(f *field.Field) (route nested.Route, err error) {
 		route.Steps = append(route.Steps, stepTo(key))
 	}
 	return route, nil
+}
+
+// keysOf splits a path at its points, but for one after a backslash, which is part of a key.
+func keysOf(path string) (keys []string) {
+	for part := range strings.SplitSeq(path, ".") {
+		if last := len(keys) - 1; last >= 0 && strings.HasSuffix(keys[last], `\`) {
+			keys[last] = strings.TrimSuffix(keys[last], `\`) + "." + part
+		} else {
+			keys = append(keys, part)
+		}
+	}
+	return keys
 }
 
 func (s *schema) Open(r io.Reader, file runctx.File) (schemas.Source, error) {

@@ -217,7 +217,7 @@ func (p *parser) putText(n *nested.Node, value string) error {
 		return p.put(n, record.NewString(value))
 	}
 	v, flaw := f.Read(value, false)
-	// Programs write a double as 1.0E7, which in a table would be a spreadsheet's rounding.
+	// Programs write a double as 1E+15, which in a table would be a spreadsheet's rounding.
 	if flaw != nil && f.Type.Kind.IsNumber() && f.DecimalMark() != ',' && strings.ContainsAny(value, "eE") {
 		if v, flaw = field.Exact(strings.TrimSpace(value)); flaw == nil {
 			v, flaw = f.FitNumber(v)

@@ -102,7 +102,7 @@ func (s *schema) routeOf(f *field.Field) (route nested.Route, err error) {
 		case ok && (isValue || !step.Attribute), written == anyElement && fromRoot && i < len(s.Path) && s.Path[i].Name == anyElement:
 			route.Steps = append(route.Steps, step)
 		default:
-			return route, fmt.Errorf("%q is not a name that XML allows here; write a path like Payer/Name, Amt/@Ccy or ../Id, and for a group or list end it in an element", written)
+			return route, fmt.Errorf("%q is not a name that XML allows here; write a path like Payer/Name, Amt/@Ccy, ../Id or \"#text\", and for a group or list end it in an element", written)
 		}
 	}
 	return route, nil

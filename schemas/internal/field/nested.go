@@ -29,20 +29,13 @@ func Exact(number string) (record.Value, *Flaw) {
 		exponent = min(max(exponent, -farOut), farOut)
 		v, err = record.ParseDecimal(number[:at])
 	}
-	switch scale := v.Scale() - exponent; {
+	switch {
 	case err == record.ErrNotNumber: //nolint:errorlint // it is never wrapped
 		return record.Value{}, FlawNotNumber
 	case err != nil:
-	case v.Sign() == 0:
-		return v.WithScale(min(max(scale, 0), record.MaxDigits)), nil
-	case scale < 0:
-		if v, err = v.WithScale(0).Rescale(-scale); err == nil {
-			return v.WithScale(0), nil
-		}
-	case scale <= record.MaxDigits:
-		return v.WithScale(scale), nil
+		return record.Value{}, FlawOverflow
 	}
-	return record.Value{}, FlawOverflow
+	return withExponent(v, exponent)
 }
 
 // HasSpellings reports whether `format` or `nulls` say how the field's values are written.

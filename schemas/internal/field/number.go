@@ -79,16 +79,29 @@ func readNumber(cell string, mark byte, pointGroups bool) (record.Value, *Flaw) 
 		}
 		return record.Value{}, flaw
 	}
-	switch scale := v.Scale() - exponent; {
-	case scale < 0:
+	// A spreadsheet signs its exponent. Programs that write 1.0E7 keep every digit.
+	if exponent > v.Scale() && strings.Contains(strings.ToUpper(cell), "E+") {
 		return record.Value{}, flawRounded
-	case scale > record.MaxDigits:
-		return record.Value{}, FlawOverflow
-	case negative:
-		return record.Neg(v.WithScale(scale)), nil
-	default:
+	}
+	if negative {
+		v = record.Neg(v)
+	}
+	return withExponent(v, exponent)
+}
+
+// withExponent multiplies a number by a power of ten.
+func withExponent(v record.Value, exponent int) (record.Value, *Flaw) {
+	switch scale := v.Scale() - exponent; {
+	case v.Sign() == 0:
+		return v.WithScale(min(max(scale, 0), record.MaxDigits)), nil
+	case scale < 0:
+		if whole, err := v.WithScale(0).Rescale(-scale); err == nil {
+			return whole.WithScale(0), nil
+		}
+	case scale <= record.MaxDigits:
 		return v.WithScale(scale), nil
 	}
+	return record.Value{}, FlawOverflow
 }
 
 func cutSign(cell string) (body string, negative bool) {

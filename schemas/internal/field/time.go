@@ -61,7 +61,7 @@ func (f *Field) readTime(cell string) (record.Value, *Flaw) {
 	// Text in a format's shape is never tried as ISO 8601, nor are bare digits:
 	// either could swap the day and the month.
 	if err != nil && errors.Is(err, strftime.ErrMismatch) && (f.formats == nil || strings.ContainsAny(cell, "-:")) {
-		v, err = strftime.ParseISO(cell, f.Type.Kind)
+		v, err = parseISO(cell, f.Type.Kind)
 	}
 	if err != nil {
 		return record.Value{}, f.timeFlaw(err)
@@ -70,6 +70,17 @@ func (f *Field) readTime(cell string) (record.Value, *Flaw) {
 		return f.place(v)
 	}
 	return v, nil
+}
+
+// parseISO also takes a date with its zone, as XML Schema has it. That is the same day of the calendar.
+func parseISO(cell string, kind record.Kind) (record.Value, error) {
+	const day = len("2026-03-14")
+	if kind == record.Date && len(cell) > day && (cell[day:] == "Z" || len(cell[day:]) == len("+01:00") && strings.ContainsRune("+-", rune(cell[day]))) {
+		if _, err := strftime.ParseISO(cell[:day]+"T00:00:00"+cell[day:], record.Timestamp); err == nil {
+			cell = cell[:day]
+		}
+	}
+	return strftime.ParseISO(cell, kind)
 }
 
 func (f *Field) timeFlaw(err error) *Flaw {
