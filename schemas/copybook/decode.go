@@ -214,8 +214,11 @@ func (d *decoder) leaf(n *node, f *field.Field) record.Value {
 		return v
 	}
 	err := f.Error(refused, flaw)
+	if n.secret {
+		err.Value = record.Show(refused, true)
+	}
 	if refused == "" && len(d.alphabet.trim(d.bytes(n))) > 0 {
-		err.Value, err.Problem = d.hex(n, f.Type.Sensitive), "(hex) "+err.Problem
+		err.Value, err.Problem = d.hex(n, f.Type.Sensitive || n.secret), "(hex) "+err.Problem
 	}
 	if err.Field = ""; d.origin.Byte > 0 {
 		err.Offset = new(d.origin.Byte - 1 + int64(start))

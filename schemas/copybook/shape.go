@@ -53,6 +53,7 @@ type node struct {
 
 	codec   *number.Codec // of a leaf that is a number
 	asItIs  bool          // its field takes whatever the leaf holds, unchanged and unchecked
+	secret  bool          // a sensitive item may have the same bytes
 	counter int           // from 1, if the leaf is one
 
 	members []*node // of a group
@@ -88,6 +89,7 @@ type planner struct {
 	open        []int
 	regions     int
 	inArea      int
+	overSecret  bool // the item being planned redefines a sensitive one, or the reverse
 	errs        []error
 }
 
@@ -129,8 +131,13 @@ func (p *planner) sequence(items []*cobol.Item, into members, isLast bool) (node
 func (p *planner) area(items []*cobol.Item, into members, isLast bool) []*node {
 	a := &node{kind: area, index: -1, at: p.at, open: slices.Clone(p.open), isLast: isLast}
 	settled := slices.ContainsFunc(items, func(it *cobol.Item) bool { return p.kind[it] })
+	outer := p.overSecret
+	secrets := slices.DeleteFunc(slices.Clone(items), func(it *cobol.Item) bool {
+		return settled || it.Find(func(part *cobol.Item) bool { return p.refinements.of[part].Sensitive }) == nil
+	})
 	p.inArea++
 	for _, it := range items {
+		p.overSecret = outer || len(secrets) > 1 || len(secrets) == 1 && secrets[0] != it
 		before := 0
 		if into != nil {
 			before = len(*into)
@@ -148,7 +155,7 @@ func (p *planner) area(items []*cobol.Item, into members, isLast bool) []*node {
 		}
 		a.size, p.at, p.open = max(a.size, it.Extent()), a.at, p.open[:len(a.open)]
 	}
-	p.inArea--
+	p.inArea, p.overSecret = p.inArea-1, outer
 	if p.at.offset += a.size; a.branches == nil {
 		return nil
 	}
@@ -185,7 +192,7 @@ func (p *planner) item(it *cobol.Item, into members, isLast bool) []*node {
 
 // single plans one occurrence of an item, and completes its field. The type stays empty if there is none.
 func (p *planner) single(it *cobol.Item, def *schemas.Field, wanted, isLast bool) *node {
-	n := &node{index: -1, at: p.at, size: it.Size, item: it}
+	n := &node{index: -1, at: p.at, size: it.Size, item: it, secret: p.overSecret}
 	if it.IsGroup() && !isWhole(def) {
 		var into members
 		if def.Type, def.Fields = "", nil; wanted {

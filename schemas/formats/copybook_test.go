@@ -154,6 +154,8 @@ func TestCopybookStructure(t *testing.T) {
 	runReadCases(t, []readCase{
 		{"the first branch", choices, ebcdic("C<123C>ab"), "C|[123, ab]|null|null", ""},
 		{"by a field", byKind + choices, ebcdic("C<123C>abK42  X????"), "C|[123, ab]|null|null / K|null|[42]|null / X|null|null|null", ""},
+		{"a view of a secret", "redefines: {N: 'true'}\nfields: {SSN: {sensitive: true}}" + withCopybook + "05 SSN PIC X(4). 05 N REDEFINES SSN PIC 9(4). 05 Z PIC 9.",
+			ebcdic("12x411234y"), "null|null|1 / null|1234|null", `field N: "****"…field Z: "A8"`},
 		{"the first is the rest", "redefines: {CARD: KIND == 'K'}" + choices, ebcdic("K42  X<001C>  "), "K|null|[42]|null / X|[1, ]|null|null", ""},
 		{"a skipped branch", "redefines: {CARD: KIND == 'K'}\nfields: {CARD: {skip: true}}" + choices, ebcdic("K42  "), "K|null|null", ""},
 		{"by a later binary field", "redefines: {B: T == 2}" + withCopybook + "05 A PIC XX. 05 B REDEFINES A PIC 99. 05 T PIC 9 COMP.",

@@ -69,7 +69,7 @@ func TestXMLValues(t *testing.T) {
 		{"a wrong one", of("a: string") + "encoding: latin-1", "<?xml version='1.0' encoding='UTF-8'?><d><r><a>\xfc</a></r></d>", "ü", ""},
 		{"a bad record", of("a: int"), in("<a>1</a>", "<a>2</b>"), "1", "fatal: line 2…<a> is closed by </b>"},
 		{"a record without its end", of("a: int"), "<d><r><a>1</a>\n</d>", "", "fatal: line 2…<r> is closed by </d>"},
-		{"bad where no field reads", of("a: int"), in("<a>1</a><b>&x;</b>"), "", "fatal: …&x;"},
+		{"bad where no field reads", of("a: int"), in("<a>1</a><b>&x;</b>"), "", "fatal: …an entity is not one"},
 		{"cut off", of("a: int"), "<d><r><a>1</a></r>", "1", "fatal: …ends before </d>"},
 	})
 }

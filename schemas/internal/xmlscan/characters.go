@@ -1,6 +1,7 @@
 package xmlscan
 
 import (
+	"encoding/xml"
 	"fmt"
 	"strconv"
 	"strings"
@@ -126,7 +127,11 @@ func (s *Scanner) reference(view string, at int) (r rune, size int, err error) {
 	case view[end] != ';' || end == at+1 || isNumber && err != nil:
 		return 0, 0, s.malformed(at, "write it as &amp;", "an & begins no reference")
 	case !isNumber:
-		return 0, 0, s.malformed(at, "have the character itself written, or its number, like &#160;", "the entity &%s; is not one of XML's own five", view[at+1:end])
+		entity := "an entity" // its name may be part of a secret with a bare & in it
+		if name := view[at+1 : end]; xml.HTMLEntity[name] != "" {
+			entity = "the entity &" + name + ";"
+		}
+		return 0, 0, s.malformed(at, "have the character itself written, or its number, like &#160;; an & in text is &amp;", "%s is not one of XML's own five", entity)
 	case !isAllowed(rune(n)):
 		return 0, 0, s.forbidden(at, rune(n))
 	default:

@@ -78,6 +78,8 @@ var documents = map[string]string{ // what begins with ! is part of the error
 	"<a><!DOCTYPE a></a>": "!allowed here",
 
 	"<a><b xmlns:p='u'/><c p:x='1'/></a>":                  "!prefix p",
+	`<a>pa&ssword;</a>`:                                    "!an entity is not one",
+	`<a>&eacute;</a>`:                                      "!the entity &eacute; is not one",
 	`<!DOCTYPE a [<!ENTITY e SYSTEM "e.txt">]><a>&e;</a>`:  "!declares entities",
 	`<!DOCTYPE a [<!ATTLIST a x CDATA "1">]><a/>`:          "!default values",
 	"<?xml version='1.0' encoding='klingon'?><a/>":         "!klingon",
