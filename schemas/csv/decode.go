@@ -8,6 +8,7 @@ import (
 	"github.com/chute/chute/record"
 	"github.com/chute/chute/schemas"
 	"github.com/chute/chute/schemas/internal/field"
+	"github.com/chute/chute/schemas/internal/header"
 	"github.com/chute/chute/schemas/internal/text"
 )
 
@@ -106,6 +107,10 @@ func (d *decoder) add(line int64, sound bool) []record.Value {
 		r.cells = append(r.cells, "")
 	}
 	cells := r.cells
+	if d.titles.AreIn(func(column int) string { return cells[column] }) {
+		d.rows.Refuse(header.FlawRepeated, func(int) bool { return false })
+		return values
+	}
 	if d.schema.forSpreadsheet() {
 		for i, cell := range cells {
 			cells[i] = unguard(cell)

@@ -29,7 +29,7 @@ func (h *head) byDeclaredTitles() (table, error) {
 		return table{}, err
 	}
 	extent, _ := found.extent()
-	t := table{found.dialect, h.Fields, found.Columns, max(extent, slices.Max(found.Columns)+1), found.count}
+	t := table{found.dialect, h.Fields, found.Columns, max(extent, slices.Max(found.Columns)+1), found.count, found.Titles(found.cells)}
 	for _, title := range above {
 		if h.isRecord(&t, title.text) {
 			return table{}, header.RecordAbove(title.line, found.line)

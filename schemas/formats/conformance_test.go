@@ -168,9 +168,11 @@ func checkReadSizes(t tester, schema schemas.Schema, input string) {
 	}
 }
 
+const sampleRow = `{a: "x,\"é", n: 12, d: -1.5, day: "2026-03-14", ok: true, b: "end"}`
+
 // readers runs a test on a sound document of each format that can be read.
 func readers(t *testing.T, records int, test func(t *testing.T, schema schemas.Schema, document string)) {
-	layout, row := given(t, `{a: "x,\"é", n: 12, d: -1.5, day: "2026-03-14", ok: true, b: "end"}`)
+	layout, row := given(t, sampleRow)
 	for i, c := range conformers {
 		if schema := compile(t, c.schema); schema.Readable() == nil {
 			document, err := write(schema, layout, slices.Repeat([][]record.Value{row}, records))
@@ -207,6 +209,36 @@ func TestAFailedReadIsNeverTheEnd(t *testing.T) {
 				t.Fatalf("after %d bytes: %v", n, got.err)
 			}
 		}
+	})
+}
+
+func TestARecordWithNoEndIsRefusedEarly(t *testing.T) {
+	layout, row := given(t, sampleRow)
+	for _, c := range conformers {
+		schema := compile(t, "max_record: 64KiB\n"+c.schema)
+		document, _ := write(schema, layout, [][]record.Value{row, row})
+		rest := strings.NewReader(document[:len(document)*3/4] + strings.Repeat("x", 4<<20))
+		source, err := schema.Open(rest, runctx.File{Size: rest.Size()})
+		var chunk schemas.Chunk
+		var batch record.Batch
+		for err == nil && len(batch.Faults) == 0 {
+			if err = source.Next(&chunk); err == nil {
+				err = source.NewDecoder()(&chunk, &batch)
+			}
+		}
+		if _, isData := errors.AsType[*record.Error](err); err != nil && !isData || rest.Len() < 2<<20 {
+			t.Errorf("%s: %v, with %d bytes unread", c.schema, err, rest.Len())
+		}
+	}
+}
+
+func TestARepeatedHeaderIsNoRecord(t *testing.T) {
+	const fields, problem = "fields: {a: string, b: string}", "line 3: the row repeats the header"
+	runReadCases(t, []readCase{
+		{"csv", bareCSV + fields, "a,b\na,x\na,b\ny,b\n", "a|x / null|null / y|b", problem},
+		{"joined with its mark", bareCSV + fields, "\uFEFF\"a\",b\na,x\n\uFEFF\"a\",b\n", "a|x / null|null", problem},
+		{"xlsx", bareXLSX + fields, gridBook("a|b / a|x / a|b").zip(), "a|x / null|null", problem},
+		{"one column", bareCSV + "fields: {a: string}", "a\na\n", "a", ""},
 	})
 }
 

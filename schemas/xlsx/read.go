@@ -9,6 +9,7 @@ import (
 	"github.com/chute/chute/record"
 	"github.com/chute/chute/schemas"
 	"github.com/chute/chute/schemas/internal/field"
+	"github.com/chute/chute/schemas/internal/header"
 	"github.com/chute/chute/schemas/internal/text"
 )
 
@@ -103,6 +104,10 @@ func (s *source) add(batch *record.Batch) {
 	values, faults := s.records.Add(r.number), len(batch.Faults)
 	if isTotals {
 		s.records.Refuse(flawTotals, func(int) bool { return false })
+		return
+	}
+	if s.titles.AreIn(func(column int) string { return s.byColumn[column].text }) {
+		s.records.Refuse(header.FlawRepeated, func(int) bool { return false })
 		return
 	}
 	for i, column := range s.columns {

@@ -15,6 +15,7 @@ type table struct {
 	fields  *field.Set
 	columns []int // by field; -1 where it has none
 	width   int   // of the columns that are read
+	titles  header.Titles
 	byName  map[string]int
 }
 
@@ -116,7 +117,7 @@ func (f *finder) byDeclaredTitles() (table, *rows, error) {
 		return table{}, nil, err
 	}
 	t := newTable(f.Fields, nearest.Columns)
-	if above == 0 {
+	if t.titles = nearest.Titles(nearest.titles); above == 0 {
 		return t, r, nil
 	}
 	r.close()
