@@ -46,8 +46,9 @@ type Note struct {
 type Journal interface {
 	// Notes returns the note of each delivery, in the order given.
 	Notes(ctx context.Context, ids []string) ([]Note, error)
-	// Note replaces notes, all or none, and durably.
-	Note(ctx context.Context, notes ...Note) error
+	// Note replaces notes durably, all or none. It fails if one is no longer at
+	// the given stage, which stops a writer that another has taken over from.
+	Note(ctx context.Context, was Stage, notes ...Note) error
 }
 
 // Destination implements dynamic.Destination. A delivery's messages are the pieces of its file.
@@ -108,7 +109,7 @@ func (d *Destination) advance(ctx context.Context, notes []Note, from, to Stage,
 		moved = append(moved, notes[i])
 	}
 	if len(moved) > 0 {
-		if err := d.Journal.Note(ctx, moved...); err != nil {
+		if err := d.Journal.Note(ctx, from, moved...); err != nil {
 			return nil, err
 		}
 	}
@@ -186,13 +187,13 @@ func (d *Destination) askWitness(ctx context.Context, note Note) error {
 func (d *Destination) giveWay(ctx context.Context, note *Note) error {
 	if d.IfTaken != Hold && !strings.Contains(note.Name, note.ID) {
 		note.Name = freeName(note.Name, note.ID)
-		if err := d.Journal.Note(ctx, *note); err != nil {
+		if err := d.Journal.Note(ctx, Staged, *note); err != nil {
 			return err
 		}
 		return d.publish(ctx, note)
 	}
 	// While it counts as staged, its absence would mean that it was delivered.
-	if err := d.Journal.Note(ctx, Note{ID: note.ID, Name: note.Name}); err != nil {
+	if err := d.Journal.Note(ctx, Staged, Note{ID: note.ID, Name: note.Name}); err != nil {
 		return err
 	}
 	if err := d.removeHidden(ctx, *note); err != nil {

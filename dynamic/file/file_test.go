@@ -57,9 +57,12 @@ func (w *world) Remove(ctx context.Context, name string) error {
 	return w.change(func() error { return w.Folder.Remove(ctx, name) })
 }
 
-func (w *world) Note(_ context.Context, notes ...Note) error {
+func (w *world) Note(_ context.Context, was Stage, notes ...Note) error {
 	return w.change(func() error {
 		for _, note := range notes {
+			if w.notes[note.ID].Stage != was {
+				w.t.Errorf("%v is not at stage %q", w.notes[note.ID], was)
+			}
 			w.notes[note.ID] = note
 		}
 		return nil

@@ -42,6 +42,7 @@ type writer struct {
 
 	settings    *project.Destination // that destination was opened by
 	destination dynamic.Destination
+	lockout     lockout
 	misses      misses
 
 	compared       bool
@@ -188,6 +189,10 @@ func (w *writer) outgoing(pending []ledger.Delivery) []dynamic.Delivery {
 			w.spools.spare(lastOpened)
 			lastOpened = out.ID
 			messages, err := w.openMessages(ctx, delivery)
+			// A folder or a table asks only for a delivery that it has none of.
+			if doubt, ok := errors.AsType[*dynamic.DoubtError](err); ok && w.queue == nil {
+				err = &refusal{doubt.ID, doubt.Reason}
+			}
 			return &countedMessages{Messages: messages, progress: &w.Progress, left: delivery.Messages}, err
 		}
 		deliveries[i] = out

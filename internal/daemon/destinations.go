@@ -6,10 +6,12 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"time"
 
 	"github.com/chute/chute/dynamic"
 	"github.com/chute/chute/dynamic/file"
 	"github.com/chute/chute/dynamic/table"
+	"github.com/chute/chute/folder"
 	"github.com/chute/chute/internal/ledger"
 	"github.com/chute/chute/internal/project"
 	"github.com/chute/chute/record"
@@ -19,6 +21,22 @@ import (
 type refusal struct{ id, reason string }
 
 func (r *refusal) Error() string { return r.reason }
+
+// lockout spaces out logins that a server refuses, which could lock the account.
+type lockout struct {
+	err   error
+	rest  time.Duration
+	until time.Time
+}
+
+func (l *lockout) note(err error, now time.Time) {
+	if !errors.Is(err, folder.ErrLogin) {
+		*l = lockout{}
+		return
+	}
+	rest := min(max(2*l.rest, time.Minute), 30*time.Minute)
+	*l = lockout{err, rest, now.Add(rest)}
+}
 
 // toDestination sends to a folder or a table, as today's definitions describe it.
 func (w *writer) toDestination(ctx context.Context, pending []ledger.Delivery) ([]dynamic.Receipt, error) {
@@ -35,7 +53,11 @@ func (w *writer) toDestination(ctx context.Context, pending []ledger.Delivery) (
 			return nil, err
 		}
 	}
+	if time.Now().Before(w.lockout.until) {
+		return nil, w.lockout.err
+	}
 	receipts, err := w.destination.Deliver(ctx, w.outgoing(pending))
+	w.lockout.note(err, time.Now())
 	if taken, ok := errors.AsType[*file.TakenError](err); ok {
 		err = &refusal{taken.ID, taken.Error()}
 	}
@@ -78,7 +100,7 @@ func (w *writer) disconnect() {
 	if closer, ok := w.destination.(io.Closer); ok {
 		closer.Close()
 	}
-	w.settings, w.destination = nil, nil
+	w.settings, w.destination, w.lockout = nil, nil, lockout{}
 }
 
 // mentionRenamed warns of files that gave way to another of their name.

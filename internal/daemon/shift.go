@@ -56,7 +56,7 @@ func (s *shift) triggers(ctx context.Context) ([]*trigger.Trigger, error) {
 			to := &intake{preparer: p, source: ledger.Source{Flow: p.flow.Name, Trigger: settings.Key()}}
 			to.unwrapper = &unwrapper{settings: settings.Unwrapping, ctx: ctx}
 			if settings.OnServer() {
-				to.unwrapper.ctx = context.WithoutCancel(ctx) // what was downloaded may be the only copy
+				to.ctx = context.WithoutCancel(ctx) // what was downloaded may be the only copy
 			}
 			triggers = append(triggers, trigger.New(settings.Settings, source, to, s.log.With("flow", p.flow.Name)))
 		}

@@ -32,7 +32,11 @@ func (p *preparer) tables(ctx context.Context) flow.Tables {
 // describe makes do with a table's last known structure during an outage, so that
 // the flow's other destinations go on. A table that has changed refuses the delivery.
 func (p *preparer) describe(ctx context.Context, name string) (string, error) {
+	destination := p.project.Destinations[name]
 	known, err := p.db.Ledger.LastTable(ctx, name)
+	if !destination.MayBe(known) {
+		known = ""
+	}
 	if err != nil || known != "" && p.outages.has(delivering(ledger.Lane{Destination: name})) {
 		return known, err
 	}
@@ -42,7 +46,7 @@ func (p *preparer) describe(ctx context.Context, name string) (string, error) {
 		brief, cancel = context.WithTimeout(ctx, describePatience)
 		defer cancel()
 	}
-	pin, err := p.project.Destinations[name].Describe(brief)
+	pin, err := destination.Describe(brief)
 	switch {
 	case err != nil && known != "":
 		return known, nil

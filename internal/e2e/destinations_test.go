@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/chute/chute/internal/testkit/ftptest"
@@ -239,4 +240,32 @@ func TestRoutesChooseSubflowsAndAutomap(t *testing.T) {
 	wantList(t, "the outbox", p.list("outbox"), []string{name})
 	p.wantFile("outbox/"+name, "total\n2\n")
 	wantList(t, "the table", books.column("SELECT ID || ' ' || AMT FROM paid"), []string{"B1 1", "B2 1"})
+}
+
+func TestAReloadMendsOrRemovesADestinationThatDeliveriesWaitFor(t *testing.T) {
+	t.Parallel()
+	samba := smbtest.Start(t)
+	p := newProject(t, setup{})
+	configure := func(keys, others string) {
+		p.top = fmt.Sprintf(`destinations: {share: {to: %q, name: "{stem}.csv", %s}, %s}`, samba.URL(samba.Addr(), p.path("share")), keys, others)
+		p.configure()
+	}
+	configure("password: hunter2", "old: blocked/out")
+	p.write("blocked", "a file, where the folder should be")
+	p.route("A", "destination", "share")
+	p.route("B", "destination", "old")
+	d := p.start()
+	p.drop("1.csv", payments("A1", "B1"))
+	d.await("paused", "refused the login")
+	d.await("paused", "destination old")
+	p.must("routes", "set", "pay", "B", "--queue", "q.B")
+	configure(samba.Keys(), "")
+	d.signal(syscall.SIGHUP)
+	d.await("run held", "no longer has a destination old")
+	wantText(t, p.contents("share/1.csv"), "A,A1,1")
+	p.must("runs", "retry", p.runs()[0].ID)
+	p.awaitRest()
+	p.wantAllDone(1)
+	p.wantIDs("q.B", "B1")
+	wantList(t, "the share", p.list("share"), []string{"1.csv"})
 }

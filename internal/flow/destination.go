@@ -78,8 +78,13 @@ func (f *Flow) readDestination(b *boundRoute, route lookup.Route) (err error) {
 		}
 		return nil
 	}
-	if _, ok := formats.ByExtension(b.destination.Name); ok && f.ByExtension && route.TargetSchema == "" {
-		b.placeholders.TargetSchema = path.Ext(b.destination.Name)
+	if f.ByExtension && route.TargetSchema == "" {
+		if _, ok := formats.ByExtension(b.destination.Name); ok {
+			b.placeholders.TargetSchema = path.Ext(b.destination.Name)
+		} else if strings.HasSuffix(b.destination.Name, "{name}") {
+			return fmt.Errorf(`the files of destination %s would keep their extension, whatever is in them; `+
+				`name a target_schema, or end its name like "{stem}.csv"`, b.placeholders.Destination)
+		}
 	}
 	schema, err := f.Catalog.Schema(b.placeholders.TargetSchema)
 	if err == nil {

@@ -168,7 +168,7 @@ func (w *worker) settle(p piece) error {
 	d.samples = append(d.samples, p.samples[:min(len(p.samples), w.job.Samples-len(d.samples))]...)
 	d.Stamps = append(d.Stamps, p.stamps[:min(len(p.stamps), w.job.Samples-len(d.Stamps))]...)
 	if w.result.Failure != nil || p.encoded == 0 {
-		return nil
+		return nil //nolint:nilerr // the file's failure is a result
 	}
 	return d.Sink.Write(w.encoded.Slice(p.from, p.encoded), w.lines[p.from:][:p.encoded])
 }

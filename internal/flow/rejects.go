@@ -46,7 +46,7 @@ func (f *Flow) bindRejects(in input, d *Delivery) error {
 func (p *pass) reject(fault Fault) (err error) {
 	r := fault.from.rejects
 	if r == nil || p.result.Failure != nil {
-		return nil
+		return nil //nolint:nilerr // the file's failure is a result
 	}
 	if r.Sink == nil {
 		if r.Sink, err = p.job.Output(r.Delivery); err != nil {

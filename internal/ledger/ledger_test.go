@@ -13,6 +13,7 @@ import (
 	"github.com/oklog/ulid/v2"
 
 	"github.com/chute/chute/dynamic"
+	"github.com/chute/chute/dynamic/file"
 	"github.com/chute/chute/internal/testkit/pgtest"
 	"github.com/chute/chute/sqldb"
 	"github.com/chute/chute/trigger"
@@ -27,6 +28,8 @@ func TestLedger(t *testing.T) {
 			"a strict flow waits behind trouble":        strictOrder,
 			"a doubt is lifted only by a person":        doubt,
 			"a doubt stops a strict partner's queue":    strictDoubt,
+			"a refused delivery counts as never sent":   refusal,
+			"a file's stage never goes back":            stages,
 			"a lost tail goes back to the queue's head": lostTail,
 			"a trigger's memory keeps any bytes":        memory,
 			"a newer format is refused by name":         newerFormat,
@@ -239,6 +242,33 @@ func doubt(b *book) {
 	b.want(run, Done)
 	if err := b.Retry(b.Context(), run, 0); err == nil {
 		b.Fatal("a done run was retried")
+	}
+}
+
+func refusal(b *book) {
+	run := b.take("x", time.Now())
+	b.place(run, send(run, "a"))
+	_, err := b.Refuse(b.Context(), b.pending()[0], "no")
+	b.must(err)
+	b.want(run, Held)
+	b.must(b.Dismiss(b.Context(), run))
+	again := b.take("x", time.Now())
+	b.place(again, send(again, "a"))
+	b.finishAll()
+	b.want(again, Done)
+}
+
+func stages(b *book) {
+	run := b.take("x", time.Now())
+	b.place(run, send(run, "a"))
+	staged := file.Note{ID: b.pending()[0].ID(), Name: "x.csv", Stage: file.Staged}
+	b.must(b.Note(b.Context(), file.Unstaged, staged))
+	if b.Note(b.Context(), file.Unstaged, staged) == nil {
+		b.Fatal("two writers staged one file")
+	}
+	notes, err := b.Notes(b.Context(), []string{staged.ID})
+	if b.must(err); notes[0] != staged {
+		b.Fatalf("the note is %+v", notes[0])
 	}
 }
 

@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"context"
+	"fmt"
 	"strings"
 
 	"github.com/chute/chute/dynamic/file"
@@ -23,11 +24,14 @@ func (l *Ledger) Notes(ctx context.Context, ids []string) ([]file.Note, error) {
 }
 
 // Note implements file.Journal.
-func (l *Ledger) Note(ctx context.Context, notes ...file.Note) error {
+func (l *Ledger) Note(ctx context.Context, was file.Stage, notes ...file.Note) error {
 	return l.write(ctx, func(s *script) {
 		for _, note := range notes {
 			run, number, _ := strings.Cut(note.ID, ".")
-			s.exec("UPDATE chute_deliveries SET file_name = ?, stage = ? WHERE "+byID, note.Name, note.Stage, run, number)
+			if s.exec("UPDATE chute_deliveries SET file_name = ?, stage = ? WHERE "+byID+" AND stage = ? AND state = 'pending'",
+				note.Name, note.Stage, run, number, was) == 0 && s.err == nil {
+				s.err = fmt.Errorf("another daemon has gone on with delivery %s", note.ID)
+			}
 		}
 	})
 }

@@ -35,6 +35,8 @@ func TestMistakesInDestinations(t *testing.T) {
 		{destinations: "d: {to: out, name: ../a.csv}", want: "stay below"},
 		{destinations: "d: {to: out, name: '{stme}.csv'}", want: `"stem"`},
 		{destinations: "d: {to: out, name: '{partner}.csv'}", want: "needs a lookup"},
+		{destinations: "d: {to: out, name: '{name}'}", want: "name a target_schema"},
+		{destinations: "d: {to: out, name: '{name}'}", keys: "target_schema: csv"},
 		{destinations: "d: {to: out, key: [a]}", want: "only with a table"},
 		{destinations: "d: {to: out, password: hunter2}", want: "no meaning"},
 		{destinations: "d: {to: out, errors: d}", want: "among the good"},

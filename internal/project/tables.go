@@ -2,10 +2,12 @@ package project
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/chute/chute/definition"
 	"github.com/chute/chute/dynamic/table"
@@ -59,6 +61,13 @@ func (d *Destination) Describe(ctx context.Context) (string, error) {
 	defer opened.Close()
 	schema, err := opened.Schema(ctx)
 	return flow.PinTable(schema), err
+}
+
+// MayBe reports whether a structure that Describe once gave has this table's name and key.
+func (d *Destination) MayBe(pin string) bool {
+	var was table.Schema
+	return json.Unmarshal([]byte(pin), &was) == nil && was.Table.Dialect == d.place.Address.Dialect &&
+		strings.EqualFold(was.Table.Name.Table, d.place.Name.Table) && slices.Equal(was.Key, d.Key)
 }
 
 // Tables asks each table for its structure, once. One goroutine uses it at a time.
