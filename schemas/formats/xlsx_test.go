@@ -151,6 +151,8 @@ func TestTablesOfAWorkbook(t *testing.T) {
 		{"no header", orderSheet + "header: false", grid(want), want, ""},
 		{"an empty sheet", orderSheet, grid(""), "", ""},
 		{"1904", headlessXLSX, gridBook("0@1|60@1|0.5@3").with(workbook, "<workbookPr", `<workbookPr date1904="true"`).zip(), "1904-01-01|1904-03-01|12:00:00", ""},
+		{"early 1900 by LibreOffice", headlessXLSX, gridBook("2@1|60@1|61@1|0.5@3").with(workbook, "<workbookPr", `<fileVersion appName="Calc"/><workbookPr`).zip(),
+			"1900-01-01|1900-02-28|1900-03-01|12:00:00", ""},
 		{"zeros for results", headlessXLSX, gridBook("0|<c><f>A1+1</f><v>0</v></c>").with(workbook, "</workbook>", `<calcPr fullCalcOnLoad="1"/></workbook>`).zip(),
 			"0|null", "never calculated (cell B1)"},
 

@@ -63,13 +63,13 @@ var (
 )
 
 // value is what the cell holds, as the type that it is stored as.
-func (c *cell) value(from1904 bool, arena *record.Arena) (record.Value, *field.Flaw) {
+func (c *cell) value(dates dateSystem, arena *record.Arena) (record.Value, *field.Flaw) {
 	switch c.kind {
 	case textCell:
 		return record.NewString(c.text), nil
 	case numberCell:
 		if c.format.meaning != plainNumber {
-			return readSerial(c.text, c.format.meaning, from1904, arena)
+			return readSerial(c.text, c.format.meaning, dates, arena)
 		}
 		return readNumber(c.text)
 	case boolCell:

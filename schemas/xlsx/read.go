@@ -152,7 +152,7 @@ func (b *workbook) fit(c *cell, f *field.Field, arena *record.Arena) (v record.V
 	if c.kind == textCell && f.IsVerbatim() {
 		return record.NewString(c.text), "", nil
 	}
-	if v, flaw = c.value(b.from1904, arena); flaw != nil {
+	if v, flaw = c.value(b.dates, arena); flaw != nil {
 		if shown = c.shown(flaw); shown != "" && f.IsNull(shown) {
 			v, flaw = f.Empty()
 		}

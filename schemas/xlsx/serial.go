@@ -23,13 +23,22 @@ const (
 	longestSerial = 3e6 // beyond the year 9999
 )
 
+// dateSystem is how a workbook counts days.
+type dateSystem uint8
+
+const (
+	excel1900 dateSystem = iota
+	calc1900             // LibreOffice counts no 1900-02-29, so before March its serials are one more
+	from1904
+)
+
 var (
 	flawLeapDay = &field.Flaw{Problem: "is no day of the calendar", Remedy: "correct the cell; if it stands for no value, list it in `nulls`"}
 	flawNoDay   = &field.Flaw{Problem: "is formatted as a date, but is none that a sheet can hold", Remedy: "correct the cell or its format; if it stands for no value, list it in `nulls`"}
 )
 
 // readSerial rounds to the millisecond. It keeps a time or a day that the format would hide.
-func readSerial(stored string, m meaning, from1904 bool, arena *record.Arena) (record.Value, *field.Flaw) {
+func readSerial(stored string, m meaning, dates dateSystem, arena *record.Arena) (record.Value, *field.Flaw) {
 	serial, ok := parseFloat(stored)
 	if !ok {
 		return record.Value{}, flawUnsound
@@ -42,17 +51,18 @@ func readSerial(stored string, m meaning, from1904 bool, arena *record.Arena) (r
 	switch {
 	case m == duration, m == clockTime && (millis < 0 || millis == millisPerDay): // 24:00 ends a shift, and is no date
 		return durationOf(millis, arena), nil
-	case millis < 0, millis == 0 && m != clockTime && !from1904:
+	case millis < 0, millis == 0 && m != clockTime && dates != from1904:
 		return record.Value{}, flawNoDay
-	case days == 0 && (m == clockTime || !from1904):
+	case days == 0 && (m == clockTime || dates != from1904):
 		kind = record.Time
 	case m == calendarDay && millis%millisPerDay == 0:
 		kind = record.Date
 	}
 	epoch := int64(epoch1900)
 	switch {
-	case from1904:
+	case dates == from1904:
 		epoch = epoch1904
+	case dates == calc1900:
 	case days == leapDay:
 		return record.Value{}, flawLeapDay
 	case days < leapDay:

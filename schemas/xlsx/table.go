@@ -87,7 +87,7 @@ func (f *finder) at(number int64) (r *rows, found bool, err error) {
 func (r *rows) titles() []string {
 	titles := make([]string, r.cells[len(r.cells)-1].column+1)
 	for _, c := range r.cells {
-		v, flaw := c.value(r.book.from1904, r.arena)
+		v, flaw := c.value(r.book.dates, r.arena)
 		if titles[c.column] = v.String(); flaw != nil {
 			titles[c.column] = strings.Clone(c.shown(flaw))
 		}

@@ -17,10 +17,10 @@ const entrySize = 128
 // their local names alone, which are the same in strict and transitional files.
 type workbook struct {
 	*container
-	sheets   []sheet
-	shared   []string
-	formats  []numberFormat // by a cell's style
-	from1904 bool           // day 0 is 1904-01-01
+	sheets  []sheet
+	shared  []string
+	formats []numberFormat // by a cell's style
+	dates   dateSystem
 	// uncalculated says that the program which wrote the file left its formulas to whoever opens it.
 	uncalculated bool
 }
@@ -120,8 +120,14 @@ func (b *workbook) readSheetList(main string, linked links) error {
 	}
 	err := b.read(main, func(p part) error {
 		switch p.Name {
+		case "fileVersion":
+			if p.attr("appName") == "Calc" {
+				b.dates = max(b.dates, calc1900)
+			}
 		case "workbookPr":
-			b.from1904 = isTrue(p.attr("date1904"))
+			if isTrue(p.attr("date1904")) {
+				b.dates = from1904
+			}
 		case "calcPr":
 			b.uncalculated = isTrue(p.attr("fullCalcOnLoad"))
 		case "sheets":
