@@ -93,6 +93,7 @@ func TestJSONValues(t *testing.T) {
 	add("true / false / true / null", "not true or false", "bool", "true", "0", `"Y"`, "2")
 	add("2026-03-14 / 2026-03-14", "", "{type: date, format: '%Y%m%d'}", "20260314", `"2026-03-14"`)
 	add("null / null / 1", "", "{type: int, nulls: [-999, n/a]}", "-999", `"n/a"`, "1")
+	add("null / [1]", "field v: is empty…`required`", "{type: list, required: true}", "[]", "[1]")
 	add("null / null", "`required`…`required`", "{required: true}", "null", `" "`)
 	add("[1, a, [true]] / null / null", "give the list `fields`…is text, which does not fit the type list", "list", `[1,"a",[true]]`, "[{}]", `"a"`)
 	add("null", `"***" is not a number`, "{type: int, sensitive: true}", `"abc"`)

@@ -102,6 +102,7 @@ func TestEncode(t *testing.T) {
 		{fixed("width: 5"), `{v: ""}`, "!empty line"},
 		{fixed("width: 5, align: right, pad: '0'"), `{v: "42"}`, "00042\n"},
 		{fixed("width: 5, align: right, pad: '0'"), `{v: "042"}`, "00042\n"},
+		{"format: ndjson\nfields: {v: {type: list, required: true}}", `{v: filter([1], # > 1)}`, "!`required`"},
 		{fixed("width: 5, pad: '0'"), `{v: "420"}`, "00420\n"},
 		{fixed("width: 5, align: left, pad: '0'"), `{v: "420"}`, "!padding"},
 		{fixed("width: 7, type: decimal"), `{v: -1.5}`, "-0001.5\n"},

@@ -136,7 +136,7 @@ func (f *Field) fit(v record.Value, env *formula.Env) (record.Value, *record.Err
 	switch have, want := v.Kind(), f.Type.Kind; {
 	case have.IsNumber() && want.IsNumber():
 		fitted, flaw = f.FitNumber(v)
-	case have == record.Null, have == record.String && f.Def.Required && strings.TrimSpace(v.Text()) == "":
+	case have == record.Null, f.Def.Required && isEmpty(v):
 		fitted, flaw = f.Empty()
 	case want == record.Any, have == want && (want == record.String || want == record.Bool):
 		fitted = v
@@ -193,4 +193,8 @@ func (f *Field) asString(v record.Value, arena *record.Arena) (record.Value, *Fl
 	}
 	written, flaw := appendNested(nil, v, f.given)
 	return record.Borrow(written), flaw
+}
+
+func isEmpty(v record.Value) bool {
+	return v.Kind() == record.String && strings.TrimSpace(v.Text()) == "" || v.Kind() == record.List && len(v.Items()) == 0
 }

@@ -153,6 +153,11 @@ func (b *Builder) finish(frame *Frame) {
 		case leaf.filled == own.visit && len(leaf.items) > 0:
 			own.values[n.Index], leaf.items = b.List(leaf.items), leaf.items[:0]
 		case leaf.filled == own.visit:
+			if v := own.values[n.Index]; v.Kind() == record.List && len(v.Items()) == 0 && !slices.Contains(own.bad, n.Index) {
+				if _, flaw := n.Field.Empty(); flaw != nil {
+					b.Reject(n, "", flaw)
+				}
+			}
 		case n.Field.Def.Required && !slices.Contains(own.bad, n.Index):
 			b.report(&record.Error{
 				Field: n.label(), Problem: "is missing, but the field is `required`", Remedy: "add it, check the field's `path`, or remove that key",
