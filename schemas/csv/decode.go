@@ -155,6 +155,8 @@ func (d *decoder) misshapen() *field.Flaw {
 	switch {
 	case r.fault != soundQuotes:
 		return &field.Flaw{Problem: fmt.Sprintf("text follows the closing quote in column %d", r.faultCell+1), Remedy: "double each quote inside the value; if the file quotes nothing, set `quote: none` in the schema"}
+	case r.beyond && d.schema.headerLine == headerNone && d.schema.Fields != nil:
+		return &field.Flaw{Problem: problem(), Remedy: "put quotes around a value that holds the separator, or declare each column, with `skip: true` if it is not wanted"}
 	case r.beyond:
 		return &field.Flaw{Problem: problem(), Remedy: "put quotes around a value that holds the separator, or check the schema's `separator` and `header`"}
 	case r.count >= d.width:

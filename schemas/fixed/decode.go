@@ -51,6 +51,11 @@ func (s *source) NewDecoder() schemas.Decoder {
 	}
 }
 
+var flawZeroBytes = &field.Flaw{
+	Problem: "the record is nothing but zero bytes",
+	Remedy:  "the file may be unfinished or filled up to a block's end, so have it sent again without them",
+}
+
 // read adds the cursor's record as a row.
 func (s *schema) read(c *cursor, rows *field.Rows) {
 	values := rows.Add(c.line)
@@ -58,6 +63,10 @@ func (s *schema) read(c *cursor, rows *field.Rows) {
 	if !c.ascii && !c.charset.Sound(c.record) {
 		problem, remedy := c.charset.Unsound()
 		rows.Refuse(&field.Flaw{Problem: "the record " + problem, Remedy: remedy}, func(int) bool { return false })
+		return
+	}
+	if strings.HasPrefix(c.record, "\x00") && strings.Trim(c.record, "\x00") == "" {
+		rows.Refuse(flawZeroBytes, func(int) bool { return false })
 		return
 	}
 	line, direct, secret := c.record, c.ascii && c.characters >= s.needed, false

@@ -79,6 +79,7 @@ func TestCSVHeaders(t *testing.T) {
 		{"numbered wrongly", payments + "header: 2", titles + payment, "", "fatal: line 2: no header"},
 		{"none", payments + "header: false", payment + payment, paid + " / " + paid, ""},
 		{"none, with bars", bareCSV + "header: false\nfields: {a: string, x: {skip: true}, b: int, c: {optional: true}}", "p,q,r,s,t|-|1\n", "p,q,r,s,t|1|null", ""},
+		{"none, with more columns", payments + "header: false", "7,03/14/2026,1,x\n", "7|null|null", "line 1: the row has 4 values…`skip: true`"},
 		{"none, bare", bareCSV + "header: false", "a;b\nc;d\n", "a|b / c|d", ""},
 		{"bare under title rows", bareCSV, "Payments\nExported:;today\n\nid;day;sum\n1;2;3\n", "1|2|3", ""},
 		{"bare under padded titles", bareCSV, "Payments,\n,\nid,sum\n1,2\n", "1|2", ""},
@@ -123,6 +124,9 @@ func TestEncodings(t *testing.T) {
 	runReadCases(t, []readCase{
 		{"windows-1252", bareCSV + "encoding: cp1252", encoded(charmap.Windows1252, text), "Müller|Köln €", ""},
 		{"latin-1", bareCSV + "encoding: Latin-1", "a\n\xfc\x80\n", "ü\u0080", ""},
+		{"as Java spells it", bareCSV + "encoding: ISO8859_15", "a\n\xa4\n", "€", ""},
+		{"without its hyphen", bareCSV + "encoding: Windows1252", "a\n\x80\n", "€", ""},
+		{"as Python spells it", bareCSV + "encoding: utf-8-sig", "\uFEFFa\nx\n", "x", ""},
 		{"EBCDIC", bareCSV + "encoding: cp1140", encoded(charmap.CodePage1140, text), "Müller|Köln €", ""},
 		{"EBCDIC new line", bareCSV + "encoding: cp1047", "\x81\x15\xf1\x15\xf2\x25", "1 / 2", ""},
 		{"declared UTF-16", bareCSV + "encoding: utf-16le", encoded(le, text), "Müller|Köln €", ""},

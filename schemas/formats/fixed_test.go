@@ -33,6 +33,7 @@ func TestFixedRecords(t *testing.T) {
 		{"filler cut off", ledger + "  filler: {width: 9, skip: true}", "Al    0504Gxyz", "Al|50.47|xyz", ""},
 		{"optional last field", ledger + "  more: {width: 2, optional: true}", "Al    0504Gxyz\n", "Al|50.47|xyz|null", ""},
 		{"not UTF-8", ledger, "M\xfcller0012}ab \n", "null|null|null", "line 1…`encoding`"},
+		{"zero bytes", codes, "abcd1234X" + strings.Repeat("\x00", 9), "abcd|1234|X / null|null|null", "nothing but zero bytes"},
 		{"padded by bytes", wide, "Mülle0012}ab \n", "Mülle0|null|null", "line 1: the line has 13 characters…as many as the line has bytes"},
 		{"padded by bytes, or short", codes, "Mül1234X\n", "Mül1|null|null", "line 1…bytes…`short_rows: true`"},
 		{"said to be short", codes + "short_rows: true", "Müll1234\n", `Müll|1234|""`, ""},

@@ -38,7 +38,7 @@ func CharsetNamed(name string) (*Charset, error) {
 	switch plain := strings.NewReplacer("-", "", "_", "", " ", "").Replace(strings.ToLower(name)); {
 	case plain == "" || plain == "utf8":
 		return UTF8, nil
-	case plain == "utf8bom":
+	case plain == "utf8bom" || plain == "utf8sig":
 		return markedUTF8, nil
 	case plain == "utf16":
 		return utf16LE, nil
@@ -46,8 +46,12 @@ func CharsetNamed(name string) (*Charset, error) {
 		registered = "us-ascii"
 	case ebcdicNamed(plain) != nil:
 		return ebcdicNamed(plain), nil
-	case strings.HasPrefix(plain, "cp125"):
-		registered = "windows-" + plain[2:]
+	case strings.HasPrefix(plain, "cp125"), strings.HasPrefix(plain, "windows125"):
+		registered = "windows-" + plain[strings.Index(plain, "125"):]
+	case strings.HasPrefix(plain, "iso8859") && !strings.Contains(plain, ":"):
+		registered = "iso-8859-" + plain[len("iso8859"):]
+	case plain == "shiftjis":
+		registered = "shift_jis"
 	case strings.HasPrefix(plain, "latin"), strings.HasPrefix(plain, "ibm"):
 		registered = plain
 	}
