@@ -89,7 +89,10 @@ func Open(address Address) (*DB, error) {
 }
 
 // OpenUsers returns a database of the users' own, to be read. A missing one is not made.
-func OpenUsers(address Address) (*DB, error) { return open(address, "mode=ro") }
+func OpenUsers(address Address) (*DB, error) {
+	// With mode=ro, SQLite could not roll back what a killed writer left.
+	return open(address, "mode=rw&_pragma=query_only(1)")
+}
 
 // OpenTarget returns a database of the users' own, to be written. A missing one is not made.
 func OpenTarget(address Address) (*DB, error) {

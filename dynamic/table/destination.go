@@ -31,7 +31,8 @@ type Options struct {
 	// rejected records, in the same transaction.
 	Errors sqldb.Name
 	// Rejected, if not nil, is told of each rejected record in the file's order,
-	// before the commit. id is the delivery's. It must keep nothing that it is given.
+	// before the commit, and maybe on another goroutine. id is the delivery's.
+	// It must keep nothing that it is given.
 	Rejected func(id string, r Rejection) error
 	// BeforeCommit, if not nil, is called when all of a delivery is applied. Its error undoes that.
 	BeforeCommit func(id string) error

@@ -70,6 +70,7 @@ func (l *Load) Commit() error {
 
 // Close ends the transaction.
 func (l *Load) Close() {
+	_ = l.rows.await()  // its outcome no longer matters
 	_ = l.tx.Rollback() // it has nothing to do after a commit
 	l.conn.Close()
 }

@@ -8,8 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lib/pq"
-
 	"github.com/chute/chute/dynamic/mapping"
 	"github.com/chute/chute/record"
 	"github.com/chute/chute/sqldb"
@@ -22,6 +20,7 @@ type postgresApplier struct {
 	// value yet. The first says whether the column has a zone.
 	undecided []bool
 	seen      map[string]int // how many changes each key has had in a batch
+	searched  bool           // a row has been looked for by its key
 	text      []byte
 }
 
@@ -40,7 +39,28 @@ func (a *postgresApplier) apply(changes []change) error {
 			return err
 		}
 	}
+	if !a.searched && needsKey(changes) {
+		if err := a.preferIndex(); err != nil {
+			return err
+		}
+	}
 	return a.attempt(changes)
+}
+
+func needsKey(changes []change) bool {
+	return slices.ContainsFunc(changes, func(c change) bool { return c.action.NeedsKey() })
+}
+
+// preferIndex keeps the planner from reading the whole table for each batch, if an index finds a key's row.
+func (a *postgresApplier) preferIndex() error {
+	a.searched = true
+	key := textArray(len(a.Key), func(n int) record.Value { return record.NewString(a.Columns[a.Key[n]].Name) })
+	_, err := a.tx.ExecContext(a.ctx, `SELECT set_config(setting, 'off', true)
+		FROM unnest('{enable_seqscan,enable_hashjoin,enable_mergejoin,jit}'::text[]) setting
+		WHERE EXISTS (SELECT FROM pg_index WHERE indrelid = to_regclass($1) AND indisvalid AND indpred IS NULL
+			AND (indisunique OR indnkeyatts = cardinality($2::name[]))
+			AND indkey[0:indnkeyatts - 1] <@ ARRAY(SELECT attnum FROM pg_attribute WHERE attrelid = indrelid AND attname = ANY($2)))`, a.name.SQL(), key)
+	return err
 }
 
 func (a *postgresApplier) settleZones(changes []change) error {
@@ -112,7 +132,7 @@ func (a *postgresApplier) together(changes []change) error {
 
 // rounds puts each key's first change in the first round, its second in the second, and so on.
 func (a *postgresApplier) rounds(changes []change) (rounds [][]*change) {
-	keyed := slices.ContainsFunc(changes, func(c change) bool { return c.action.NeedsKey() })
+	keyed := needsKey(changes)
 	clear(a.seen)
 	for i := range changes {
 		c, round := &changes[i], 0
@@ -158,12 +178,12 @@ func (a *postgresApplier) byKey(action mapping.Action, changes []*change) error 
 		return nil
 	}
 	statement, positions := a.keyedStatement(action)
-	arrays := make([]any, len(positions))
-	for n, i := range positions {
-		arrays[n] = textArray(len(changes), func(row int) record.Value { return changes[row].values[i] })
+	arguments := []any{len(changes)}
+	for _, i := range positions {
+		arguments = append(arguments, textArray(len(changes), func(row int) record.Value { return changes[row].values[i] }))
 	}
 	var found []int
-	if err := a.tx.SelectContext(a.ctx, &found, statement, arrays...); err != nil {
+	if err := a.tx.SelectContext(a.ctx, &found, statement, arguments...); err != nil {
 		return err
 	}
 	for _, c := range changes {
@@ -178,17 +198,18 @@ func (a *postgresApplier) byKey(action mapping.Action, changes []*change) error 
 	return nil
 }
 
-// keyedStatement takes an array for each of the columns, and returns a change's number for each row that it finds.
+// keyedStatement takes the count of changes and an array for each of the columns, and returns a change's number for each row that it finds.
 func (a *postgresApplier) keyedStatement(action mapping.Action) (statement string, positions []int) {
 	if positions = a.all(); action == mapping.Delete {
 		positions = a.Key
 	}
-	var arrays, names []string
+	// In a select list, unnest does not first store its rows, as it would in FROM.
+	given := "(SELECT generate_series(1, $1::int) AS n"
 	for n, i := range positions {
-		arrays, names = append(arrays, fmt.Sprintf("$%d::text[]", n+1)), append(names, fmt.Sprint("c", i))
+		given += fmt.Sprintf(", unnest($%d::%s[]) AS c%d", n+2, a.Columns[i].Cast, i)
 	}
-	given := fmt.Sprintf("unnest(%s) WITH ORDINALITY given(%s, n)", strings.Join(arrays, ", "), strings.Join(names, ", "))
-	equals := func(i int, name string) string { return fmt.Sprintf("%s = given.c%d::%s", name, i, a.Columns[i].Cast) }
+	given += ") given"
+	equals := func(i int, name string) string { return fmt.Sprintf("%s = given.c%d", name, i) }
 	table, where := a.name.SQL(), "t."+a.list(a.Key, " AND t.", equals)
 	switch set := a.list(a.besideKey(), ", ", equals); {
 	case action == mapping.Delete:
@@ -200,15 +221,26 @@ func (a *postgresApplier) keyedStatement(action mapping.Action) (statement strin
 	}
 }
 
-// textArray is values as a parameter of the type text[].
-func textArray(count int, value func(i int) record.Value) driver.Valuer {
-	texts, array := make([]string, count), make([]*string, count)
-	for i := range array {
-		if v := value(i); !v.IsNull() {
-			texts[i], array[i] = v.String(), &texts[i]
+// textArray is values as the text of an array.
+func textArray(count int, value func(i int) record.Value) string {
+	array := append(make([]byte, 0, 16*count), '{')
+	for i := range count {
+		if i > 0 {
+			array = append(array, ',')
+		}
+		switch v := value(i); v.Kind() {
+		case record.Null:
+			array = append(array, "NULL"...)
+		case record.Group, record.List:
+			v = record.NewString(v.String())
+			fallthrough
+		case record.String:
+			array = append(appendEscaped(append(array, '"'), v.Text(), &arrayEscapes), '"')
+		default:
+			array = v.Append(array)
 		}
 	}
-	return pq.Array(array)
+	return string(append(array, '}'))
 }
 
 // copier is the driver's COPY statement, which takes lines as they are.
@@ -248,7 +280,7 @@ func appendCopyLine(dst []byte, values []record.Value) []byte {
 		case record.Null:
 			dst = append(dst, `\N`...)
 		case record.String:
-			dst = appendCopyText(dst, v.Text())
+			dst = appendEscaped(dst, v.Text(), &copyEscapes)
 		default:
 			dst = v.Append(dst)
 		}
@@ -258,12 +290,16 @@ func appendCopyLine(dst []byte, values []record.Value) []byte {
 	return dst
 }
 
-var copyEscapes = [256]byte{'\\': '\\', '\t': 't', '\n': 'n', '\r': 'r'}
+// These give the letter that follows a backslash in the place of a byte.
+var (
+	copyEscapes  = [256]byte{'\\': '\\', '\t': 't', '\n': 'n', '\r': 'r'}
+	arrayEscapes = [256]byte{'\\': '\\', '"': '"'}
+)
 
-func appendCopyText(dst []byte, text string) []byte {
+func appendEscaped(dst []byte, text string, escapes *[256]byte) []byte {
 	from := 0
 	for i := range len(text) {
-		if escape := copyEscapes[text[i]]; escape != 0 {
+		if escape := escapes[text[i]]; escape != 0 {
 			dst, from = append(append(dst, text[from:i]...), '\\', escape), i+1
 		}
 	}

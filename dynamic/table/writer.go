@@ -37,9 +37,15 @@ type writer struct {
 	header
 	applier applier
 
-	batch []change
-	size  int
-	arena record.Arena
+	// One batch fills while the other is applied, so that the database need not wait.
+	filling, applying batch
+	applied           chan error // nil unless one is being applied
+}
+
+type batch struct {
+	changes []change
+	size    int
+	arena   record.Arena
 }
 
 func (w *writer) add(message []byte) error {
@@ -60,41 +66,58 @@ func (w *writer) add(message []byte) error {
 }
 
 func (w *writer) addChanges(data []byte) (err error) {
-	w.size += len(data)
-	for data = append(w.arena.Bytes(len(data))[:0], data...); len(data) > 0; {
+	b := &w.filling
+	b.size += len(data)
+	for data = append(b.arena.Bytes(len(data))[:0], data...); len(data) > 0; {
 		var c change
-		if c, data, err = readChange(data, len(w.Columns), &w.arena); err != nil {
+		if c, data, err = readChange(data, len(w.Fields), &b.arena); err != nil {
 			return err
 		}
-		w.batch = append(w.batch, c)
+		b.changes = append(b.changes, c)
 	}
-	if w.size >= batchBytes || len(w.batch)*len(w.Columns) >= batchValues {
-		return w.flush()
+	switch {
+	case b.size < batchBytes && len(b.changes)*len(w.Fields) < batchValues:
+		return nil
+	case w != w.rows: // a table of errors is filled in the turn of the other's batch
+		return w.flush(b)
 	}
+	if err := w.await(); err != nil {
+		return err
+	}
+	applied := make(chan error, 1)
+	w.filling, w.applying, w.applied = w.applying, w.filling, applied
+	go func() { applied <- w.flush(&w.applying) }()
 	return nil
 }
 
-func (w *writer) flush() error {
-	if err := w.applier.apply(w.batch); err != nil {
+func (w *writer) await() (err error) {
+	if w.applied != nil {
+		err, w.applied = <-w.applied, nil
+	}
+	return err
+}
+
+func (w *writer) flush(b *batch) error {
+	if err := w.applier.apply(b.changes); err != nil {
 		return err
 	}
-	for i := range w.batch {
-		if c := &w.batch[i]; c.action == mapping.Error || c.action == mapping.Update && c.missed {
+	for i := range b.changes {
+		if c := &b.changes[i]; c.action == mapping.Error || c.action == mapping.Update && c.missed {
 			if err := w.reject(c); err != nil {
 				return err
 			}
 		}
 	}
-	w.batch, w.size = w.batch[:0], 0
-	w.arena.Reset()
+	b.changes, b.size = b.changes[:0], 0
+	b.arena.Reset()
 	return nil
 }
 
 func (w *writer) finish() error {
-	if w.applier == nil {
-		return nil
+	if err := w.await(); err != nil || w.applier == nil {
+		return err
 	}
-	if err := w.flush(); err != nil {
+	if err := w.flush(&w.filling); err != nil {
 		return err
 	}
 	return w.applier.finish()
