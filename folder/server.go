@@ -5,10 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
-	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/chute/chute/definition"
@@ -54,18 +51,18 @@ func (s *Server) Resolve(projectDir string, at URL) error {
 	}
 	s.Password = cmp.Or(s.Password, at.Password)
 	s.Timeout, s.Connections = cmp.Or(s.Timeout, defaultTimeout), cmp.Or(s.Connections, defaultConnections)
-	for _, file := range []*string{&s.KeyFile, &s.KnownHosts, &s.CAFile} {
-		if below, ok := strings.CutPrefix(*file, "~/"); ok {
-			home, err := os.UserHomeDir()
-			if err != nil {
-				return err
-			}
-			*file = filepath.Join(home, below)
-		} else if *file != "" && !filepath.IsAbs(*file) {
-			*file = filepath.Join(projectDir, *file)
+	var errs []error
+	locate := func(key string, file *string) {
+		if *file != "" {
+			var err error
+			*file, err = LocalPath(projectDir, *file)
+			errs = append(errs, definition.At(err, key))
 		}
 	}
-	return nil
+	locate("key_file", &s.KeyFile)
+	locate("known_hosts", &s.KnownHosts)
+	locate("ca_file", &s.CAFile)
+	return errors.Join(errs...)
 }
 
 // Only refuses each key that is given but not among keys, since a setting that

@@ -6,6 +6,7 @@ import (
 	"net"
 	"net/url"
 	"path"
+	"regexp"
 	"strconv"
 	"strings"
 )
@@ -27,13 +28,20 @@ type URL struct {
 // IsURL tells a server's folder from a local one.
 func IsURL(text string) bool { return strings.Contains(text, "://") }
 
+// unfitForLogin is what net/url refuses unescaped in a user, such as the \ of CORP\acme.
+var unfitForLogin = regexp.MustCompile(`[^!#-;=?-Z_a-z~[:cntrl:]]`)
+
 // ParseURL never repeats its input in an error, since a URL may hold a password.
 func ParseURL(text string, usualPort int) (URL, error) {
-	u, err := url.Parse(text)
-	// An @ in the path is the sign of a password with a slash in it.
-	if err != nil || u.Hostname() == "" || strings.ContainsAny(text, "?#") || u.User == nil && strings.Contains(text, "@") {
+	scheme, rest, _ := strings.Cut(text, "://")
+	authority, below, _ := strings.Cut(rest, "/")
+	login := authority[:max(0, strings.LastIndex(authority, "@"))]
+	u, err := url.Parse(scheme + "://" + unfitForLogin.ReplaceAllStringFunc(login, url.PathEscape) + rest[len(login):])
+	// An @ in the path may end a password that has a slash in it.
+	hidesPassword := strings.Contains(below, "@") && (login == "" || strings.Contains(login, ":"))
+	if err != nil || u.Hostname() == "" || strings.ContainsAny(text, "?#") || hidesPassword {
 		return URL{}, errors.New("must look like sftp://user@host/folder or sftp://user@host:2222/folder; put a password " +
-			`in the key password, and write %, ?, # and \ as %25, %3F, %23 and %5C`)
+			"in the key password, and write %, ?, # and a path's @ as %25, %3F, %23 and %40")
 	}
 	at := URL{Scheme: u.Scheme, User: u.User.Username(), Host: strings.ToLower(u.Hostname()), Port: usualPort, usualPort: usualPort}
 	password, _ := u.User.Password()

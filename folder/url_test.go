@@ -9,16 +9,20 @@ import (
 
 func TestURLsHaveOneSpelling(t *testing.T) {
 	for text, want := range map[string]string{
-		"sftp://me:secret@HOST:22/a//b/":  "sftp://me@host/a/b",
-		"sftp://me@example.com@host/a%20": "sftp://me@example.com@host/a ",
-		"sftp://me@[::1]:2222/~/a/../b":   "sftp://me@[::1]:2222/~/b",
-		"sftp://host/~":                   "sftp://host",
-		"sftp://host/":                    "sftp://host/",
-		"sftp://me:secret#@host/":         "",
-		"sftp://me:1?secret@host/":        "",
-		"sftp://me:1/secret@host/":        "",
-		"sftp://me:secret@host:0/":        "",
-		"sftp:///a":                       "",
+		"sftp://me:secret@HOST:22/a//b/":   "sftp://me@host/a/b",
+		"sftp://me@example.com@host/a%20":  "sftp://me@example.com@host/a ",
+		"sftp://me@[::1]:2222/~/a/../b":    "sftp://me@[::1]:2222/~/b",
+		`smb://CORP\José M:secret^@host/a`: `smb://CORP\José M@host/a`,
+		"sftp://me@host:2/home/me@corp":    "sftp://me@host:2/home/me@corp",
+		"sftp://me:secret@host/a%40b":      "sftp://me@host/a@b",
+		"sftp://me:p@secret/secret@host/a": "",
+		"sftp://host/~":                    "sftp://host",
+		"sftp://host/":                     "sftp://host/",
+		"sftp://me:secret#@host/":          "",
+		"sftp://me:1?secret@host/":         "",
+		"sftp://me:1/secret@host/":         "",
+		"sftp://me:secret@host:0/":         "",
+		"sftp:///a":                        "",
 	} {
 		at, err := ParseURL(text, 22)
 		if err == nil && at.String() != want || err != nil && (want != "" || strings.Contains(err.Error(), "secret")) {

@@ -17,20 +17,17 @@ type place struct {
 	dir     string
 }
 
-// placeOf tells users apart, as each often sees a tree of its own.
+// placeOf tells users apart, as each often sees a tree of its own. Its top is
+// then where the login begins, so ~/in and /in may be one folder.
 func placeOf(at folder.URL) place {
 	p := place{at.User + "@" + at.Address(), at.Path}
-	if at.Scheme == "smb" {
+	switch {
+	case at.Scheme == "smb":
 		p = place{at.Address(), strings.ToLower(at.Path)}
+	case !strings.HasPrefix(at.Path+"/", "../"):
+		p.dir = path.Join("/", at.Path)
 	}
 	return p
-}
-
-func localDir(project, dir string) string {
-	if filepath.IsAbs(dir) {
-		return filepath.Clean(dir)
-	}
-	return filepath.Join(project, dir)
 }
 
 func (s *Settings) resolveFrom(project string) (err error) {
@@ -44,7 +41,10 @@ func (s *Settings) resolveFrom(project string) (err error) {
 		s.From, s.from = s.url.String(), placeOf(s.url) // without its password, for messages
 		s.key = strings.ToValidUTF8(s.From, "\uFFFD")
 	default:
-		s.from.dir, s.key = localDir(project, s.From), filepath.Clean(s.From)
+		if s.from.dir, err = folder.LocalDir(project, s.From); err != nil {
+			return err
+		}
+		s.key = filepath.Clean(s.From)
 		if inside, ok := below(project, s.from.dir); ok {
 			s.key = inside
 		}
@@ -74,7 +74,7 @@ func (s *Settings) resolveServer(project string) error {
 	return err
 }
 
-func (s *Settings) resolveMoveTo(project string) error {
+func (s *Settings) resolveMoveTo(project string) (err error) {
 	switch {
 	case s.After == Move && s.MoveTo == "":
 		return errors.New("is missing; `after: move` needs a folder to move files to")
@@ -87,9 +87,9 @@ func (s *Settings) resolveMoveTo(project string) error {
 	case folder.IsURL(s.MoveTo):
 		return errors.New("must be a local or mounted folder, as `from` is")
 	}
-	s.moveDir = localDir(project, s.MoveTo)
+	s.moveDir, err = folder.LocalDir(project, s.MoveTo)
 	s.moveTo = place{dir: s.moveDir}
-	return nil
+	return err
 }
 
 func (s *Settings) resolveMoveOnServer() (err error) {
@@ -99,12 +99,13 @@ func (s *Settings) resolveMoveOnServer() (err error) {
 		if to, err = kinds.Parse(s.MoveTo); err != nil {
 			return err
 		}
+		s.MoveTo = to.String() // without its password
 		if s.url.Host != "" && (to.Scheme != s.url.Scheme || to.User != s.url.User || to.Address() != s.url.Address()) {
 			return errors.New("must be on the same server and account as `from`; give just its path, such as /done or ../done")
 		}
 	case path.IsAbs(s.MoveTo):
 		to = to.At(s.MoveTo)
-	case strings.HasPrefix(s.MoveTo, "~/"):
+	case s.MoveTo == "~" || strings.HasPrefix(s.MoveTo, "~/"):
 		to = to.At("/" + s.MoveTo)
 	default:
 		to.Path = path.Join(to.Path, s.MoveTo)

@@ -102,6 +102,7 @@ func TestKeyDependsOnFolderAndNameAlone(t *testing.T) {
 
 func TestServerSettings(t *testing.T) {
 	s := mustResolve(t, `{from: "SFTP://me:secret@Host:22//in/", key_file: keys/id, passphrase: secret}`)
+	moving := mustResolve(t, `{from: "sftp://me:secret@host/in", after: move, move_to: "sftp://me:secret@host/done"}`)
 	if time.Duration(*s.Settle) != 30*time.Second || s.After != Keep || s.KeyFile != "/srv/project/keys/id" || s.Key() != "sftp://me@host/in" {
 		t.Errorf("got %+v", s)
 	}
@@ -109,13 +110,39 @@ func TestServerSettings(t *testing.T) {
 		t.Error("a new password makes a new trigger")
 	}
 	text, err := json.Marshal(s)
-	if shown := fmt.Sprintf("%v %+v %#v %s", s, s, s, text); err != nil || strings.Contains(shown, "secret") {
+	if shown := fmt.Sprintf("%v %+v %#v %s %+v", s, s, s, text, moving); err != nil || strings.Contains(shown, "secret") {
 		t.Errorf("%v: %s", err, shown)
 	}
-	for to, want := range map[string]string{"done": "/in/done", "../done": "/done", "/x": "/x", "~/x": "x", "sftp://me@host/~/x": "x"} {
+	for to, want := range map[string]string{"done": "/in/done", "../done": "/done", "/x": "/x", "~/x": "x", "~": ".", "sftp://me@host/~/x": "x"} {
 		if got := mustResolve(t, `{from: "sftp://me:x@host/in", after: move, move_to: "`+to+`"}`).moveDir; got != want {
 			t.Errorf("%s is %s, want %s", to, got, want)
 		}
+	}
+}
+
+func TestTildeIsTheUsersHome(t *testing.T) {
+	t.Setenv("HOME", "/home/me")
+	if s := mustResolve(t, `{from: ~/in, after: move, move_to: ~/done}`); s.Dir() != "/home/me/in" || s.moveDir != "/home/me/done" {
+		t.Errorf("from %s to %s", s.Dir(), s.moveDir)
+	}
+	if s := mustResolve(t, `{from: "sftp://me@host", key_file: ~/.ssh/id}`); s.KeyFile != "/home/me/.ssh/id" {
+		t.Errorf("the key is %s", s.KeyFile)
+	}
+}
+
+func TestServersFolderIsNeverTakenForALocalOne(t *testing.T) {
+	for _, from := range []string{"me@host:out", "sftp:/me:secret@host/out", `\\host\share`} {
+		if _, err := resolve("/srv/project", "from: '"+from+"'"); !says(err, "looks like a folder on a server") || says(err, "secret") {
+			t.Errorf("%s: got %v", from, err)
+		}
+		mustResolve(t, "from: './"+from+"'")
+	}
+}
+
+func TestMoveToMayBeInsideFromByAnotherSpelling(t *testing.T) {
+	_, err := resolve("/srv/project", `{from: "sftp://me:x@host/~/in", match: "**", after: move, move_to: /in/done}`)
+	if !says(err, "would be taken again") {
+		t.Errorf("got %v", err)
 	}
 }
 
@@ -131,6 +158,7 @@ func TestConflicts(t *testing.T) {
 		{`in`, `other`, "", ""},
 		{`in`, `inbox`, "", ""},
 		{`/in`, `"sftp://a:x@host/in", after: remove`, "", ""},
+		{`"sftp://a:x@host/~/in"`, `"sftp://a:x@host/in", after: remove`, "race", "race"},
 		{`"sftp://a:x@host/in"`, `"sftp://b:x@host/in", after: remove`, "", ""},
 		{`"sftp://a:x@host/in"`, `"sftp://a:y@HOST:22/in/", after: remove`, "race", "race"},
 		{`"sftp://a:x@host", match: "*/*"`, `"sftp://a:x@host/~/b", after: remove`, "race", "race"},

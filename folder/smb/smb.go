@@ -23,6 +23,9 @@ func New(at folder.URL, server folder.Server, pools *folder.Pools) (*remote.Fold
 	if !strings.HasPrefix(at.Path, "/") || at.Path == "/" {
 		errs = append(errs, errors.New("the URL needs a share, as in smb://user@host/share/folder"))
 	}
+	if strings.Contains(at.Path, `\`) {
+		errs = append(errs, errors.New(`the URL's path has a \; write / between the share and its folders`))
+	}
 	if at.User == "" || server.Password == "" {
 		errs = append(errs, errors.New("a share needs a user, as in smb://user@host/share or smb://DOMAIN;user@host/share, and `password`; "+
 			"a guest's session can't be signed"))

@@ -60,6 +60,7 @@ func TestErrorsSayWhatIsWrong(t *testing.T) {
 		{"smb://stranger@" + server.Addr() + "/files", "password: hunter2", "refused the login"}, // and is not let in as a guest
 		{at + "/nothing/in", server.Keys(), "no share named nothing"},
 		{at + "/files/no/such/folder", server.Keys(), "does not exist"},
+		{at + `/files/a\b`, server.Keys(), "write / between"},
 		{at, server.Keys(), "needs a share"},
 		{at + "/files", "timeout: 1s", "and `password`"},
 		{at + "/files", "password: x, host_key: y", "has no meaning for smb://"},

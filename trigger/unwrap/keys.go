@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 	"strings"
 	"time"
 
@@ -18,6 +17,7 @@ import (
 	openpgp "github.com/ProtonMail/go-crypto/openpgp/v2"
 
 	"github.com/chute/chute/definition"
+	"github.com/chute/chute/folder"
 )
 
 const leastRSABits = 2047 // some programs make a 2048-bit key one bit short
@@ -105,9 +105,9 @@ func readKeys(file, projectDir string) (keys openpgp.EntityList, content []byte,
 	if strings.Contains(file, "\n") || strings.Contains(file, string(armourStart)) {
 		return nil, nil, errors.New("must be the path of a key's file, not the key itself")
 	}
-	path := file
-	if !filepath.IsAbs(path) {
-		path = filepath.Join(projectDir, path)
+	path, err := folder.LocalPath(projectDir, file)
+	if err != nil {
+		return nil, nil, err
 	}
 	if content, err = os.ReadFile(path); err != nil {
 		return nil, nil, err

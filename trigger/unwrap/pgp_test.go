@@ -185,6 +185,10 @@ func TestKeyFiles(t *testing.T) {
 		"ours.asc": p.Run(nil, "--export-secret-subkeys", p.us), "theirs.asc": slices.Concat(byteOrderMark, p.Public(p.us), p.Public(p.them)),
 	}), "a", sealed, "a="+rows)
 
+	if _, err := load(t, "decrypt: {key_file: ~/absent.asc}", nil); err == nil || strings.Contains(err.Error(), "/~/") {
+		t.Errorf("~ is not the user's home: %v", err)
+	}
+
 	p.keys["notes.txt"], p.keys["cut.asc"] = []byte(rows), p.keys["ours.asc"][:200]
 	p.keys["weak.asc"] = p.Public(p.NewKey("weak", [2]string{"rsa1024", "cv25519"}))
 	for yaml, want := range map[string]string{
