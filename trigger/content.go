@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"sync"
 
 	"github.com/chute/chute/folder"
@@ -63,6 +64,12 @@ func (c *content) Read(p []byte) (n int, err error) {
 		c.err = err
 	}
 	return n, err
+}
+
+// wasBegun tells whether a server may take the file for read. FTP refuses one only at the first Read.
+func (c *content) wasBegun() bool {
+	isRefused := errors.Is(c.err, fs.ErrNotExist) || errors.Is(c.err, fs.ErrPermission)
+	return c.file != nil && (c.left < c.entry.Size || !isRefused)
 }
 
 func (c *content) Close() error {

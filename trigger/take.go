@@ -119,7 +119,7 @@ func (s *session) add(ctx context.Context, b *batch, f *file) error {
 	arrival.Location, arrival.SHA256, err = b.pack.Add(arrival.File, content)
 	switch {
 	case content.err != nil:
-		return sourceError{content.err, content.file != nil}
+		return sourceError{content.err, content.wasBegun()}
 	case errors.Is(err, ErrLeave):
 		taken.left = s.memory.fingerprint
 	case err != nil:

@@ -72,7 +72,7 @@ func (a account) logIn(c *client) error {
 	}
 	said := a.hidePassword(cmp.Or(err, error(r)).Error())
 	switch {
-	case r.mentions("too many", "maximum"):
+	case r.mentions("too many", "maximum") && !r.mentions("attempt", "tries", "failed log", "failures", "password"):
 		return fmt.Errorf("the server has too many connections; lower `connections` (%s)", said)
 	case c.conn.Err() != nil || r.code/100 == 4 && r.code != 430:
 		return errors.New(said)

@@ -84,6 +84,31 @@ func TestACutDownloadIsTriedAgainInOrder(t *testing.T) {
 	wantFiles(t, in.dir)
 }
 
+func TestAFileThatIsWithdrawnUnreadIsNoLoss(t *testing.T) {
+	server, in := oddInbox(t, ftptest.Unix, removing)
+	in.write("a", "A")
+	in.write("b", "B")
+	server.On(func(r *ftptest.Request) bool {
+		if r.Verb == "RETR" {
+			_ = os.Remove(filepath.Join(in.dir, "a"))
+		}
+		return false
+	})
+	in.takes("b=B")
+}
+
+func TestALockedAccountIsNotTriedAsABusyServerIs(t *testing.T) {
+	server, in := oddInbox(t, ftptest.Unix, removing)
+	for reply, want := range map[string]string{
+		"530 Too many failed login attempts":     "refused the login",
+		"530 Maximum login tries exceeded":       "refused the login",
+		"530 Login failed: too many connections": "lower `connections`",
+	} {
+		server.On(answering("PASS", reply))
+		wantError(t, in.once(0), want)
+	}
+}
+
 func TestAMailboxLosesNothing(t *testing.T) {
 	t.Parallel()
 	for _, dialect := range dialects {

@@ -22,9 +22,12 @@ type login struct {
 	// A server has several keys and shows one, and a fingerprint does not tell its
 	// key's type. So the types of the keys that were refused are not asked for again.
 	refused []*untrustedKey
+	// gavePassword is of the last handshake.
+	gavePassword bool
 }
 
 func (l *login) connect(_ context.Context, conn *folder.Conn) (remote.Client, error) {
+	l.gavePassword = false
 	config, err := l.config()
 	if err != nil {
 		return nil, err
@@ -60,11 +63,16 @@ func (l *login) config() (config *ssh.ClientConfig, err error) {
 		config.Auth = append(config.Auth, ssh.PublicKeys(key))
 	}
 	if password := string(l.server.Password); password != "" {
+		give := func() (string, error) {
+			l.gavePassword = true
+			return password, nil
+		}
 		// Many servers ask for the password only as a question.
 		answer := func(_, _ string, questions []string, _ []bool) ([]string, error) {
+			l.gavePassword = true
 			return slices.Repeat([]string{password}, len(questions)), nil
 		}
-		config.Auth = append(config.Auth, ssh.Password(password), ssh.KeyboardInteractive(answer))
+		config.Auth = append(config.Auth, ssh.PasswordCallback(give), ssh.KeyboardInteractive(answer))
 	}
 	config.HostKeyCallback, err = l.hostKeyCheck()
 	return config, err
@@ -106,7 +114,8 @@ func (l *login) explain(err error, trusted bool) error {
 		l.refused = nil
 	}
 	switch {
-	case trusted && (strings.Contains(err.Error(), "unable to authenticate") || strings.Contains(err.Error(), "ssh: disconnect")):
+	// A refused password takes many forms, down to hanging up, and trying it every second would lock the account.
+	case trusted && (l.gavePassword || strings.Contains(err.Error(), "unable to authenticate") || strings.Contains(err.Error(), "ssh: disconnect")):
 		return fmt.Errorf("%w of %s; check the user and %s", folder.ErrLogin, l.at.User, l.credentials())
 	case !trusted && len(refused) > 0 && (isUnmet || errors.As(err, new(*untrustedKey))):
 		return refused[0]

@@ -119,6 +119,15 @@ func TestPasswords(t *testing.T) {
 	must(t, try(t, "sftp://plain:open%20sesame@"+server.Addr()+"/", "host_key: "+server.Fingerprint))
 }
 
+// With OpenSSH's defaults, the server offers to ask questions and then has none.
+func TestWrongPasswordIsARefusedLoginOnOpenSSH(t *testing.T) {
+	server := sshtest.Start(t, "PasswordAuthentication yes", "KbdInteractiveAuthentication yes")
+	err := try(t, "sftp://no-such-user@"+server.Addr(), "password: hunter2, host_key: "+server.Fingerprint())
+	if !errors.Is(err, folder.ErrLogin) {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestPinnedHostKeys(t *testing.T) {
 	server := sshtest.Start(t)
 	url, login := server.URL(server.Addr(), t.TempDir()), fmt.Sprintf("key_file: %q, ", server.KeyFile)
