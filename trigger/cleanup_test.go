@@ -196,3 +196,19 @@ func TestMoveNeverOverwrites(t *testing.T) {
 		}
 	})
 }
+
+func TestMoveToALinkThatLeadsNowhereIsAnError(t *testing.T) {
+	w := newWorld(t, "settle: 0s, after: move, move_to: done")
+	w.must(os.Symlink("unmounted", w.at("../done")))
+	w.drop("a", "A", 1)
+	ctx, cancel := context.WithTimeout(t.Context(), 10*time.Second)
+	defer cancel()
+	if err := w.trigger().Once(ctx, 0); !says(err, "can't be made") {
+		t.Fatalf("got %v", err)
+	}
+	w.wantLeft("a")
+	w.must(os.Mkdir(w.at("../unmounted"), 0o700))
+	w.once()
+	w.wantTaken("a=A")
+	w.same("moved", w.files("../unmounted"), "a")
+}

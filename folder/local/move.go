@@ -25,7 +25,8 @@ func (f *Folder) Move(_ context.Context, from, otherFolder, to string) error {
 			return err
 		}
 		if err := os.MkdirAll(filepath.Dir(target), dirMode); err != nil {
-			return err
+			// A link that leads nowhere gives fs.ErrExist, which would say that the file's name is taken.
+			return fmt.Errorf("the folder %s can't be made; if it is a link, check where it leads: %s", filepath.Dir(target), err.Error())
 		}
 		err = rename(source, target)
 	}
