@@ -4,9 +4,12 @@ package e2e
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
+	"github.com/chute/chute/internal/testkit/ftptest"
 	"github.com/chute/chute/internal/testkit/proxytest"
 	"github.com/chute/chute/internal/testkit/smbtest"
 	"github.com/chute/chute/internal/testkit/sshtest"
@@ -51,4 +54,48 @@ func TestFilesComeFromSFTPAndSMB(t *testing.T) {
 	p.wantAllDone(4)
 	p.wantIDs("q.A", "A1", "A2", "A3")
 	wantList(t, "kept files", p.list("bank"), []string{"a1.csv", "a2.csv"})
+}
+
+func TestZipInsidePGPOnServersAndAForgeryStaysUntouched(t *testing.T) {
+	t.Parallel()
+	sshd, samba := sshtest.Start(t), smbtest.Start(t)
+	vsftpd := ftptest.StartVsftpd(t, ftptest.Options{})
+	for kind, login := range map[string]func(dir string) string{
+		"sftp": func(dir string) string { return fmt.Sprintf("from: %q, %s", sshd.URL(sshd.Addr(), dir), sshd.Keys()) },
+		"smb": func(dir string) string {
+			return fmt.Sprintf("from: %q, %s", samba.URL(samba.Addr(), dir), samba.Keys())
+		},
+		"ftp": func(dir string) string {
+			link := filepath.Join(vsftpd.Home, "out")
+			check(t, os.Symlink(dir, link))
+			return fmt.Sprintf(`from: "ftp://%s@%s/~/out", password: %q`, ftptest.User, vsftpd.Address, ftptest.Password)
+		},
+	} {
+		t.Run(kind, func(t *testing.T) {
+			t.Parallel()
+			p := newProject(t, setup{}, "A")
+			acme := p.newSender()
+			p.takeFrom(login(p.path("inbox")) + ", after: remove, " + decrypting)
+			forged := acme.forge(payments("A1"))
+			p.drop("1.csv.pgp", forged)
+			p.drop("2.zip.pgp", acme.seal(zipOf("a.csv", payments("A2"), "b.csv", payments("A3"))))
+			before, err := os.Stat(p.path("inbox/1.csv.pgp"))
+			check(t, err)
+			p.once(1)
+			p.once(0)
+
+			wantText(t, p.wantStates("failed", "done", "done")[0].Error, "its signature is bad")
+			p.wantIDs("q.A", "A2", "A3")
+			wantList(t, "the server's folder", p.list("inbox"), []string{"1.csv.pgp"})
+			after, err := os.Stat(p.path("inbox/1.csv.pgp"))
+			if check(t, err); !os.SameFile(before, after) || !after.ModTime().Equal(before.ModTime()) || after.Size() != int64(len(forged)) {
+				t.Error("the forged file was touched")
+			}
+
+			p.drop("1.csv.pgp", acme.seal(payments("A1")))
+			p.once(0)
+			p.wantIDs("q.A", "A2", "A3", "A1")
+			wantList(t, "the server's folder", p.list("inbox"), nil)
+		})
+	}
 }

@@ -44,6 +44,12 @@ func (s sender) seal(plain string, options ...string) string {
 	return string(s.Seal([]byte(plain), s.own, s.ours, options...))
 }
 
+// forge is seal, but payment A1's amount is changed after the signing.
+func (s sender) forge(plain string) string {
+	signed := s.Run([]byte(plain), "-z0", "-u", s.own, "--sign")
+	return string(s.Run(bytes.Replace(signed, []byte("A1,1"), []byte("A1,9"), 1), "-z0", "--no-literal", "-r", s.ours, "--encrypt"))
+}
+
 // zipOf takes each member's name and then its content.
 func zipOf(members ...string) string {
 	var out bytes.Buffer
@@ -124,9 +130,7 @@ func TestABadSignature(t *testing.T) {
 	onBoth(t, func(t *testing.T, database string) {
 		p := newProject(t, setup{database: database}, "A")
 		acme := p.newSender()
-		signed := acme.Run([]byte(payments("A1")), "-z0", "-u", acme.own, "--sign")
-		forged := acme.Run(bytes.Replace(signed, []byte("A1,1"), []byte("A1,9"), 1), "-z0", "--no-literal", "-r", acme.ours, "--encrypt")
-		p.drop("1.csv.pgp", string(forged))
+		p.drop("1.csv.pgp", acme.forge(payments("A1")))
 		p.drop("2.csv", payments("A2"))
 		p.drop("3.csv.pgp", acme.seal(payments("A3")))
 		log := p.once(1)
