@@ -3,7 +3,6 @@ package file
 import (
 	"cmp"
 	"errors"
-	"path/filepath"
 	"slices"
 
 	runctx "github.com/chute/chute/context"
@@ -44,8 +43,8 @@ func (s *Settings) Resolve(projectDir, to string) error {
 
 func (s *Settings) resolveFolder(projectDir, to string) (err error) {
 	if !folder.IsURL(to) {
-		if s.dir = filepath.Clean(to); !filepath.IsAbs(to) {
-			s.dir = filepath.Join(projectDir, to)
+		if s.dir, err = folder.LocalDir(projectDir, to); err != nil {
+			return definition.At(err, "to")
 		}
 		return s.Only("local")
 	}
