@@ -15,7 +15,7 @@ import (
 var peerFiles embed.FS
 
 // peers are looked for on PATH.
-var peers = []string{"telegraf", "bento", "duckdb", "mlr"}
+var peers = []string{"telegraf", "bento", "duckdb", "mlr", "psql"}
 
 var (
 	// bentoInOrder is what it takes for Bento to keep a file's order.

@@ -93,5 +93,5 @@ func workloads(o options) []workload {
 			{name: "W5", method: convert.method, once: true},
 			{name: "W5", method: convert.method, once: true, resize: tenfold},
 		},
-	}}, slices.Concat(formatWorkloads(o), serverWorkloads(o))...)
+	}}, slices.Concat(formatWorkloads(o), serverWorkloads(o), databaseWorkloads(o), stepWorkloads(o))...)
 }

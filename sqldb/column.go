@@ -128,7 +128,7 @@ func sqliteType(name string) (record.Kind, Storage) {
 		return record.String, Bytes
 	case name == "":
 		return record.Any, Plain
-	case has("real", "floa", "doub"):
+	case has("real", "floa", "doub"): //nolint:misspell // SQLite's own rule
 		return record.Decimal, Float64
 	case has("numeric", "decimal", "number", "money"):
 		return record.Decimal, Numeric

@@ -28,7 +28,7 @@ type header struct {
 	Create  bool           // the table was not there, and the columns are chute's choice
 }
 
-func (h *header) encode() []byte {
+func (h *header) encodeHeader() []byte {
 	text, _ := json.Marshal(h) // plain values can't fail
 	return append(binary.AppendUvarint([]byte{messageFormat}, uint64(len(text))), text...)
 }

@@ -83,7 +83,7 @@ func (s Schema) bind(from record.Layout) (*Target, error) {
 	if err := t.chooseKey(s.Key); err != nil {
 		return nil, err
 	}
-	t.framing = schemas.Punctuation{Head: t.header.encode(), Binary: true}
+	t.framing = schemas.Punctuation{Head: t.encodeHeader(), Binary: true}
 	return t, nil
 }
 
