@@ -65,16 +65,24 @@ func Hint(name string, known []string) string {
 	if known = slices.DeleteFunc(slices.Clone(known), func(k string) bool { return k == "" }); len(known) == 0 {
 		return "there are none"
 	}
-	distance := func(other string) int {
-		return edlib.OSADamerauLevenshteinDistance(strings.ToLower(name), strings.ToLower(other))
-	}
-	nearest := slices.MinFunc(known, func(a, b string) int { return cmp.Compare(distance(a), distance(b)) })
-	switch {
-	case distance(nearest) <= max(1, len(name)/3):
+	switch nearest, isNear := Nearest(name, known); {
+	case isNear:
 		return fmt.Sprintf("did you mean %q?", nearest)
 	case len(known) > listed:
 		return fmt.Sprintf("use one of: %s, and %d more", strings.Join(known[:listed], ", "), len(known)-listed)
 	default:
 		return "use one of: " + strings.Join(known, ", ")
 	}
+}
+
+// Nearest finds the known name that a name could be a misspelling of.
+func Nearest(name string, known []string) (nearest string, ok bool) {
+	if len(known) == 0 {
+		return "", false
+	}
+	distance := func(other string) int {
+		return edlib.OSADamerauLevenshteinDistance(strings.ToLower(name), strings.ToLower(other))
+	}
+	nearest = slices.MinFunc(known, func(a, b string) int { return cmp.Compare(distance(a), distance(b)) })
+	return nearest, distance(nearest) <= max(1, len(name)/3)
 }

@@ -297,3 +297,13 @@ func TestAnIdleSortLeavesItsRoomToTheOthers(t *testing.T) {
 		t.Errorf("got %d rows, %v", given, err)
 	}
 }
+
+func TestAMisspeltVarDoesNotPassForItsDefault(t *testing.T) {
+	plan, _ := bind(t, "{vars: {rate: {type: int, default: 1}}, steps: [map: {r: vars.rate}]}", nil)
+	for given, misspelt := range map[string]bool{`{"rat": 5}`: true, `{"RATE": 5}`: true, `{"region": 5}`: false, `{"rat": 5, "rate": 6}`: false} {
+		vars, _ := runctx.ParseVars(given)
+		if _, err := plan.VarValues(vars); (err != nil) != misspelt {
+			t.Errorf("%s gave %v", given, err)
+		}
+	}
+}

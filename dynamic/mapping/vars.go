@@ -66,6 +66,11 @@ func (p *Plan) VarValues(given runctx.Vars) ([]record.Value, error) {
 			if entry.Value.Default == nil {
 				return nil, &MissingVarError{Name: entry.Name, Type: entry.Value.Type}
 			}
+			// A route can have vars for other uses, so only a near miss is taken for a mistake.
+			others := slices.DeleteFunc(given.Layout.Names(), func(name string) bool { return slices.Contains(p.vars.Names(), name) })
+			if misspelt, ok := definition.Nearest(entry.Name, others); ok {
+				return nil, fmt.Errorf("would use the default of %s, though a var %s is given; correct that name, or give %[1]s too", entry.Name, misspelt)
+			}
 			value = record.NewString(*entry.Value.Default)
 		}
 		var err error

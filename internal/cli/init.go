@@ -20,7 +20,7 @@ import (
 var (
 	firstSteps = map[string]string{"orders": `  chute convert orders.csv sqlite:shop.db#Orders --from orders --key OrderID
   chute try samples/changes.csv`}
-	lastSteps = map[string]string{"orders": `  chute convert sqlite:shop.db#Orders - --to csv
+	lastSteps = map[string]string{"cards": "\nOne sample is meant to fail and one to be held, to show what that looks like.", "orders": `  chute convert sqlite:shop.db#Orders - --to csv
   chute convert sqlite:shop.db#order_errors - --to csv`}
 )
 

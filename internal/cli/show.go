@@ -39,7 +39,7 @@ func newDeliveryView(delivery ledger.Delivery, route lookup.Route) deliveryView 
 		return "route " + route.Label()
 	}
 	delivery.Partner, delivery.Queue = record.MaskCards(delivery.Partner), record.MaskCards(delivery.Queue)
-	delivery.FileName = record.MaskCards(delivery.FileName)
+	delivery.FileName, route.Partner = record.MaskCards(delivery.FileName), record.MaskCards(route.Partner)
 	view := deliveryView{delivery, route, map[string]string{
 		"mapping": setBy(route.Mapping), "target_schema": setBy(route.TargetSchema), "queue": setBy(route.Queue), "schema": setBy(route.SourceSchema),
 	}}

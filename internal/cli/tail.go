@@ -22,7 +22,8 @@ func (a *app) tailCommand() *cobra.Command {
 wildcards * and >; without it, all of chute's stream is printed.
 
 On a terminal each message has a heading, and card numbers are masked. Into a
-pipe or a file go the bodies alone, exactly, each ending in a line end.`,
+pipe or a file go the bodies alone, exactly, each ending in a line end.
+--json gives them exactly too, with their headers.`,
 		Example: "  chute tail cards.ACME\n  chute tail 'cards.*' --last 10 --follow\n  chute tail --json",
 		Args:    cobra.MaximumNArgs(1),
 		RunE: interruptible(func(ctx context.Context, args []string) error {

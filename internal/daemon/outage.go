@@ -70,7 +70,7 @@ func (o *outages) leave(doing string, over bool) {
 	}
 	delete(o.current, doing)
 	if over {
-		o.log.Info("resumed", "doing", doing, "after", time.Since(own.since).Round(time.Millisecond))
+		o.log.Info("resumed", "doing", doing, "after", time.Since(own.since).Round(time.Millisecond).String())
 	}
 }
 

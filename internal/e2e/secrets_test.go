@@ -73,7 +73,7 @@ func TestCardNumbersAndSensitiveFieldsAreMasked(t *testing.T) {
 
 func TestCardNumberInANameIsMaskedWhereItIsShown(t *testing.T) {
 	t.Parallel()
-	p := newProject(t, setup{}, "*")
+	p := newProject(t, setup{}, card)
 	d := p.start()
 	stream := p.setStream(jetstream.StreamConfig{MaxMsgs: 1})
 	p.drop(card+".csv", "partner,id,amount\n"+strings.Repeat(card+",1,1\n", 3))

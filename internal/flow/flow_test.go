@@ -140,6 +140,15 @@ func TestOnlyThePartnersThatCanNotGoAreHeld(t *testing.T) {
 	}
 }
 
+func TestAKeyThatPassesForACardNeedsARouteOfItsOwn(t *testing.T) {
+	const card = "4111111111111111"
+	tr := prepare(t, newFlow(t, Spec{}), Job{}, card+",1\n", route("*", "main"))
+	if hold := tr.Partners[0].Hold; len(tr.queues) > 0 || !strings.Contains(hold, "passes for a card number") || strings.Contains(hold, card) {
+		t.Fatalf("sent %v, and held for %q", tr.queues, hold)
+	}
+	prepare(t, newFlow(t, Spec{}), Job{}, card+",1\n", route(card, "main")).want(t, "q."+card, card+",1")
+}
+
 func TestSkippingAccountsForEveryRecord(t *testing.T) {
 	f := newFlow(t, Spec{OnError: OnErrorSkip})
 	routes := []lookup.Route{

@@ -106,7 +106,8 @@ func (p *pass) meet(name string) (*Partner, error) {
 	}
 	p.result.Partners = append(p.result.Partners, partner)
 	switch {
-	case len(partner.Routes) == 0:
+	// Under *, the key itself would go into the ledger, headers and names.
+	case len(partner.Routes) == 0, partner.Routes[0].Partner == lookup.Anyone && p.flow.Lookup != nil && partner.Key != folded:
 		partner.Hold = p.flow.noRoute(partner)
 	case !slices.ContainsFunc(partner.Routes, func(r lookup.Route) bool { return r.Enabled }):
 		partner.Hold = fmt.Sprintf("every route for %s is disabled; enable one", quoted(partner.Name))
@@ -122,7 +123,7 @@ func (f *Flow) noRoute(partner *Partner) string {
 		remedy = "add a row that the lookup query finds"
 	}
 	if partner.Key != lookup.Fold(partner.Name) {
-		remedy = "as it passes for a card number, check the file; if it is right, add a route and retry the run"
+		remedy = "as it passes for a card number, check the file; if it is right, add a route of its own and retry the run"
 	}
 	return fmt.Sprintf("partner %s has no route; %s", quoted(partner.Name), remedy)
 }
