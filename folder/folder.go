@@ -34,6 +34,12 @@ type Outage struct{ Err error }
 func (o Outage) Error() string { return o.Err.Error() }
 func (o Outage) Unwrap() error { return o.Err }
 
+// Untrusted is the cause of an Outage when a server's key or certificate is refused.
+type Untrusted struct{ Err error }
+
+func (u Untrusted) Error() string { return u.Err.Error() }
+func (u Untrusted) Unwrap() error { return u.Err }
+
 // IsOutage tells whether err is, or wraps, an Outage.
 func IsOutage(err error) bool { return errors.As(err, new(Outage)) }
 

@@ -247,7 +247,7 @@ func (s *session) clearMarker(ctx context.Context, path string) error {
 	if !ok {
 		return nil
 	}
-	if err := s.look(ctx, marker.Path); err != nil {
+	if err := s.lookAtMarker(ctx, key, marker); err != nil {
 		return err
 	}
 	if marker, ok = s.queue.markers[key]; !ok || slices.ContainsFunc(s.queue.awaiting[key], s.queue.isReleased) {

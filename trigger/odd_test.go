@@ -103,6 +103,13 @@ func TestOddServers(t *testing.T) {
 			w.once()
 			w.wantBothOnce()
 		},
+		"a move that fails without a reason": func(t *testing.T) {
+			w := odd(t, "after: move, move_to: ../done", refuse("Rename", sftp.ErrSSHFxFailure))
+			if err := w.trigger().Once(t.Context(), 0); !says(err, "same file system") {
+				t.Errorf("got %v", err)
+			}
+			w.wantLeft("a", "b")
+		},
 		"no renaming": func(t *testing.T) {
 			w := odd(t, "after: remove", refuse("Rename", sftp.ErrSSHFxOpUnsupported))
 			w.once()

@@ -164,7 +164,13 @@ func (q *queue) warn(f *file, message string) {
 // isReleased tells whether a file has a marker that speaks of this version of it.
 func (q *queue) isReleased(f *file) bool {
 	marker, ok := q.markers[q.settings.marker.of(f.path)]
-	if !ok || marker.Stamp() == q.memory.files[f.path].marker {
+	if !ok {
+		return false
+	}
+	if marker.Stamp() == q.memory.files[f.path].marker {
+		if marker.Tick > 0 && !marker.Modified.Before(f.entry.Modified) && !q.needsComparing(f) {
+			q.warn(f, "a file waits, as the server's times are too coarse to tell its marker from the last one; have the marker written again")
+		}
 		return false
 	}
 	// A sender can set either time to anything, but not Changed.

@@ -113,6 +113,22 @@ func (s *session) postponeDownload(f *file, err error, begun bool) {
 	}
 }
 
+// lookAtMarker is look, also on a server. There, a marker that was written
+// since the listing is for a file that only the next listing will show.
+func (s *session) lookAtMarker(ctx context.Context, key string, listed folder.Entry) error {
+	if !s.onServer {
+		return s.look(ctx, listed.Path)
+	}
+	now, err := s.source.Stat(ctx, listed.Path)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	if err != nil || now.Stamp() != listed.Stamp() {
+		s.queue.dropMarker(key, listed.Path)
+	}
+	return nil
+}
+
 // noteVanished tells of a file that a server may have deleted for being read, although not all of it came.
 func (s *session) noteVanished(f *file) {
 	if f.begun {

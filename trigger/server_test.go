@@ -169,7 +169,7 @@ func TestMissingFolderOnAServerIsNotMade(t *testing.T) {
 	onServer(t, time.Second, "", func(w *world) {
 		w.must(os.Remove(w.at(".")))
 		_, err := w.trigger().Waiting(w.Context())
-		if !says(err, "has no folder /in") || !says(w.trigger().Once(w.Context(), time.Minute), "has no folder /in") || w.count("Make") != 0 {
+		if !says(err, "has no folder /in; check the path in `from`, which begins with /~/") || !says(w.trigger().Once(w.Context(), time.Minute), "has no folder /in") || w.count("Make") != 0 {
 			w.Errorf("got %v, calls: %v", err, w.calls)
 		}
 	})
@@ -219,4 +219,49 @@ func TestLeftFileStaysUntilItOrTheFingerprintChanges(t *testing.T) {
 	const settings = `after: remove, marker: "{name}.ok"`
 	onServer(t, time.Second, settings, test)
 	synctest.Test(t, func(t *testing.T) { test(newWorld(t, settings)) })
+}
+
+func TestNextUploadsMarkerSurvivesTheCleanUpOnAServer(t *testing.T) {
+	for _, call := range []string{"Stat", "Rename", "Remove"} {
+		onServer(t, time.Second, `after: remove, marker: "{name}.ok"`, func(w *world) {
+			w.drop("a", "first", 1)
+			w.drop("a.ok", "", 2)
+			w.before(call, func() {
+				w.drop("a", "second", 3)
+				w.drop("a.ok", "", 4)
+			})
+			w.run()
+			time.Sleep(5 * time.Minute)
+			w.wantTaken("a=first", "a=second")
+			w.wantLeft()
+		})
+	}
+}
+
+func TestMarkerRewrittenWithinACoarseTickIsWarnedOf(t *testing.T) {
+	onServer(t, time.Minute, `marker: "{name}.ok"`, func(w *world) {
+		for i, content := range []string{"first", "second"} {
+			w.drop("a", content, 2*i)
+			w.drop("a.ok", "", 2*i+1)
+			w.once()
+		}
+		w.wantLogged("have the marker written again", 1)
+		w.drop("a.ok", "", 100)
+		w.once()
+		w.wantTaken("a=first", "a=second")
+	})
+}
+
+func TestOutageIsReportedAgainWhenWaitingWillNotEndIt(t *testing.T) {
+	onServer(t, time.Second, "", func(w *world) {
+		w.run()
+		newKey := folder.Untrusted{Err: errors.New("a new key")}
+		for _, cause := range []error{errors.New("down"), newKey, errors.New("cut"), newKey, folder.ErrLogin} {
+			w.on(func(string, string) error { return folder.Outage{Err: cause} })
+			time.Sleep(time.Hour)
+		}
+		w.wantLogged("level=ERROR", 3)
+		w.wantLogged("a new key", 1)
+		w.wantLogged("refused the login", 1)
+	})
 }

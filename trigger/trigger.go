@@ -13,6 +13,7 @@ import (
 	"fmt"
 	"io/fs"
 	"log/slog"
+	"path"
 	"time"
 
 	"github.com/chute/chute/folder"
@@ -119,7 +120,11 @@ func (t *Trigger) explain(err error) error {
 	case !t.onServer || folder.IsOutage(err):
 		return err
 	case errors.Is(err, fs.ErrNotExist):
-		return fmt.Errorf("the login works, but the server has no folder %s; check the path in `from`", t.settings.url.Path)
+		remedy := "check the path in `from`"
+		if at := t.settings.url; at.Scheme != "smb" && path.IsAbs(at.Path) {
+			remedy += ", which begins with /~/ to start from where the login does"
+		}
+		return fmt.Errorf("the login works, but the server has no folder %s; %s", t.settings.url.Path, remedy)
 	case errors.Is(err, fs.ErrPermission):
 		return fmt.Errorf("the login works, but the server does not let this user read the folder: %w", err)
 	default:

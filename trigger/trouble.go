@@ -27,6 +27,8 @@ type trouble struct {
 	err            error
 	since, retryAt time.Time
 	reported       bool
+	// These causes need a person, so each is reported even during a trouble that was.
+	reportedLogin, reportedTrust bool
 }
 
 func (t *trouble) isOn() bool { return t.err != nil }
@@ -54,8 +56,9 @@ func (t *trouble) slow() {
 
 // report is fail, with a line in the log the first time.
 func (t *trouble) report(err error, log *slog.Logger, message string, attrs ...any) {
-	if t.fail(err); !t.reported {
-		t.reported = true
+	isLogin, isTrust := errors.Is(err, folder.ErrLogin), errors.As(err, new(folder.Untrusted))
+	if t.fail(err); !t.reported || isLogin && !t.reportedLogin || isTrust && !t.reportedTrust {
+		t.reported, t.reportedLogin, t.reportedTrust = true, t.reportedLogin || isLogin, t.reportedTrust || isTrust
 		log.Error(message, append(attrs, "err", record.Safe(err.Error()))...)
 	}
 }

@@ -47,7 +47,11 @@ func (c *client) startTLS(config *tls.Config) error {
 	c.tls.ClientSessionCache = &session{}
 	secure := tls.Client(c.conn, c.tls)
 	c.speakOver(secure)
-	return explainHandshake(secure.Handshake())
+	err := secure.Handshake()
+	if errors.As(err, new(*tls.CertificateVerificationError)) {
+		return folder.Untrusted{Err: explainHandshake(err)}
+	}
+	return explainHandshake(err)
 }
 
 func explainHandshake(err error) error {

@@ -118,7 +118,7 @@ func (l *login) explain(err error, trusted bool) error {
 	case trusted && (l.gavePassword || strings.Contains(err.Error(), "unable to authenticate") || strings.Contains(err.Error(), "ssh: disconnect")):
 		return fmt.Errorf("%w of %s; check the user and %s", folder.ErrLogin, l.at.User, l.credentials())
 	case !trusted && len(refused) > 0 && (isUnmet || errors.As(err, new(*untrustedKey))):
-		return refused[0]
+		return folder.Untrusted{Err: refused[0]}
 	case isUnmet && !l.server.OldCiphers:
 		return fmt.Errorf("the server offers no %s that is safe today, only %s; ask for it to be updated, or set `old_ciphers: true`",
 			unmet.What, strings.Join(unmet.RequestedAlgorithms, ", "))

@@ -7,6 +7,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path"
 	"strings"
 	"time"
 
@@ -126,6 +127,9 @@ func (c *client) Rename(from, to string) error {
 	if _, vague := errors.AsType[*sftp.StatusError](err); vague {
 		if _, err := c.Lstat(to); err == nil {
 			return fs.ErrExist
+		}
+		if path.Dir(from) != path.Dir(to) {
+			return fmt.Errorf("the server will not move it to %s; check that both are on the same file system there, and that this user may rename files (%w)", path.Dir(to), err)
 		}
 	}
 	return err

@@ -137,7 +137,9 @@ func TestPinnedHostKeys(t *testing.T) {
 	stranger := open(t, url, login+"host_key: "+other)
 	for range 2 {
 		_, err := stranger.List(t.Context(), ".")
-		wantError(t, err, "is not the one expected", server.Fingerprint())
+		if wantError(t, err, "is not the one expected", server.Fingerprint()); !errors.As(err, new(folder.Untrusted)) {
+			t.Errorf("%v is not Untrusted", err)
+		}
 	}
 	for _, key := range server.HostKeys {
 		must(t, try(t, url, fmt.Sprintf("%s host_key: [%q, %q]", login, other, ssh.FingerprintSHA256(key)+"=")))
