@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"sync"
 	"time"
@@ -162,6 +163,9 @@ func (p *Pool[C]) dial(ctx context.Context) (*link, error) {
 	// A failed login also ends the connection, and then connect knows best why.
 	if broken := conn.Err(); ctx.Err() != nil || errors.As(broken, new(silence)) {
 		err = cmp.Or(broken, err)
+	}
+	if errors.As(err, new(silence)) {
+		err = fmt.Errorf("%w; otherwise check that the port is for this kind of server, as SFTP is not FTPS", err)
 	}
 	_ = conn.Close()
 	return nil, Outage{err}

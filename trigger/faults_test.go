@@ -167,7 +167,7 @@ func silentServer(t *testing.T, s server) {
 	}
 	defer silent.Close()
 	w := serve(t, elsewhere{s, silent.Addr()}, "timeout: 200ms")
-	if err := w.trigger().Once(t.Context(), 0); !says(err, "did not answer") {
+	if err := w.trigger().Once(t.Context(), 0); !says(err, "did not answer") || !says(err, "check that the port") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -115,6 +115,11 @@ func (c *client) ReadDir(dir string) ([]fs.FileInfo, error) {
 		if rest == "" && statusOf(err) == statusNoSuchFile {
 			return nil, nil // the top of an empty drive has not even "."
 		}
+		if statusOf(err) != 0 { // servers refuse to list a file in many ways
+			if info, err := share.Stat(rest); err == nil && !info.IsDir() {
+				return nil, fs.ErrNotExist
+			}
+		}
 		if i := slices.IndexFunc(infos, func(info fs.FileInfo) bool { return strings.Contains(info.Name(), `\`) }); i >= 0 {
 			return nil, fmt.Errorf("the server lists %q, which is not a name", infos[i].Name())
 		}

@@ -54,6 +54,10 @@ func TestServersOfOtherHabits(t *testing.T) {
 
 func TestErrorsSayWhatIsWrong(t *testing.T) {
 	server := smbtest.Start(t, "map to guest = Bad User")
+	file := filepath.Join(t.TempDir(), "not a folder")
+	if err := os.WriteFile(file, nil, 0o600); err != nil {
+		t.Fatal(err)
+	}
 	at := "smb://" + server.User + "@" + server.Addr()
 	for _, test := range []struct{ url, keys, want string }{
 		{at + "/files", "password: hunter2", "refused the login"},
@@ -61,6 +65,7 @@ func TestErrorsSayWhatIsWrong(t *testing.T) {
 		{at + "/nothing/in", server.Keys(), "no share named nothing"},
 		{at + "/files/no/such/folder", server.Keys(), "does not exist"},
 		{at + `/files/a\b`, server.Keys(), "write / between"},
+		{at + smbtest.Path(file), server.Keys(), "does not exist"},
 		{at, server.Keys(), "needs a share"},
 		{at + "/files", "timeout: 1s", "and `password`"},
 		{at + "/files", "password: x, host_key: y", "has no meaning for smb://"},
