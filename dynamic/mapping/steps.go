@@ -141,10 +141,12 @@ func (f *fields) apply(w *Workspace, in record.View) record.View {
 		}
 		for j := range f.assignments {
 			a := &f.assignments[j]
-			var err error
 			if a.copyOf >= 0 {
 				values[a.to] = w.Env.Row[a.copyOf]
-			} else if values[a.to], err = a.formula.Eval(&w.Env); err != nil {
+			} else if value, err := a.formula.Eval(&w.Env); err == nil {
+				values[a.to] = value
+			} else {
+				values[a.to] = record.Value{}
 				if w.Reject(err, in.Origins[row], a.name); a.secret {
 					fault := w.Faults[len(w.Faults)-1]
 					fault.Value = record.Hide(fault.Value)

@@ -96,7 +96,7 @@ func (f *Flow) Prepare(ctx context.Context, job Job) (*Result, error) {
 	defer p.room.Close()
 	source, err := p.open()
 	if source != nil && err == nil {
-		err = repeater.Run(ctx, source, runtime.GOMAXPROCS(0)+1, p.newWorker)
+		err = repeater.Run(ctx, source, runtime.GOMAXPROCS(0), p.newWorker)
 		if err == nil {
 			err = repeater.Guarded(p.workers[0].flush)
 		}

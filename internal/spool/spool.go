@@ -23,7 +23,11 @@ import (
 // memoryLimit is how many bytes all parts of a spool hold before they spill.
 const memoryLimit = 1 << 20
 
-// perPartMemory raises that limit for each part, so that a file of many
+// spillSize takes its place after that. A short write finds its bytes in the
+// processor's cache, and does not keep the workers behind it waiting.
+const spillSize = 128 << 10
+
+// perPartMemory raises either limit for each part, so that a file of many
 // partners is not cut into countless tiny extents.
 const perPartMemory = 2 << 10
 
@@ -84,7 +88,11 @@ func (p *Part) Add(message []byte) error {
 	p.buffer = append(binary.LittleEndian.AppendUint32(p.buffer, uint32(len(message))), message...)
 	p.count++
 	s := p.spool
-	if s.buffered += lengthSize + len(message); s.buffered > memoryLimit+perPartMemory*len(s.parts) {
+	limit := memoryLimit
+	if s.file != nil {
+		limit = spillSize
+	}
+	if s.buffered += lengthSize + len(message); s.buffered > limit+perPartMemory*len(s.parts) {
 		return s.spill()
 	}
 	return nil

@@ -101,7 +101,6 @@ func (s *Set) Fit(row []record.Value, env *formula.Env) ([]record.Value, *record
 // Convert is the first half of Fit. It leaves the computed fields null.
 func (s *Set) Convert(row []record.Value, env *formula.Env) ([]record.Value, *record.Error) {
 	values := env.Arena.Values(len(s.Fields))
-	var first *record.Error
 	for i, f := range s.Fields {
 		switch {
 		case f.from < 0:
@@ -109,9 +108,11 @@ func (s *Set) Convert(row []record.Value, env *formula.Env) ([]record.Value, *re
 		case row[f.from].Kind() == f.plain:
 			values[i] = row[f.from]
 		default:
-			if values[i], first = f.fit(row[f.from], env); first != nil {
-				return nil, first
+			value, err := f.fit(row[f.from], env)
+			if err != nil {
+				return nil, err
 			}
+			values[i] = value
 		}
 	}
 	return values, nil

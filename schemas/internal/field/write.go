@@ -96,8 +96,8 @@ func AppendQuoted(dst []byte, s string) []byte {
 	const hex = "0123456789abcdef"
 	dst = append(dst, '"')
 	for {
-		at := text.StopsAt('"', '\\').Index(s, 0)
-		if dst = append(dst, s[:at]...); at == len(s) {
+		var at int
+		if dst, at = text.StopsAt('"', '\\').AppendUntil(dst, s); at == len(s) {
 			return append(dst, '"')
 		}
 		switch c := s[at]; c {

@@ -2,6 +2,7 @@ package text
 
 import (
 	"bytes"
+	"encoding/binary"
 	"math/bits"
 	"strings"
 
@@ -34,6 +35,28 @@ func (s Stops) Index(text string, at int) int {
 		}
 	}
 	return at
+}
+
+// AppendUntil appends text as far as its first stop, and returns that place.
+// Copying each word as it is searched spares short values a call to memmove.
+func (s Stops) AppendUntil(dst []byte, text string) ([]byte, int) {
+	at := 0
+	for ; at+8 <= len(text); at += 8 {
+		word := Word(text, at)
+		dst = binary.LittleEndian.AppendUint64(dst, word)
+		if found := s.In(word); found != 0 {
+			plain := bits.TrailingZeros64(found) / 8
+			return dst[:len(dst)-8+plain], at + plain
+		}
+	}
+	for ; at < len(text); at++ {
+		c := text[at]
+		if c < ' ' || c == byte(s.a) || c == byte(s.b) {
+			break
+		}
+		dst = append(dst, c)
+	}
+	return dst, at
 }
 
 // In is 0 if no byte of the word is a stop. Otherwise its lowest bit is in the first that is.
