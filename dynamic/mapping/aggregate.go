@@ -91,7 +91,8 @@ func (a *aggregator) push(w *Workspace, in record.View, _ Emit) error {
 			continue
 		}
 		keys, arguments := values[:len(a.by)], values[len(a.by):]
-		key, cost := w.keyOf(keys), 0
+		w.key = appendIdentity(w.key[:0], keys)
+		key, cost := w.key, 0
 		g := a.byKey[string(key)]
 		if g == nil {
 			g = &group{origin, record.NewGroup(keys).Clone().Items(), make([]formula.Tally, len(arguments))}

@@ -11,7 +11,7 @@ import (
 type distinct struct {
 	*Progress
 	keys []*formula.Formula
-	seen map[string]struct{}
+	seen keySet
 }
 
 func (b *binder) distinct(sources []string) error {
@@ -21,7 +21,7 @@ func (b *binder) distinct(sources []string) error {
 		}
 	}
 	keys, err := b.compileKeys(sources)
-	b.add(step{start: func(p *Progress) state { return &distinct{p, keys, map[string]struct{}{}} }})
+	b.add(step{start: func(p *Progress) state { return &distinct{Progress: p, keys: keys} }})
 	return err
 }
 
@@ -29,24 +29,23 @@ func (b *binder) distinct(sources []string) error {
 func naming(field string) string { return fmt.Sprintf("$env[%q]", field) }
 
 func (d *distinct) push(w *Workspace, in record.View, emit Emit) error {
-	kept := w.rows[:0]
+	rows, keys, all := w.rows[:0], w.keys[:0], w.key[:0]
 	for _, row := range in.Rows {
 		w.Focus(in.Batch, row)
-		values, ok := w.evalAll(d.keys, in.Origins[row])
-		if !ok {
-			continue
+		if values, ok := w.evalAll(d.keys, in.Origins[row]); ok {
+			start := len(all)
+			all = appendIdentity(all, values)
+			rows, keys = append(rows, row), append(keys, all[start:])
 		}
-		key := w.keyOf(values)
-		if _, seen := d.seen[string(key)]; seen {
-			w.Filtered++
-			continue
-		}
-		if err := d.keep(len(key)+mapEntryCost, "distinct", in.Origins[row]); err != nil {
+	}
+	kept, cost := rows[:0], 0
+	d.seen.addAll(keys, func(i int) { kept, cost = append(kept, rows[i]), cost+len(keys[i])+keySetCost })
+	w.rows, w.keys, w.key, w.Filtered = kept, keys, all, w.Filtered+int64(len(rows)-len(kept))
+	if len(kept) > 0 {
+		if err := d.keep(cost, "distinct", in.Origins[kept[0]]); err != nil {
 			return err
 		}
-		d.seen[string(key)], kept = struct{}{}, append(kept, row)
 	}
-	w.rows = kept
 	return emit(record.View{Batch: in.Batch, Rows: kept})
 }
 

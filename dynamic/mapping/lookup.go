@@ -139,7 +139,7 @@ func (l *lookup) ask(w *Workspace, in record.View) ([]*answer, error) {
 		if !ok {
 			continue
 		}
-		// 1.5 and 1.50 are different text to a database, so this is not keyOf.
+		// 1.5 and 1.50 are different text to a database, so this is not appendIdentity.
 		w.key = record.NewGroup(values).AppendBinary(w.key[:0])
 		if answers[i] = l.cache[string(w.key)]; answers[i] == nil {
 			answers[i] = &answer{parameters: record.NewGroup(values).Clone().Items()}

@@ -307,3 +307,19 @@ func TestAMisspeltVarDoesNotPassForItsDefault(t *testing.T) {
 		}
 	}
 }
+
+func TestDistinctAgreesWithAMap(t *testing.T) {
+	random, seen := rand.New(rand.NewPCG(3, 4)), map[string]bool{}
+	var rows, want []string
+	for range 50_000 {
+		k, n := strings.Repeat("k", random.IntN(200)), random.IntN(100)-50
+		row := fmt.Sprint(k, ":", n, []string{"", ".0", ".000"}[random.IntN(3)])
+		if rows = append(rows, row); !seen[fmt.Sprint(k, n)] {
+			seen[fmt.Sprint(k, n)], want = true, append(want, row)
+		}
+	}
+	plan, _ := bind(t, `steps: [distinct: [k, n], map: {row: "k + ':' + string(n)"}]`, nil)
+	if got, filtered, err := run(t, plan, rows, 777); err != nil || !slices.Equal(got, want) || int(filtered) != len(rows)-len(want) {
+		t.Fatalf("kept %d and filtered %d, %v; want %d kept", len(got), filtered, err, len(want))
+	}
+}

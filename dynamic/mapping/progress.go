@@ -195,13 +195,20 @@ func (w *Workspace) evalAll(formulas []*formula.Formula, origin record.Origin) (
 	return w.values, true
 }
 
-// keyOf returns the same bytes for values that are equal. They last until the next call.
-func (w *Workspace) keyOf(values []record.Value) []byte {
-	w.key = w.key[:0]
+// appendIdentity adds the same bytes for values that are equal. They need not
+// sort, so the commonest kinds take a shorter way than AppendKey.
+func appendIdentity(dst []byte, values []record.Value) []byte {
 	for _, value := range values {
-		w.key = value.AppendKey(w.key)
+		switch kind := value.Kind(); {
+		case kind == record.String:
+			dst = value.AppendBinary(dst)
+		case kind.IsNumber():
+			dst = value.Trimmed(0).AppendBinary(dst)
+		default:
+			dst = value.AppendKey(dst)
+		}
 	}
-	return w.key
+	return dst
 }
 
 // mapEntryCost is about what a map spends on an entry, beside its key's bytes.

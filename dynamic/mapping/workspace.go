@@ -24,6 +24,7 @@ type Workspace struct {
 	outboxes []*outbox
 	values   []record.Value
 	key      []byte
+	keys     [][]byte
 	calls    string // the chain of subflows that the running step is in
 }
 
