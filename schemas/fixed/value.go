@@ -49,7 +49,7 @@ func (p *slot) read(cell string, cut bool) (record.Value, *field.Flaw) {
 		return f.Empty()
 	case cut && p.right && (p.implied >= 0 || p.sign != "" || f.Def.Align != "" || cell[0] == ' ' || len(cell) > 1 && cell[0] == '0' && cell[1] != '.'):
 		return record.Value{}, flawCut
-	case p.implied < 0 && p.sign != overpunch && strings.Contains(strings.Trim(digits, "+-() "), " "):
+	case p.implied < 0 && p.sign != overpunch && hasGap(digits):
 		return record.Value{}, flawGap // two fields run together, more likely than thousands
 	case p.implied < 0 && p.sign != overpunch:
 		v, flaw := f.Read(digits, false)
@@ -165,4 +165,9 @@ func (p *slot) readDigits(cell string) (record.Value, *field.Flaw) {
 		v = record.Neg(v)
 	}
 	return v, nil
+}
+
+// hasGap reports whether there is a space among a number's digits.
+func hasGap(number string) bool {
+	return strings.IndexByte(number, ' ') >= 0 && strings.Contains(strings.Trim(number, "+-() "), " ")
 }
