@@ -143,7 +143,11 @@ func markAsItIs(nodes []*node, fields *field.Set) {
 		if n.kind == group {
 			markAsItIs(n.members, f.Members)
 		} else {
-			n.asItIs = !f.IsComputed() && (n.codec == nil && f.IsVerbatim() || n.codec != nil && f.TakesAsItIs(n.codec.Kind(), n.codec.Places()))
+			kind, places := record.String, 0
+			if n.codec != nil {
+				kind, places = n.codec.Kind(), n.codec.Places()
+			}
+			n.asItIs, n.required = !f.IsComputed() && f.TakesAsItIs(kind, places), f.Def.Required
 		}
 	}
 }
@@ -159,7 +163,7 @@ func (d *decoder) plainLeaves(nodes []*node, values []record.Value) []*node {
 		var v record.Value
 		if item := data[n.at.offset : n.at.offset+n.size]; n.codec != nil {
 			v, _ = n.codec.Decode(item)
-		} else if cell, sound := d.alphabet.decode(item, d.env.Arena); sound {
+		} else if cell, sound := d.alphabet.decode(item, d.env.Arena); sound && (!n.required || cell != "" && cell[0] > ' ' && cell[0] <= '~') {
 			v = record.NewString(cell)
 		}
 		if v.IsNull() {

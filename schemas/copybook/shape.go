@@ -51,10 +51,11 @@ type node struct {
 	item  *cobol.Item
 	moves bool // the record's length or its later fields depend on what is in it
 
-	codec   *number.Codec // of a leaf that is a number
-	asItIs  bool          // its field takes whatever the leaf holds, unchanged and unchecked
-	secret  bool          // a sensitive item may have the same bytes
-	counter int           // from 1, if the leaf is one
+	codec    *number.Codec // of a leaf that is a number
+	asItIs   bool          // its field takes whatever the leaf holds, unchanged and unchecked
+	required bool          // its field is
+	secret   bool          // a sensitive item may have the same bytes
+	counter  int           // from 1, if the leaf is one
 
 	members []*node // of a group
 

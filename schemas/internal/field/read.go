@@ -18,7 +18,7 @@ func (f *Field) IsVerbatim() bool {
 	return f.Type.Kind == record.String && f.nulls == nil && !f.Def.Required
 }
 
-// TakesAsItIs reports whether a number of that kind and scale is already a value of the field.
+// TakesAsItIs reports whether a value of that kind and scale, unless it is empty, is already a value of the field.
 func (f *Field) TakesAsItIs(kind record.Kind, scale int) bool {
 	return kind == f.Type.Kind && (f.scale < 0 || f.scale == scale) && f.nulls == nil
 }
