@@ -340,6 +340,7 @@ func FuzzRead(f *testing.F) {
 func FuzzValue(f *testing.F) {
 	f.Add("(1.234,50)")
 	f.Add("1.5e-3")
+	f.Add("(,01E7)")
 	layout, _ := given(f, `{v: ""}`)
 	schema := compile(f, "format: ndjson\nfields: {v: decimal}")
 	f.Fuzz(func(t *testing.T, cell string) {
@@ -351,7 +352,11 @@ func FuzzValue(f *testing.F) {
 			s, _, _ = strings.Cut(strings.ToLower(s), "e")
 			return strings.TrimLeft(strings.Join(strings.FieldsFunc(s, func(r rune) bool { return r < '0' || r > '9' }), ""), "0")
 		}
-		if !json.Valid([]byte(line)) || digits(line) != digits(cell) {
+		got, want := digits(line), digits(cell)
+		if strings.ContainsAny(cell, "eE") { // an exponent can add zeros
+			got, want = strings.TrimRight(got, "0"), strings.TrimRight(want, "0")
+		}
+		if !json.Valid([]byte(line)) || got != want {
 			t.Errorf("%q is read as %s", cell, line)
 		}
 	})
