@@ -23,6 +23,7 @@ import (
 	"github.com/chute/chute/definition"
 	"github.com/chute/chute/folder"
 	"github.com/chute/chute/folder/local"
+	"github.com/chute/chute/internal/testkit/filetest"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -81,7 +82,7 @@ func (w *world) must(errs ...error) {
 func (w *world) at(path string) string { return filepath.Join(w.project, "inbox", path) }
 
 func (w *world) write(path, content string) {
-	w.must(os.MkdirAll(filepath.Dir(w.at(path)), 0o700), os.WriteFile(w.at(path), []byte(content), 0o600))
+	w.must(filetest.Write(w.at(path), content, 0o600))
 }
 
 // drop renames a whole file in, dated the given second of 2001.

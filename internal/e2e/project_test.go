@@ -11,6 +11,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/chute/chute/internal/testkit/filetest"
 	"github.com/chute/chute/internal/testkit/natstest"
 	"github.com/chute/chute/internal/testkit/pgtest"
 	"github.com/chute/chute/sqldb"
@@ -91,8 +92,7 @@ func (p *project) path(name string) string { return filepath.Join(p.dir, name) }
 
 func (p *project) write(name, content string) {
 	p.Helper()
-	check(p, os.MkdirAll(filepath.Dir(p.path(name)), 0o755))
-	check(p, os.WriteFile(p.path(name), []byte(content), 0o644))
+	check(p, filetest.Write(p.path(name), content, 0o644))
 }
 
 func (p *project) move(from, to string) {
