@@ -92,9 +92,11 @@ func TestZipInsidePGPOnServersAndAForgeryStaysUntouched(t *testing.T) {
 				t.Error("the forged file was touched")
 			}
 
-			p.drop("1.csv.pgp", acme.seal(payments("A1")))
+			// An FTP listing shows a file of the same size as new only once its minute is over.
+			genuine := series("A1", 40)
+			p.drop("1.csv.pgp", acme.seal(payments(genuine...)))
 			p.once(0)
-			p.wantIDs("q.A", "A2", "A3", "A1")
+			p.wantIDs("q.A", append([]string{"A2", "A3"}, genuine...)...)
 			wantList(t, "the server's folder", p.list("inbox"), nil)
 		})
 	}
