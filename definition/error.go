@@ -59,6 +59,14 @@ func Unknown(what, name string, known []string) error {
 	return fmt.Errorf("unknown %s %q; %s", what, name, Hint(name, known))
 }
 
+// OneOf is nil if a key's value is one of the choices, and otherwise Unknown.
+func OneOf(value string, choices ...string) error {
+	if slices.Contains(choices, value) {
+		return nil
+	}
+	return Unknown("value", value, choices)
+}
+
 // Hint is the part of Unknown's message that says what to type instead.
 func Hint(name string, known []string) string {
 	const listed = 20

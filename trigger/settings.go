@@ -78,9 +78,9 @@ func (s *Settings) Resolve(projectDir string) error {
 		s.resolveServer(project),
 		definition.At(s.resolveMarker(), "marker"),
 		definition.At(s.resolveMatch(), "match"),
-		definition.At(oneOf(s.After, Remove, Keep, Move), "after"),
+		definition.At(definition.OneOf(s.After, Remove, Keep, Move), "after"),
 		definition.At(s.resolveMoveTo(project), "move_to"),
-		definition.At(oneOf(s.Existing, Take, Ignore), "existing"),
+		definition.At(definition.OneOf(s.Existing, Take, Ignore), "existing"),
 		definition.At(s.resolvePartner(), "partner"),
 	}
 	if *s.Every <= 0 {
@@ -96,13 +96,6 @@ func (s *Settings) Resolve(projectDir string) error {
 		return definition.At(errors.New("moved files would be taken again; choose a folder that `from` and `match` do not reach"), "move_to")
 	}
 	return nil
-}
-
-func oneOf(value string, known ...string) error {
-	if slices.Contains(known, value) {
-		return nil
-	}
-	return definition.Unknown("value", value, known)
 }
 
 func (s *Settings) resolveMatch() error {

@@ -50,8 +50,8 @@ func (l *Lookup) check() error {
 	} else if address.HasPassword() {
 		errs = append(errs, definition.At(errors.New("must not hold a password; put the whole URL in a variable, and write ${NAME}"), "database"))
 	}
-	if choices := []string{"error", "null"}; l.Missing != "" && !slices.Contains(choices, l.Missing) {
-		errs = append(errs, definition.At(definition.Unknown("value", l.Missing, choices), "missing"))
+	if l.Missing != "" {
+		errs = append(errs, definition.At(definition.OneOf(l.Missing, "error", "null"), "missing"))
 	}
 	return errors.Join(errs...)
 }

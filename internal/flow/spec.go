@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	runctx "github.com/chute/chute/context"
@@ -87,8 +86,6 @@ func (s *Spec) resolve() error {
 }
 
 func choose(key string, value *string, choices ...string) error {
-	if *value = cmp.Or(*value, choices[0]); !slices.Contains(choices, *value) {
-		return definition.At(definition.Unknown("value", *value, choices), key)
-	}
-	return nil
+	*value = cmp.Or(*value, choices[0])
+	return definition.At(definition.OneOf(*value, choices...), key)
 }
