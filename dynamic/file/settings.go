@@ -3,7 +3,6 @@ package file
 import (
 	"cmp"
 	"errors"
-	"slices"
 
 	runctx "github.com/chute/chute/context"
 	"github.com/chute/chute/definition"
@@ -30,10 +29,8 @@ type Settings struct {
 
 // Resolve fills in the defaults and checks the settings, without touching the folder.
 func (s *Settings) Resolve(projectDir, to string) error {
-	var errs []error
-	if s.IfTaken = cmp.Or(s.IfTaken, Rename); !slices.Contains([]string{Rename, Hold}, s.IfTaken) {
-		errs = append(errs, definition.At(definition.Unknown("value", s.IfTaken, []string{Rename, Hold}), "if_taken"))
-	}
+	s.IfTaken = cmp.Or(s.IfTaken, Rename)
+	errs := []error{definition.At(definition.OneOf(s.IfTaken, Rename, Hold), "if_taken")}
 	template, err := runctx.ParseTemplate(s.Name)
 	if err == nil && s.Name != "" {
 		err = CheckName(template.Fill(func(string) string { return "x" }))
