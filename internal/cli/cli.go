@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"slices"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -98,8 +99,10 @@ New here? Run "chute demo", then "chute init myproject".`,
 	root.AddCommand(
 		a.demoCommand(), a.initCommand(), a.runCommand(), a.checkCommand(), a.tryCommand(),
 		a.routesCommand(), a.runsCommand(), a.tailCommand(), a.convertCommand(),
-		a.validateCommand(), a.inferCommand(), a.versionCommand(),
+		a.validateCommand(), a.inferCommand(),
 	)
+	root.AddCommand(slices.Concat(a.changeCommands(), a.pruneCommands(), a.keyCommands(), a.databaseCommands())...)
+	root.AddCommand(a.versionCommand())
 	return root
 }
 

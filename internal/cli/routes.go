@@ -19,7 +19,7 @@ func (a *app) routesCommand() *cobra.Command {
 	return group("routes", "Show and edit the partner table",
 		`Show and edit the table partner_routes, which says what each partner gets.
 Plain SQL works too. The next file obeys, with no restart.`,
-		a.routesListCommand(), a.routesSetCommand(), a.routesDeleteCommand(), a.routesImportCommand(), a.routesExportCommand())
+		a.routesListCommand(), a.routesSetCommand(), a.routesDeleteCommand(), a.routesImportCommand(), a.routesExportCommand(), a.routesHistoryCommand())
 }
 
 func (a *app) routesListCommand() *cobra.Command {

@@ -11,7 +11,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/chute/chute/definition"
-	"github.com/chute/chute/internal/archive"
 	"github.com/chute/chute/internal/daemon"
 	"github.com/chute/chute/internal/flow"
 	"github.com/chute/chute/internal/ledger"
@@ -27,7 +26,7 @@ const (
 func (a *app) runsCommand() *cobra.Command {
 	return group("runs", "See what became of each file, and retry or dismiss it",
 		"A run is one file. Its state is one of: "+strings.Join(ledger.RunStates, ", ")+".",
-		a.runsListCommand(), a.runsShowCommand(), a.runsFileCommand(), a.runsRetryCommand(), a.runsDismissCommand())
+		a.runsListCommand(), a.runsShowCommand(), a.runsFileCommand(), a.runsRetryCommand(), a.runsDismissCommand(), a.runsReplayCommand())
 }
 
 // withRun runs do on the run that the first argument names.
@@ -158,7 +157,7 @@ func (a *app) runsFileCommand() *cobra.Command {
 			if a.out.terminal {
 				return usageError("the file is not masked, and could steer a terminal; send it to a file or a pipe: chute runs file %s > FILE", run.ID)
 			}
-			files, err := archive.Open(s.ArchiveDir, 0)
+			files, err := s.OpenArchive()
 			if err != nil {
 				return err
 			}

@@ -10,7 +10,6 @@ import (
 	"github.com/chute/chute/internal/flow"
 	"github.com/chute/chute/internal/ledger"
 	"github.com/chute/chute/internal/project"
-	"github.com/chute/chute/internal/report"
 	"github.com/chute/chute/lookup"
 	"github.com/chute/chute/record"
 )
@@ -86,7 +85,7 @@ func (s session) viewRun(ctx context.Context, run ledger.Run) (runView, error) {
 			reports = append(reports, delivery.ID())
 		}
 	}
-	shelf := report.NewShelf(s.ArchiveDir)
+	shelf := s.Reports()
 	for _, id := range reports {
 		view.Report = shelf.Path(id)
 		for fault, err := range shelf.Read(id) {

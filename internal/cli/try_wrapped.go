@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	runctx "github.com/chute/chute/context"
-	"github.com/chute/chute/internal/archive"
 	"github.com/chute/chute/internal/daemon"
 	"github.com/chute/chute/internal/flow"
 	"github.com/chute/chute/internal/ledger"
@@ -20,7 +19,7 @@ import (
 func (s session) tryWrapped(
 	ctx context.Context, f *project.Flow, settings unwrap.Settings, file runctx.File, content io.Reader, o tryOptions,
 ) ([]*trial, error) {
-	files, err := archive.Open(s.ArchiveDir, s.Reserve)
+	files, err := s.OpenArchive()
 	if err != nil {
 		return nil, err
 	}

@@ -20,7 +20,6 @@ import (
 	"github.com/chute/chute/internal/project"
 	"github.com/chute/chute/internal/report"
 	"github.com/chute/chute/internal/spool"
-	"github.com/chute/chute/record"
 	"github.com/chute/chute/sqldb"
 )
 
@@ -43,35 +42,22 @@ type Daemon struct {
 	spools  spools
 	shelf   spool.Shelf
 	writers writers
+	watch   watch
+	reloads chan chan error
+	asker   chan error // of the reload that is under way
 
 	latest      atomic.Pointer[project.Project] // project, for the writers
 	pinnedFlows sync.Map                        // by hash
 }
 
-// Progress counts what this process has done so far.
-type Progress struct {
-	BytesDue, BytesRead       atomic.Int64
-	MessagesDue, MessagesSent atomic.Int64
-
-	mu     sync.Mutex
-	states map[ledger.State]int64
-}
-
-// Runs is how many times a run came to rest in the given state.
-func (p *Progress) Runs(state ledger.State) int64 {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return p.states[state]
-}
-
 // Open takes the project over, or fails with a *RunningError. It waits for a
 // database that is down, for ever if patience is 0.
 func Open(ctx context.Context, p *project.Project, log *slog.Logger, patience time.Duration) (*Daemon, error) {
-	d := &Daemon{stores: p.Stores, project: p, log: log, opened: time.Now(), outages: outages{log: log, current: map[string]*outage{}}, reports: report.NewShelf(p.ArchiveDir)}
+	d := &Daemon{stores: p.Stores, project: p, log: log, opened: time.Now(), outages: outages{log: log, current: map[string]*outage{}}, reports: p.Reports(), reloads: make(chan chan error)}
 	d.Progress.states = map[ledger.State]int64{}
 	d.latest.Store(p)
-	d.shelf = spool.Shelf(filepath.Join(p.DataDir, "kept"))
-	d.spools.init(filepath.Join(p.DataDir, "spool"), d.checkReserve)
+	d.shelf = p.Kept()
+	d.spools.init(filepath.Join(p.DataDir, "spool"), func() *spool.Spool { return d.stores.NewSpool(d.spools.dir, d.checkReserve) })
 	if err := d.open(ctx, patience); err != nil {
 		d.Close()
 		return nil, err
@@ -86,13 +72,10 @@ func (d *Daemon) open(ctx context.Context, patience time.Duration) (err error) {
 	if err = d.openDatabase(ctx, patience); err != nil {
 		return err
 	}
-	if d.archive, err = archive.Open(d.project.ArchiveDir, d.project.Reserve); err != nil {
+	if d.archive, err = d.stores.OpenArchive(); err != nil {
 		return err
 	}
-	if err = errors.Join(d.archive.Sweep(), os.RemoveAll(d.spools.dir), os.MkdirAll(d.spools.dir, 0o700)); err != nil {
-		return err
-	}
-	if err = d.shelf.Sweep(func(key spool.Key) (bool, error) { return d.db.Ledger.Awaits(ctx, key.ID, key.Hash) }); err != nil {
+	if err = errors.Join(d.sweep(ctx), os.RemoveAll(d.spools.dir), os.MkdirAll(d.spools.dir, 0o700)); err != nil {
 		return err
 	}
 	if d.broker, err = startBroker(d.project.Stores, d.log); err != nil || !d.project.UsesQueues() {
@@ -138,6 +121,12 @@ func (d *Daemon) openDatabase(ctx context.Context, patience time.Duration) (err 
 	return &RunningError{}
 }
 
+// Project is the definitions that the daemon works by.
+func (d *Daemon) Project() *project.Project { return d.latest.Load() }
+
+// Database is the project's, open until Close.
+func (d *Daemon) Database() *project.Database { return d.db }
+
 // Close releases the project.
 func (d *Daemon) Close() {
 	d.spools.clear()
@@ -153,24 +142,6 @@ func (d *Daemon) Close() {
 	if d.owner != nil {
 		d.owner.release()
 	}
-}
-
-// rested logs and counts a run that is no longer working.
-func (d *Daemon) rested(run ledger.Run) {
-	d.Progress.mu.Lock()
-	d.Progress.states[run.State]++
-	d.Progress.mu.Unlock()
-	level, details := slog.LevelInfo, []any{"run", run.ID, "flow", run.Flow, "file", run.Path(), "records", run.Records}
-	if run.Rejected > 0 {
-		level, details = slog.LevelWarn, append(details, "rejected", run.Rejected)
-	}
-	switch run.State {
-	case ledger.Failed:
-		level, details = slog.LevelError, append(details, "err", record.Safe(run.Error))
-	case ledger.Held, ledger.Duplicate:
-		level, details = slog.LevelWarn, append(details, "reason", record.Safe(run.Error))
-	}
-	d.log.Log(context.Background(), level, "run "+string(run.State), details...)
 }
 
 // bell wakes one goroutine. Ringing never blocks, and rings add up to one.

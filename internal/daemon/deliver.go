@@ -3,7 +3,6 @@ package daemon
 import (
 	"context"
 	"errors"
-	"math"
 	"slices"
 	"sync"
 
@@ -38,16 +37,16 @@ type writers struct {
 type writer struct {
 	*writers
 	lane  ledger.Lane
-	queue *queue.Queue // nil for a destination
+	book  *ledger.Ledger // under the lane's lease
+	queue *queue.Queue   // nil for a destination
 
 	settings    *project.Destination // that destination was opened by
 	destination dynamic.Destination
 	lockout     lockout
 	misses      misses
 
-	compared       bool
-	epoch          uint64 // of the connection on which it last compared
-	running, again bool   // guarded by writers.mu
+	comparison
+	running, again bool // guarded by writers.mu
 }
 
 // startWriters wakes the writer of every lane now, and after each reconnection.
@@ -103,7 +102,7 @@ func (ws *writers) wake(lane ledger.Lane) {
 	defer ws.mu.Unlock()
 	w := ws.byLane[lane]
 	if w == nil {
-		w = &writer{writers: ws, lane: lane, misses: misses{reports: ws.reports}}
+		w = &writer{writers: ws, lane: lane, book: ws.db.Ledger, misses: misses{reports: ws.reports}}
 		if ws.byLane[lane] = w; lane.Queue != "" {
 			w.queue = ws.broker.Queue(lane.Queue)
 		}
@@ -143,7 +142,7 @@ func (w *writer) step(ctx context.Context) (more bool, err error) {
 	if err := w.compare(ctx); err != nil {
 		return true, err
 	}
-	pending, err := w.db.Ledger.Pending(ctx, w.lane, window)
+	pending, err := w.book.Pending(ctx, w.lane, window)
 	if err != nil || len(pending) == 0 {
 		return false, err
 	}
@@ -154,10 +153,10 @@ func (w *writer) step(ctx context.Context) (more bool, err error) {
 		}
 	}
 	if doubt, ok := errors.AsType[*dynamic.DoubtError](sendErr); ok {
-		return true, w.stopped(w.db.Ledger.Doubt(ctx, named(pending, doubt.ID), doubt.Reason, w.spools.isUntried))
+		return true, w.stopped(w.book.Doubt(ctx, named(pending, doubt.ID), doubt.Reason, w.spools.isUntried))
 	}
 	if refused, ok := errors.AsType[*refusal](sendErr); ok {
-		return true, w.stopped(w.db.Ledger.Refuse(ctx, named(pending, refused.id), refused.reason))
+		return true, w.stopped(w.book.Refuse(ctx, named(pending, refused.id), refused.reason))
 	}
 	if errors.Is(sendErr, queue.ErrUnverified) {
 		return true, nil
@@ -203,7 +202,7 @@ func (w *writer) outgoing(pending []ledger.Delivery) []dynamic.Delivery {
 func (w *writer) finish(ctx context.Context, pending []ledger.Delivery, receipts []dynamic.Receipt) error {
 	var resting []ledger.Run
 	err := w.outages.retry(ctx, "recording deliveries", func() (err error) {
-		resting, err = w.db.Ledger.Finish(ctx, pending, receipts)
+		resting, err = w.book.Finish(ctx, pending, receipts)
 		return err
 	})
 	if err != nil {
@@ -233,41 +232,6 @@ func (w *writer) stopped(doubted ledger.Doubted, err error) error {
 	for _, run := range doubted.Resting {
 		w.rested(run)
 	}
-	return nil
-}
-
-// compare, once for each connection, finds the finished deliveries that the
-// server has lost, and puts them back at the front of the queue.
-func (w *writer) compare(ctx context.Context) error {
-	epoch := w.broker.Epoch()
-	if w.queue == nil || w.compared && epoch == w.epoch {
-		return nil
-	}
-	w.comparing <- struct{}{}
-	defer func() { <-w.comparing }()
-	var lost []ledger.Delivery
-	for before := int64(math.MaxInt64); ; {
-		delivery, isLost, err := w.db.Ledger.LastDone(ctx, w.lane.Queue, before)
-		if isLost {
-			isLost, err = w.queue.Lost(ctx, delivery.Receipt())
-		}
-		if err != nil {
-			return err
-		}
-		if !isLost {
-			break
-		}
-		lost, before = append(lost, delivery), delivery.Place
-	}
-	if len(lost) > 0 {
-		if err := w.db.Ledger.Reopen(ctx, lost); err != nil {
-			return err
-		}
-		w.log.Warn("the NATS server lost its newest messages; sending them again, so consumers may see a Chute-Id twice",
-			"queue", record.Safe(w.lane.Queue), "deliveries", len(lost))
-	}
-	w.queue.Verified(epoch)
-	w.compared, w.epoch = true, epoch
 	return nil
 }
 

@@ -15,6 +15,14 @@ func shelfKey(delivery ledger.Delivery) spool.Key {
 	return spool.Key{ID: delivery.ID(), Hash: delivery.Hash}
 }
 
+// sweep gives back the space of what a crash left behind.
+func (d *Daemon) sweep(ctx context.Context) error {
+	if err := d.archive.Sweep(); err != nil {
+		return err
+	}
+	return d.shelf.Sweep(func(key spool.Key) (bool, error) { return d.db.Ledger.Awaits(ctx, key.ID, key.Hash) })
+}
+
 // keep stores the attempt's messages that could not be remade. It comes before their placing.
 func (a *attempt) keep() (kept []spool.Key, err error) {
 	for made, packed := range a.output.packed {

@@ -12,11 +12,26 @@ import (
 	"github.com/chute/chute/record"
 )
 
-// reloaded returns the project as it is on disk, or nil if that can't be used.
-func (d *Daemon) reloaded(ctx context.Context) *project.Project {
+// Reload makes Run read the project again, and returns when the new definitions
+// are in use, or with the reason why the old ones stay.
+func (d *Daemon) Reload(ctx context.Context) error {
+	answer := make(chan error, 1)
+	for asking := d.reloads; ; asking = nil {
+		select {
+		case asking <- answer:
+		case err := <-answer:
+			return err
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+// reloaded returns the project as it is on disk, if that can be used.
+func (d *Daemon) reloaded(ctx context.Context) (*project.Project, error) {
 	next, err := project.Load(d.project.Dir)
 	if err == nil && !reflect.DeepEqual(next.Stores, d.stores) {
-		err = errors.New("data_dir, archive, database and nats change only with a restart")
+		err = errors.New("data_dir, archive, database, nats and console change only with a restart")
 	}
 	if err == nil {
 		d.db.Connect(next)
@@ -24,9 +39,8 @@ func (d *Daemon) reloaded(ctx context.Context) *project.Project {
 	}
 	if err != nil {
 		d.log.Error("reload refused; the old definitions stay in use", "err", record.SafeLines(err.Error()))
-		return nil
 	}
-	return next
+	return next, err
 }
 
 // routesBrokenBy finds a partner whose routes work now and would not with next.

@@ -94,6 +94,10 @@ func (d *Daemon) runShift(ctx context.Context, stop, reload <-chan struct{}) (*p
 		})
 	}
 	d.log.Info("ready", "flows", len(d.project.Flows), "database", d.project.Database.String(), "nats", cmp.Or(d.broker.localURL(), d.stores.NATS.String()))
+	if d.asker != nil {
+		d.asker <- nil
+		d.asker = nil
+	}
 	for {
 		select {
 		case <-ctx.Done():
@@ -103,9 +107,16 @@ func (d *Daemon) runShift(ctx context.Context, stop, reload <-chan struct{}) (*p
 		case <-unseated:
 			return nil, errUnseated
 		case <-reload:
-			if next := d.reloaded(ctx); next != nil {
+			if next, err := d.reloaded(ctx); err == nil {
 				return next, nil
 			}
+		case answer := <-d.reloads:
+			next, err := d.reloaded(ctx)
+			if err == nil {
+				d.asker = answer
+				return next, nil
+			}
+			answer <- err
 		case <-stop:
 			d.log.Info("stopping")
 			takers.stop()
@@ -166,7 +177,9 @@ func (d *Daemon) briefly(ctx context.Context, patience time.Duration, work func(
 	if err == nil {
 		defer s.stop()
 		s.Go(s.watchLedger)
-		err = work(ctx, s)
+		if err = work(ctx, s); ctx.Err() == nil {
+			err = errors.Join(err, s.windUp(ctx))
+		}
 	}
 	if ctx.Err() != nil {
 		return context.Cause(ctx)

@@ -64,13 +64,13 @@ func (s *shift) triggers(ctx context.Context) ([]*trigger.Trigger, error) {
 	return triggers, nil
 }
 
-// every calls do now and then at each interval, until the shift ends.
-func (s *shift) every(interval time.Duration, doing string, do func() error) {
+// every calls do now and then at each interval, until ctx ends.
+func (d *Daemon) every(ctx context.Context, interval time.Duration, doing string, do func() error) {
 	ticker := time.NewTicker(interval)
 	defer ticker.Stop()
-	for s.outages.retry(s.ctx, doing, do) == nil {
+	for d.outages.retry(ctx, doing, do) == nil {
 		select {
-		case <-s.ctx.Done():
+		case <-ctx.Done():
 			return
 		case <-ticker.C:
 		}
@@ -80,9 +80,11 @@ func (s *shift) every(interval time.Duration, doing string, do func() error) {
 // tend does the chores of a daemon that stays.
 func (s *shift) tend() {
 	s.Go(s.watchLedger)
-	s.Go(s.watchSpace)
+	s.Go(func() { s.watchOwn(s.ctx) })
+	s.Go(func() { s.announce(s.ctx, s.db.Ledger) })
+	s.Go(func() { s.pruneRegularly(s.ctx, s.db.Ledger) })
 	s.Go(func() {
-		s.every(time.Second, "looking for held runs to release", func() error {
+		s.every(s.ctx, time.Second, "looking for held runs to release", func() error {
 			_, err := s.release(s.ctx, routeQuiet)
 			return err
 		})
@@ -91,7 +93,7 @@ func (s *shift) tend() {
 
 // watchSeat rings if another daemon has the database, as it may after a lost connection.
 func (s *shift) watchSeat(lost bell) {
-	s.every(ledgerPoll, "reading the ledger", func() error {
+	s.every(s.ctx, ledgerPoll, "reading the ledger", func() error {
 		taken, err := s.seat.Take(s.ctx)
 		if !taken && err == nil {
 			lost.ring()
@@ -102,7 +104,7 @@ func (s *shift) watchSeat(lost bell) {
 
 // watchLedger finds the runs that a command has made ready.
 func (s *shift) watchLedger() {
-	s.every(ledgerPoll, "reading the ledger", func() error {
+	s.every(s.ctx, ledgerPoll, "reading the ledger", func() error {
 		flows, err := s.db.Ledger.FlowsTodo(s.ctx)
 		for _, name := range flows {
 			if p, ok := s.preparers[name]; ok {

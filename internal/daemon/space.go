@@ -1,7 +1,7 @@
 package daemon
 
 import (
-	"fmt"
+	"context"
 	"time"
 
 	"github.com/chute/chute/definition"
@@ -10,21 +10,10 @@ import (
 
 const spacePoll = time.Minute
 
-// checkReserve keeps spools and the embedded server from filling the data
-// folder's disk, which would stop the stream until a restart.
-func (d *Daemon) checkReserve() error {
-	free, _, err := archive.FreeIn(d.stores.DataDir)
-	if reserve := d.stores.Reserve; err == nil && free < uint64(reserve) {
-		return fmt.Errorf("only %s of the disk of %s is free, and archive.reserve keeps %s; make room",
-			definition.Size(free), d.stores.DataDir, definition.Size(reserve))
-	}
-	return err
-}
-
 // watchSpace warns once each time that a disk or the stream gets close to full.
-func (s *shift) watchSpace() {
+func (s *shift) watchSpace(ctx context.Context) {
 	diskLow, streamLow := false, false
-	s.every(spacePoll, "measuring free space", func() error {
+	s.every(ctx, spacePoll, "measuring free space", func() error {
 		low := false
 		for _, dir := range []string{s.stores.ArchiveDir, s.stores.DataDir} {
 			free, total, err := archive.FreeIn(dir)
@@ -41,7 +30,7 @@ func (s *shift) watchSpace() {
 		}
 		diskLow = low
 		// The writers report an outage of NATS, when it matters.
-		if warning, err := s.broker.Space(s.ctx); err == nil {
+		if warning, err := s.broker.Space(ctx); err == nil {
 			if warning != "" && !streamLow {
 				s.log.Warn("the NATS stream is nearly full", "warning", warning)
 			}

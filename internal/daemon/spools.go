@@ -20,7 +20,7 @@ const (
 // spools keeps the messages of pending deliveries, as far as there is room.
 type spools struct {
 	dir      string
-	room     func() error
+	newSpool func() *spool.Spool
 	remaking singleflight.Group
 
 	mu            sync.Mutex
@@ -29,8 +29,8 @@ type spools struct {
 	memory, files int
 }
 
-func (s *spools) init(dir string, room func() error) {
-	s.dir, s.room, s.parts, s.untried = dir, room, map[string]*packed{}, map[string]bool{}
+func (s *spools) init(dir string, newSpool func() *spool.Spool) {
+	s.dir, s.newSpool, s.parts, s.untried = dir, newSpool, map[string]*packed{}, map[string]bool{}
 }
 
 // output is the spool of one pass over a file.
@@ -53,7 +53,7 @@ type packed struct {
 }
 
 func (s *spools) newOutput(maxPayload func() (int, error)) *output {
-	return &output{spool: spool.New(s.dir, s.room), maxPayload: maxPayload, packed: map[*flow.Delivery]*packed{}, users: 1}
+	return &output{spool: s.newSpool(), maxPayload: maxPayload, packed: map[*flow.Delivery]*packed{}, users: 1}
 }
 
 func (o *output) open(delivery *flow.Delivery) (flow.Sink, error) {

@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"context"
+	"database/sql/driver"
 	"encoding/json"
 	"strconv"
 
@@ -40,6 +41,7 @@ type Delivery struct {
 	TablePin     string `db:"table_pin" json:"-"`
 	Missed       int64  `db:"missed" json:"missed,omitempty"`
 	flow.Counts
+	Totals     Totals `db:"totals" json:"totals,omitempty"`
 	Messages   int64  `db:"messages" json:"messages"`
 	Hash       string `db:"hash" json:"hash"`
 	FloorStore string `db:"floor_store" json:"-"`
@@ -48,6 +50,15 @@ type Delivery struct {
 	FirstSeq   uint64 `db:"first_seq" json:"first_sequence"`
 	LastSeq    uint64 `db:"last_seq" json:"last_sequence"`
 }
+
+// Totals are a delivery's sums of the flow's `totals`, by field.
+type Totals map[string]flow.Total
+
+// Value implements driver.Valuer.
+func (t Totals) Value() (driver.Value, error) { return storeJSON(t, len(t) == 0) }
+
+// Scan implements sql.Scanner.
+func (t *Totals) Scan(stored any) error { return scanJSON(t, stored) }
 
 // Lane is where deliveries wait in line: a queue, or else a destination.
 type Lane struct{ Queue, Destination string }
@@ -81,11 +92,11 @@ const selectDeliveries = "SELECT d.*, r.id AS run_id, r.file FROM chute_deliveri
 
 func (s *script) insert(d Delivery) {
 	s.exec(`INSERT INTO chute_deliveries (run, number, state, partner_key, partner, route, definitions, start_record, in_order,
-		mapping, target_schema, queue, destination, of_errors, file_name, table_pin, read_count, filtered, rejected, written, messages, hash, floor_store, floor_seq)
-		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+		mapping, target_schema, queue, destination, of_errors, file_name, table_pin, read_count, filtered, rejected, written, messages, hash, floor_store, floor_seq, totals)
+		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
 		d.Run, d.Number, d.State, d.PartnerKey, d.Partner, d.Route, d.Definitions, d.Start, d.InOrder,
 		d.Mapping, d.TargetSchema, d.Queue, d.Destination, d.OfErrors, d.FileName, d.TablePin,
-		d.Read, d.Filtered, d.Rejected, d.Written, d.Messages, d.Hash, d.FloorStore, d.FloorSeq)
+		d.Read, d.Filtered, d.Rejected, d.Written, d.Messages, d.Hash, d.FloorStore, d.FloorSeq, d.Totals)
 }
 
 // Deliveries lists a run's deliveries.

@@ -25,12 +25,13 @@ var migrations embed.FS
 
 // Ledger is the ledger in one database.
 type Ledger struct {
-	db *sqldb.DB
+	db    *sqldb.DB
+	lease Lease // that writes depend on, if any
 }
 
 // Open creates or migrates the ledger's tables.
 func Open(ctx context.Context, db *sqldb.DB) (*Ledger, error) {
-	return &Ledger{db}, db.Migrate(ctx, "ledger", migrations)
+	return &Ledger{db: db}, db.Migrate(ctx, "ledger", migrations)
 }
 
 // Pin stores a flow's definitions, and returns the hash that deliveries name them by.
@@ -94,12 +95,23 @@ type script struct {
 	ctx context.Context
 	tx  sqldb.Queries
 	err error
+
+	saved []change // in order; a run can be here more than once
+}
+
+// change is a run as it was saved, and its state before.
+type change struct {
+	Run
+	was State
 }
 
 func (l *Ledger) write(ctx context.Context, do func(*script)) error {
 	return l.db.Write(ctx, func(tx sqldb.Queries) error {
 		s := &script{ctx: ctx, tx: tx}
+		s.fence(l.lease)
 		do(s)
+		s.tally()
+		s.announce()
 		return s.err
 	})
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"strings"
-	"time"
 
 	runctx "github.com/chute/chute/context"
 	"github.com/chute/chute/record"
@@ -51,6 +50,7 @@ type Run struct {
 	// Zip is the id of the first run of a file that gave several. They fail and are retried together.
 	Zip    string `db:"zip" json:"zip,omitempty"`
 	Member string `db:"member" json:"member,omitempty"` // its name in a zip, with folders
+	Replay Replay `db:"replay" json:"replay,omitzero"`
 
 	Again   bool  `db:"again" json:"-"`
 	Todo    bool  `db:"todo" json:"-"`
@@ -76,37 +76,6 @@ func (l *Ledger) Run(ctx context.Context, id string) (run Run, err error) {
 		err = fmt.Errorf("there is no run %q; `chute runs list` shows the ids", id)
 	}
 	return run, err
-}
-
-// Filter chooses runs. Its zero value chooses all.
-type Filter struct {
-	State      State
-	Flow       string
-	PartnerKey string
-	Queue      string // or a destination
-	Since      time.Time
-}
-
-// Runs returns, newest first, up to limit runs that were taken before the one
-// with the given Seq.
-func (l *Ledger) Runs(ctx context.Context, filter Filter, before int64, limit int) (runs []Run, err error) {
-	query, args := "SELECT * FROM chute_runs r WHERE seq < ?", []any{before}
-	and := func(given bool, condition string, values ...any) {
-		if given {
-			query, args = query+" AND "+condition, append(args, values...)
-		}
-	}
-	and(filter.State != "", "state = ?", filter.State)
-	and(filter.State != "" && filter.State != Done, "state <> 'done'") // lets the partial index serve
-	and(filter.Flow != "", "flow = ?", filter.Flow)
-	and(!filter.Since.IsZero(), "started >= ?", Time{filter.Since})
-	and(filter.Queue != "", "EXISTS (SELECT 1 FROM chute_deliveries WHERE run = r.seq AND ? IN (queue, destination))", filter.Queue)
-	and(filter.PartnerKey != "", `(lower(partner) = ?
-		OR EXISTS (SELECT 1 FROM chute_deliveries WHERE run = r.seq AND partner_key = ?)
-		OR EXISTS (SELECT 1 FROM chute_holds WHERE run = r.seq AND partner_key = ?))`,
-		filter.PartnerKey, filter.PartnerKey, filter.PartnerKey)
-	err = l.db.Select(ctx, &runs, query+" ORDER BY seq DESC LIMIT ?", append(args, limit)...)
-	return runs, err
 }
 
 // Unfinished counts the runs that are working, held or failed.
@@ -155,6 +124,7 @@ func (l *Ledger) Namesake(ctx context.Context, run Run, later bool) (namesake Ru
 
 // save writes what can change in a run, and derives its state.
 func (s *script) save(run *Run) {
+	was := run.State
 	run.State, run.Finished = run.Outcome, Now()
 	if run.Todo || run.Pending > 0 {
 		run.State = Working
@@ -166,6 +136,7 @@ func (s *script) save(run *Run) {
 		schema_name = ?, records = ?, rejected = ?, faults = ?, error = ? WHERE seq = ?`,
 		run.Todo, run.Version, run.Start, run.Pending, run.Outcome, run.State, run.Finished,
 		run.Schema, run.Records, run.Rejected, run.Faults, run.Error, run.Seq)
+	s.saved = append(s.saved, change{Run: *run, was: was})
 }
 
 func (s *script) load(seq int64) (run Run) {

@@ -3,8 +3,6 @@ package ledger
 import (
 	"context"
 	"database/sql/driver"
-	"encoding/json"
-	"fmt"
 	"slices"
 )
 
@@ -28,25 +26,10 @@ type Refusal struct {
 }
 
 // Value implements driver.Valuer.
-func (o Original) Value() (driver.Value, error) {
-	if o == (Original{}) {
-		return "", nil
-	}
-	text, err := json.Marshal(o)
-	return string(text), err
-}
+func (o Original) Value() (driver.Value, error) { return storeJSON(o, o == Original{}) }
 
 // Scan implements sql.Scanner.
-func (o *Original) Scan(stored any) error {
-	text, ok := stored.(string)
-	if !ok {
-		return fmt.Errorf("an original is stored as %T", stored)
-	}
-	if *o = (Original{}); text == "" {
-		return nil
-	}
-	return json.Unmarshal([]byte(text), o)
-}
+func (o *Original) Scan(stored any) error { return scanJSON(o, stored) }
 
 // IsRefused reports whether the run stands for a file that could not be unwrapped.
 func (r Run) IsRefused() bool { return r.Original.Refusal.Problem != "" }

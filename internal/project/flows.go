@@ -18,6 +18,7 @@ import (
 type Flow struct {
 	*flow.Flow
 	Triggers []Trigger
+	Expect   []Expect
 	// QueryDatabase is where the users' own lookup query runs.
 	QueryDatabase sqldb.Address
 }
@@ -61,7 +62,7 @@ func (p *Project) addFlows(given definition.Ordered[flowSettings]) error {
 func (p *Project) addFlow(name string, given flowSettings) error {
 	given.Destinations = p.forFlows()
 	engine, err := flow.New(name, given.Spec, p.Catalog)
-	f, errs := &Flow{Flow: engine, QueryDatabase: p.Database}, []error{err}
+	f, errs := &Flow{Flow: engine, QueryDatabase: p.Database, Expect: given.Expect}, []error{err}
 	p.Flows = append(p.Flows, f)
 	if !flowName.MatchString(name) {
 		errs = append(errs, errors.New("a flow's name is made of letters, digits, _ and -"))
@@ -80,7 +81,7 @@ func (p *Project) addFlow(name string, given flowSettings) error {
 		f.QueryDatabase, err = sqldb.ParseAddress(f.Lookup.Database, p.Dir)
 		errs = append(errs, definition.At(err, "lookup", "database"))
 	}
-	errs = append(errs, f.Check(f.PartnerGiven()))
+	errs = append(errs, f.Check(f.PartnerGiven()), definition.At(f.resolveExpect(), "expect"))
 	f.Reach = p.Reach
 	return errors.Join(errs...)
 }

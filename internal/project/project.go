@@ -21,8 +21,6 @@ import (
 // FileName is the file that makes a folder a project.
 const FileName = "chute.yaml"
 
-const defaultReserve = 256 << 20
-
 // Project is a loaded project. Its paths are absolute.
 type Project struct {
 	Dir string
@@ -31,24 +29,26 @@ type Project struct {
 	Reach        *flow.Reach
 	Flows        []*Flow
 	Destinations map[string]*Destination
+	Retain       Retention
+	Notify       []Notify
 }
 
 // Stores says where a project keeps things. A running daemon can't change it.
 type Stores struct {
-	DataDir    string
-	ArchiveDir string
-	Reserve    int64 // bytes of disk that stay free
-	Database   sqldb.Address
-	NATS       queue.Settings
+	DataDir string
+	Storage
+	Database sqldb.Address
+	NATS     queue.Settings
+	Console  Console
 }
 
 // settings is chute.yaml.
 type settings struct {
-	DataDir string `yaml:"data_dir"`
-	Archive struct {
-		Dir     string           `yaml:"dir"`
-		Reserve *definition.Size `yaml:"reserve"`
-	} `yaml:"archive"`
+	DataDir      string                           `yaml:"data_dir"`
+	Archive      ArchiveSettings                  `yaml:"archive"`
+	Retain       Retention                        `yaml:"retain"`
+	Notify       []Notify                         `yaml:"notify"`
+	Console      Console                          `yaml:"console"`
 	Database     string                           `yaml:"database"`
 	NATS         queue.Settings                   `yaml:"nats"`
 	Flows        definition.Ordered[flowSettings] `yaml:"flows"`
@@ -57,6 +57,7 @@ type settings struct {
 
 type flowSettings struct {
 	Trigger []Trigger `yaml:"trigger"`
+	Expect  []Expect  `yaml:"expect"`
 	flow.Spec
 }
 
@@ -77,7 +78,10 @@ func Load(dir string) (*Project, error) {
 	if err := p.addDestinations(given.Destinations); err != nil {
 		return nil, document.Locate(definition.At(err, "destinations"))
 	}
-	return p, document.Locate(definition.At(p.addFlows(given.Flows), "flows"))
+	if err := p.addFlows(given.Flows); err != nil {
+		return p, document.Locate(definition.At(err, "flows"))
+	}
+	return p, document.Locate(errors.Join(definition.At(p.checkRetention(), "retain"), definition.At(p.resolveNotify(), "notify")))
 }
 
 // LoadStores reads only where a project keeps things, so that its history can
@@ -103,14 +107,13 @@ func load(dir string) (p *Project, given settings, document *definition.Document
 		return nil, given, nil, err
 	}
 	p.DataDir = p.path(cmp.Or(given.DataDir, ".chute"))
-	p.ArchiveDir = p.path(cmp.Or(given.Archive.Dir, filepath.Join(p.DataDir, "archive")))
-	p.Reserve = int64(*cmp.Or(given.Archive.Reserve, new(definition.Size(defaultReserve))))
-	p.NATS = given.NATS
+	p.NATS, p.Console, p.Retain, p.Notify = given.NATS, given.Console, given.Retain, given.Notify
 	p.NATS.URL = cmp.Or(os.Getenv("CHUTE_NATS_URL"), p.NATS.URL)
 	p.NATS.Listen = cmp.Or(os.Getenv("CHUTE_NATS_LISTEN"), p.NATS.Listen)
 	database := cmp.Or(os.Getenv("CHUTE_DATABASE_URL"), given.Database, "sqlite:"+filepath.Join(p.DataDir, "chute.db"))
 	p.Database, err = sqldb.ParseAddress(database, p.Dir)
-	err = errors.Join(definition.At(err, "database"), definition.At(p.NATS.Resolve(p.Dir), "nats"))
+	err = errors.Join(definition.At(err, "database"), definition.At(p.NATS.Resolve(p.Dir), "nats"),
+		definition.At(p.resolveArchive(given.Archive), "archive"), definition.At(p.Console.resolve(p.Dir), "console"))
 	return p, given, document, document.Locate(err)
 }
 

@@ -1,0 +1,3 @@
+-- +goose Up
+ALTER TABLE chute_runs ADD COLUMN replay TEXT NOT NULL DEFAULT ''; -- what it sends again, in JSON
+ALTER TABLE chute_deliveries ADD COLUMN totals TEXT NOT NULL DEFAULT ''; -- in JSON
