@@ -59,6 +59,15 @@ func (d *decoder) decode(node *yaml.Node, into reflect.Value) error {
 	if err := d.misread(node); err != nil {
 		return err
 	}
+	err := d.fill(node, into)
+	if node.Kind == yaml.ScalarNode && errors.Is(err, ErrOpen) {
+		into.SetZero()
+		return nil
+	}
+	return err
+}
+
+func (d *decoder) fill(node *yaml.Node, into reflect.Value) error {
 	if into.Kind() == reflect.Pointer {
 		into.Set(reflect.New(into.Type().Elem()))
 		into = into.Elem()
@@ -131,7 +140,9 @@ func (d *decoder) scalar(node *yaml.Node, set func(text string) error) error {
 		return set(node.Value)
 	}
 	text, err := d.expand(node.Value)
-	if err != nil {
+	if errors.Is(err, ErrOpen) && set(text) == nil {
+		return nil
+	} else if err != nil {
 		return err
 	}
 	return set(text)
@@ -159,15 +170,23 @@ func setPlain(into reflect.Value, text string) error {
 
 func fieldNamed(structure reflect.Value, name string) (reflect.Value, error) {
 	var known []string
-	for _, field := range reflect.VisibleFields(structure.Type()) {
-		key, _, _ := strings.Cut(field.Tag.Get("yaml"), ",")
-		switch key {
-		case "", "-":
-		case name:
+	for key, field := range keysOf(structure.Type()) {
+		if key == name {
 			return structure.FieldByIndex(field.Index), nil
-		default:
-			known = append(known, key)
 		}
+		known = append(known, key)
 	}
 	return reflect.Value{}, Unknown("key", name, known)
+}
+
+// keysOf lists the fields of a struct that YAML can fill.
+func keysOf(structure reflect.Type) iter.Seq2[string, reflect.StructField] {
+	return func(yield func(string, reflect.StructField) bool) {
+		for _, field := range reflect.VisibleFields(structure) {
+			key, _, _ := strings.Cut(field.Tag.Get("yaml"), ",")
+			if key != "" && key != "-" && !yield(key, field) {
+				return
+			}
+		}
+	}
 }

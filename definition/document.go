@@ -27,6 +27,10 @@ type Document struct {
 // Expander rewrites each value's text before it is decoded.
 type Expander func(text string) (string, error)
 
+// ErrOpen from an Expander says that a value is not known. A key that takes the
+// text that came with it gets that text, and any other keeps its default.
+var ErrOpen = errors.New("the value is not known")
+
 // Read decodes a file's content into the struct that into points to. expand may be nil.
 func Read(file string, content []byte, into any, expand Expander) (*Document, error) {
 	var top, second yaml.Node

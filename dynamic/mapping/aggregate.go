@@ -62,7 +62,7 @@ func (a *Aggregate) bind(b *binder) (err error) {
 			}
 		}
 	}
-	b.layout = output
+	b.layout, b.plan.GroupedBy = output, keys.Names()
 	b.add(step{start: func(p *Progress) state { return &aggregator{Progress: p, summary: s, byKey: map[string]*group{}} }})
 	return errors.Join(errs...)
 }

@@ -19,13 +19,15 @@ const defaultMaxState = 1 << 30
 
 // Plan is a mapping bound to the fields of its input. Goroutines share it.
 type Plan struct {
-	Output record.Layout
+	Input, Output record.Layout
 	// Actions are those that a write_strategy can stamp. If there are any, each
 	// row has a stamp after the fields of Output: see StampOf.
 	Actions []Action
 	// ReadsOutside is true if the output depends on a database or another file,
 	// so that the same input may not give it again.
 	ReadsOutside bool
+	// GroupedBy is the `by` of the last aggregate step, and nil without such a step.
+	GroupedBy []string
 
 	vars     definition.Ordered[Var]
 	maxState definition.Size
@@ -74,7 +76,7 @@ type binder struct {
 // Bind type-checks a checked definition against its input. Any further steps
 // come after its own; they may only move and rename fields.
 func (d Definition) Bind(input record.Layout, around Surroundings, further ...Step) (*Plan, error) {
-	b := &binder{Surroundings: around, layout: input, plan: &Plan{maxState: cmp.Or(d.MaxState, defaultMaxState)}}
+	b := &binder{Surroundings: around, layout: input, plan: &Plan{Input: input, maxState: cmp.Or(d.MaxState, defaultMaxState)}}
 	var err error
 	if b.plan.vars, err = around.Subflows.allVars(d); err != nil {
 		return nil, err

@@ -23,7 +23,8 @@ const FileName = "chute.yaml"
 
 // Project is a loaded project. Its paths are absolute.
 type Project struct {
-	Dir string
+	Dir  string
+	Text string // of chute.yaml, as it was loaded
 	Stores
 	Catalog      *flow.Catalog
 	Reach        *flow.Reach
@@ -63,10 +64,14 @@ type flowSettings struct {
 
 // Load reads and checks a whole project, and reports every mistake that it finds.
 func Load(dir string) (*Project, error) {
-	p, given, document, err := load(dir)
+	p, given, document, err := load(dir, nil)
 	if err != nil {
 		return nil, err
 	}
+	return p.define(given, document)
+}
+
+func (p *Project) define(given settings, document *definition.Document) (*Project, error) {
 	texts, err := ReadTexts(p.Dir)
 	if err != nil {
 		return nil, err
@@ -87,11 +92,12 @@ func Load(dir string) (*Project, error) {
 // LoadStores reads only where a project keeps things, so that its history can
 // be read while a definition is broken.
 func LoadStores(dir string) (*Project, error) {
-	p, _, _, err := load(dir)
+	p, _, _, err := load(dir, nil)
 	return p, err
 }
 
-func load(dir string) (p *Project, given settings, document *definition.Document, err error) {
+// load does without secrets if gaps is not nil.
+func load(dir string, gaps *Gaps) (p *Project, given settings, document *definition.Document, err error) {
 	p = &Project{}
 	if p.Dir, err = filepath.Abs(dir); err != nil {
 		return nil, given, nil, err
@@ -100,7 +106,9 @@ func load(dir string) (p *Project, given settings, document *definition.Document
 	if errors.Is(err, fs.ErrNotExist) {
 		err = fmt.Errorf("there is no %s in %s; name the project with -C DIR, or make one with: chute init", FileName, p.Dir)
 	}
-	if err == nil {
+	if p.Text = string(content); err == nil && gaps != nil {
+		document, err = gaps.read(content, &given)
+	} else if err == nil {
 		document, err = definition.Read(FileName, content, &given, expandEnvironment)
 	}
 	if err != nil {
