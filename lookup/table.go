@@ -17,7 +17,10 @@ var migrations embed.FS
 var (
 	selectRoutes = "SELECT " + strings.Join(Columns, ", ") + " FROM partner_routes"
 	insertRoute  = "INSERT INTO partner_routes (" + strings.Join(Columns, ", ") + ") VALUES (?" + strings.Repeat(", ?", len(Columns)-1) + ")"
+	updateRoute  = "UPDATE partner_routes SET " + strings.Join(Columns, " = ?, ") + " = ?"
 )
+
+const ofKey = " WHERE flow = ? AND lower(trim(partner_id)) = lower(?) AND (trim(name) = ? OR name = '' AND ? = 'main')"
 
 // Table is the partner table.
 type Table struct {
@@ -115,22 +118,44 @@ func Diff(present, wanted []Route, prune bool) []Change {
 	return changes
 }
 
-// Apply makes the changes in one transaction.
+// Apply makes the changes in one transaction, and the history names no author.
 func (t *Table) Apply(ctx context.Context, changes []Change) error {
+	return t.ApplyAs(ctx, "", changes)
+}
+
+// ApplyAs makes the changes in one transaction. The history names their author.
+func (t *Table) ApplyAs(ctx context.Context, author string, changes []Change) error {
+	const sign = "UPDATE chute_routes_revision SET author = ?"
 	return t.db.Write(ctx, func(tx sqldb.Queries) error {
-		for _, change := range changes {
-			var err error
-			if old := change.Old; old != nil {
-				_, err = tx.Exec(ctx, `DELETE FROM partner_routes WHERE flow = ? AND lower(trim(partner_id)) = lower(?)
-					AND (trim(name) = ? OR name = '' AND ? = 'main')`, old.Flow, old.Partner, old.Name, old.Name)
+		_, err := tx.Exec(ctx, sign, author)
+		for i := 0; i < len(changes) && err == nil; i++ {
+			err = changes[i].apply(ctx, tx)
+		}
+		if err == nil {
+			_, err = tx.Exec(ctx, sign, "")
+		}
+		return err
+	})
+}
+
+func (c Change) apply(ctx context.Context, tx sqldb.Queries) (err error) {
+	if c.Old != nil {
+		key := []any{c.Old.Flow, c.Old.Partner, c.Old.Name, c.Old.Name}
+		if c.New != nil {
+			var rows int
+			if err := tx.Get(ctx, &rows, "SELECT count(*) FROM partner_routes"+ofKey, key...); err != nil {
+				return err
 			}
-			if change.New != nil && err == nil {
-				_, err = tx.Exec(ctx, insertRoute, change.New.Values()...)
-			}
-			if err != nil {
+			// Plain SQL can spell one route's name in two ways. Both rows then make way for the new one.
+			if rows == 1 {
+				_, err = tx.Exec(ctx, updateRoute+ofKey, append(c.New.Values(), key...)...)
 				return err
 			}
 		}
-		return nil
-	})
+		_, err = tx.Exec(ctx, "DELETE FROM partner_routes"+ofKey, key...)
+	}
+	if c.New != nil && err == nil {
+		_, err = tx.Exec(ctx, insertRoute, c.New.Values()...)
+	}
+	return err
 }
