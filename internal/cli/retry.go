@@ -52,11 +52,7 @@ otherwise this command does. It exits 1 if the run fails or is held again.`,
 }
 
 func (a *app) retry(ctx context.Context, s session, run ledger.Run, start int64, timeout time.Duration) error {
-	if run.IsRefused() && run.State == ledger.Failed {
-		return fmt.Errorf("%s\nA retry can't mend that. Once the trigger's decrypt, unpack or unpack_limits has changed, chute takes the file from its folder again, "+
-			"as this same run. If it has gone from there, put it back with: chute runs file %s > FILE", run.Error, run.ID)
-	}
-	f, err := s.Flow(run.Flow)
+	f, err := s.desk().FlowToRetry(run)
 	if err != nil {
 		return err
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/chute/chute/internal/desk"
 	"github.com/chute/chute/internal/project"
 	"github.com/chute/chute/lookup"
 )
@@ -69,44 +70,23 @@ func (a *app) printRoutes(indent int, routes []lookup.Route) {
 	t.Flush()
 }
 
-type editOptions struct{ dryRun, prune, force bool }
+type editOptions struct{ desk.EditOptions }
 
 func (o *editOptions) addFlags(command *cobra.Command) {
-	command.Flags().BoolVar(&o.dryRun, "dry-run", false, "show the changes, and make none")
-	command.Flags().BoolVar(&o.force, "force", false, "save routes that fail the check; their partners' files are held")
-}
-
-// saveRoutes checks the partners that the wanted routes touch, and writes what differs.
-func (s session) saveRoutes(ctx context.Context, present, wanted []lookup.Route, o editOptions) ([]lookup.Change, error) {
-	if !o.force {
-		replaced, touched := map[lookup.Key]bool{}, map[[2]string]bool{}
-		for _, route := range wanted {
-			replaced[route.Key()], touched[[2]string{route.Flow, lookup.Fold(route.Partner)}] = true, true
-		}
-		siblings := slices.DeleteFunc(slices.Clone(present), func(r lookup.Route) bool {
-			return o.prune || replaced[r.Key()] || !touched[[2]string{r.Flow, lookup.Fold(r.Partner)}]
-		})
-		if err := s.CheckRoutes(append(siblings, wanted...)); err != nil {
-			return nil, errors.Join(err, errors.New("nothing was saved; mend that, or add --force"))
-		}
-	}
-	changes := lookup.Diff(present, wanted, o.prune)
-	if o.dryRun {
-		return changes, nil
-	}
-	return changes, s.db.Routes.Apply(ctx, changes)
+	command.Flags().BoolVar(&o.DryRun, "dry-run", false, "show the changes, and make none")
+	command.Flags().BoolVar(&o.Force, "force", false, "save routes that fail the check; their partners' files are held")
 }
 
 func (s session) importRoutes(ctx context.Context, path string, o editOptions) ([]lookup.Change, error) {
-	present, err := s.db.Routes.List(ctx)
-	if err != nil {
-		return nil, err
+	return forcible(s.desk().ImportRoutes(ctx, path, o.EditOptions))
+}
+
+// forcible adds the way round a failed check to its error.
+func forcible(changes []lookup.Change, err error) ([]lookup.Change, error) {
+	if unfit, ok := errors.AsType[*desk.UnfitError](err); ok {
+		err = errors.Join(unfit.Problems, errors.New("nothing was saved; mend that, or add --force"))
 	}
-	wanted, err := project.ReadRoutes(path, present)
-	if err != nil {
-		return nil, err
-	}
-	return s.saveRoutes(ctx, present, wanted, o)
+	return changes, err
 }
 
 func (a *app) printChanges(changes []lookup.Change, o editOptions) (err error) {
@@ -137,7 +117,7 @@ func (a *app) printChanges(changes []lookup.Change, o editOptions) (err error) {
 	case a.json:
 	case len(changes) == 0:
 		a.out.line("Nothing to change.")
-	case o.dryRun:
+	case o.DryRun:
 		a.out.line("That was a dry run: nothing was saved.")
 	}
 	return err
@@ -145,7 +125,6 @@ func (a *app) printChanges(changes []lookup.Change, o editOptions) (err error) {
 
 func (a *app) routesSetCommand() *cobra.Command {
 	var o editOptions
-	var name string
 	command := a.reporting(&cobra.Command{
 		Use:   "set FLOW PARTNER",
 		Short: "Add a route, or change some of its columns",
@@ -158,7 +137,7 @@ flow's own choice. PARTNER '*' serves every partner that has no rows.`,
 		Args: arguments("FLOW", "PARTNER"),
 	})
 	flags := command.Flags()
-	flags.StringVar(&name, "name", lookup.DefaultName, "which of the partner's routes")
+	flags.String("name", lookup.DefaultName, "which of the partner's routes")
 	flags.String("condition", "", "a `formula`; the route takes the records for which it is true")
 	flags.String("mapping", "", "a mapping's `name`")
 	flags.String("target-schema", "", "the `name` of the schema that writes the messages")
@@ -169,27 +148,16 @@ flow's own choice. PARTNER '*' serves every partner that has no rows.`,
 	flags.String("source-schema", "", "the `name` of the schema that reads the partner's files")
 	o.addFlags(command)
 	command.RunE = a.withDatabase(project.Load, func(ctx context.Context, s session, args []string) error {
-		route := lookup.NewRoute(args[0], args[1])
-		if route.Name = cmp.Or(strings.TrimSpace(name), lookup.DefaultName); route.Partner == "" {
+		if strings.TrimSpace(args[1]) == "" {
 			return usageError("PARTNER is empty")
 		}
-		present, err := s.db.Routes.List(ctx)
-		if i := slices.IndexFunc(present, func(r lookup.Route) bool { return r.Key() == route.Key() }); i >= 0 {
-			route = present[i]
-			route.Fault = ""
-		}
-		if flags.Changed("queue") != flags.Changed("destination") && flags.Lookup("queue").Value.String()+flags.Lookup("destination").Value.String() != "" {
-			route.Queue, route.Destination = "", "" // one replaces the other
-		}
+		columns := map[string]string{"flow": args[0], "partner_id": args[1]}
 		for _, column := range lookup.Columns {
 			if flag := flags.Lookup(strings.ReplaceAll(column, "_", "-")); flag != nil && flag.Changed {
-				err = cmp.Or(err, route.Set(column, flag.Value.String()))
+				columns[column] = flag.Value.String()
 			}
 		}
-		if err != nil {
-			return err
-		}
-		changes, err := s.saveRoutes(ctx, present, []lookup.Route{route}, o)
+		changes, err := forcible(s.desk().SetRoute(ctx, columns, o.EditOptions))
 		if err != nil {
 			return err
 		}
@@ -203,17 +171,8 @@ func (a *app) routesDeleteCommand() *cobra.Command {
 	command := a.reporting(&cobra.Command{
 		Use: "delete FLOW PARTNER", Short: "Delete one route", Args: arguments("FLOW", "PARTNER"),
 		RunE: a.withDatabase(project.LoadStores, func(ctx context.Context, s session, args []string) error {
-			present, err := s.db.Routes.List(ctx)
+			changes, err := s.desk().DeleteRoute(ctx, lookup.Route{Flow: args[0], Partner: args[1], Name: name})
 			if err != nil {
-				return err
-			}
-			route := lookup.Route{Flow: args[0], Partner: args[1], Name: name}
-			i := slices.IndexFunc(present, func(r lookup.Route) bool { return r.Key() == route.Key() })
-			if i < 0 {
-				return fmt.Errorf("flow %s has no route %s; see: chute routes list", route.Flow, route.Label())
-			}
-			changes := []lookup.Change{{Old: &present[i]}}
-			if err := s.db.Routes.Apply(ctx, changes); err != nil {
 				return err
 			}
 			return a.printChanges(changes, editOptions{})
@@ -242,7 +201,7 @@ lacks stays as it is. FILE is looked for here, and then in the project folder.`,
 		}),
 	})
 	o.addFlags(command)
-	command.Flags().BoolVar(&o.prune, "prune", false, "also delete every route that the file lacks")
+	command.Flags().BoolVar(&o.Prune, "prune", false, "also delete every route that the file lacks")
 	return command
 }
 

@@ -4,51 +4,19 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 
 	"github.com/spf13/cobra"
 
+	"github.com/chute/chute/internal/desk"
 	"github.com/chute/chute/internal/flow"
 	"github.com/chute/chute/internal/ledger"
 	"github.com/chute/chute/internal/project"
-	"github.com/chute/chute/lookup"
 	"github.com/chute/chute/record"
 )
 
-// runView is a run with all that belongs to it.
-type runView struct {
-	ledger.Run
-	Deliveries []deliveryView `json:"deliveries"`
-	Holds      []ledger.Hold  `json:"holds"`
-	Errors     []flow.Fault   `json:"errors"`
-	Report     string         `json:"report,omitempty"`
-}
-
-type deliveryView struct {
-	ledger.Delivery
-	Route lookup.Route `json:"route"`
-	// SetBy says of each placeholder whether the flow or the route set it.
-	SetBy map[string]string `json:"set_by"`
-}
-
-func newDeliveryView(delivery ledger.Delivery, route lookup.Route) deliveryView {
-	setBy := func(column string) string {
-		if column == "" {
-			return "flow"
-		}
-		return "route " + route.Label()
-	}
-	delivery.Partner, delivery.Queue = record.MaskCards(delivery.Partner), record.MaskCards(delivery.Queue)
-	delivery.FileName, route.Partner = record.MaskCards(delivery.FileName), record.MaskCards(route.Partner)
-	view := deliveryView{delivery, route, map[string]string{
-		"mapping": setBy(route.Mapping), "target_schema": setBy(route.TargetSchema), "queue": setBy(route.Queue), "schema": setBy(route.SourceSchema),
-	}}
-	if delivery.OfErrors {
-		view.SetBy["destination"] = "`errors`"
-	} else if delivery.Destination != "" {
-		view.SetBy["destination"] = setBy(route.Destination)
-	}
-	return view
-}
+func (s session) desk() desk.Desk { return desk.Desk{Project: s.Project, DB: s.db} }
 
 func (a *app) runsShowCommand() *cobra.Command {
 	return a.reporting(&cobra.Command{
@@ -59,47 +27,8 @@ func (a *app) runsShowCommand() *cobra.Command {
 	})
 }
 
-func (s session) viewRun(ctx context.Context, run ledger.Run) (runView, error) {
-	view := runView{Run: masked(run), Deliveries: []deliveryView{}, Holds: []ledger.Hold{}, Errors: []flow.Fault{}}
-	deliveries, err := s.db.Ledger.Deliveries(ctx, run)
-	if err != nil {
-		return view, err
-	}
-	for _, delivery := range deliveries {
-		route, err := delivery.PinnedRoute()
-		if err != nil {
-			return view, err
-		}
-		view.Deliveries = append(view.Deliveries, newDeliveryView(delivery, route))
-	}
-	holds, err := s.db.Ledger.Holds(ctx, run)
-	if view.Holds = append(view.Holds, holds...); err != nil {
-		return view, err
-	}
-	var reports []string
-	if run.Faults > 0 {
-		reports = append(reports, run.ID)
-	}
-	for _, delivery := range deliveries {
-		if view.Faults += delivery.Missed; delivery.Missed > 0 {
-			reports = append(reports, delivery.ID())
-		}
-	}
-	shelf := s.Reports()
-	for _, id := range reports {
-		view.Report = shelf.Path(id)
-		for fault, err := range shelf.Read(id) {
-			if err != nil || len(view.Errors) == flow.MaxFaults {
-				return view, err
-			}
-			view.Errors = append(view.Errors, fault)
-		}
-	}
-	return view, nil
-}
-
 func (a *app) showRun(ctx context.Context, s session, run ledger.Run) error {
-	view, err := s.viewRun(ctx, run)
+	view, err := s.desk().ViewRun(ctx, run)
 	if err != nil {
 		return err
 	}
@@ -127,6 +56,9 @@ func (a *app) showRun(ctx context.Context, s session, run ledger.Run) error {
 	if run.Partner != "" {
 		t.row("partner", run.Partner+", by the trigger")
 	}
+	if run.Replay.Of != "" {
+		t.row("replay of", run.Replay.Of)
+	}
 	t.row("schema", cmp.Or(run.Schema, "-"))
 	t.row("records", fmt.Sprintf("%d, of which %d rejected", run.Records, run.Rejected))
 	t.Flush()
@@ -138,7 +70,7 @@ func (a *app) showRun(ctx context.Context, s session, run ledger.Run) error {
 	return nil
 }
 
-func (a *app) printDelivery(d deliveryView) {
+func (a *app) printDelivery(d desk.DeliveryView) {
 	t := a.out.table(2)
 	defer t.Flush()
 	if d.Partner != "" {
@@ -168,6 +100,10 @@ func (a *app) printDelivery(d deliveryView) {
 		records += fmt.Sprintf(", from record %d on", d.Start)
 	}
 	t.row("records", records)
+	for _, field := range slices.Sorted(maps.Keys(d.Totals)) {
+		total := d.Totals[field]
+		t.row("total "+field, fmt.Sprintf("%s read, %s written", cmp.Or(total.Read, "none"), cmp.Or(total.Written, "none")))
+	}
 	switch {
 	case d.FileName != "" && d.Written == 0:
 		t.row("file", "none, as there is no record to write")
@@ -181,14 +117,13 @@ func (a *app) printDelivery(d deliveryView) {
 	}
 }
 
-func (a *app) printTrouble(view runView) {
+func (a *app) printTrouble(view desk.RunView) {
 	for _, hold := range view.Holds {
 		a.out.line("\nHeld: %s", record.Safe(cmp.Or(hold.Partner, "the whole file")))
 		a.out.indented(2, hold.Reason)
 	}
-	// The errors of a zip's member need not be why it failed.
-	if view.Error != "" && (len(view.Errors) == 0 || view.Zip != "") && (len(view.Holds) == 0 || view.Outcome == ledger.Failed) {
-		a.out.line("\n%s", view.Error)
+	if remark := view.Remark(); remark != "" {
+		a.out.line("\n%s", remark)
 	}
 	if len(view.Errors) > 0 {
 		a.out.line("\nErrors")

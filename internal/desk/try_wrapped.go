@@ -1,4 +1,4 @@
-package cli
+package desk
 
 import (
 	"context"
@@ -16,10 +16,10 @@ import (
 )
 
 // tryWrapped tries each plain file in a wrapped one.
-func (s session) tryWrapped(
-	ctx context.Context, f *project.Flow, settings unwrap.Settings, file runctx.File, content io.Reader, o tryOptions,
-) ([]*trial, error) {
-	files, err := s.OpenArchive()
+func (d Desk) tryWrapped(
+	ctx context.Context, f *project.Flow, settings unwrap.Settings, file runctx.File, content io.Reader, o TryOptions,
+) ([]*Trial, error) {
+	files, err := d.OpenArchive()
 	if err != nil {
 		return nil, err
 	}
@@ -33,17 +33,17 @@ func (s session) tryWrapped(
 	if refusal, ok := errors.AsType[*record.Error](err); ok {
 		t := newTrial(f, file)
 		t.fail(refusal)
-		return []*trial{t}, nil
+		return []*Trial{t}, nil
 	}
-	trials := make([]*trial, len(plain))
+	trials := make([]*Trial, len(plain))
 	for i, one := range plain {
 		file.Name, file.Size = one.Name, one.Content.Size()
-		if trials[i], err = s.tryPlain(ctx, f, file, one.Content, o); err != nil {
+		if trials[i], err = d.tryPlain(ctx, f, file, one.Content, o); err != nil {
 			return nil, err
 		}
 		trials[i].Signer = one.Signer
 	}
-	if bad := slices.IndexFunc(trials, func(t *trial) bool { return t.State == ledger.Failed }); bad >= 0 {
+	if bad := slices.IndexFunc(trials, func(t *Trial) bool { return t.State == ledger.Failed }); bad >= 0 {
 		for _, t := range trials {
 			if t.State != ledger.Failed {
 				t.fail(&record.Error{Problem: daemon.SpoiledBy(plain[bad].Member)})
@@ -53,7 +53,7 @@ func (s session) tryWrapped(
 	return trials, err
 }
 
-func (t *trial) fail(fault *record.Error) {
+func (t *Trial) fail(fault *record.Error) {
 	fault.File = t.File
 	t.State, t.Deliveries, t.Holds = ledger.Failed, t.Deliveries[:0], t.Holds[:0]
 	t.Errors = append(t.Errors, flow.Fault{Error: fault})

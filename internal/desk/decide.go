@@ -1,0 +1,33 @@
+package desk
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/chute/chute/internal/ledger"
+	"github.com/chute/chute/internal/project"
+)
+
+// ErrNoZip means that a whole zip was to be dismissed through a run that has not failed with one.
+var ErrNoZip = errors.New("a whole zip is dismissed through a failed run that is a member of it")
+
+// FlowToRetry is the flow that would read a run's file again, unless a retry can't help it.
+func (d Desk) FlowToRetry(run ledger.Run) (*project.Flow, error) {
+	if run.IsRefused() && run.State == ledger.Failed {
+		return nil, fmt.Errorf("%s\nA retry can't mend that. Once the trigger's decrypt, unpack or unpack_limits has changed, chute takes the file from its folder again, "+
+			"as this same run. If it has gone from there, put it back with: chute runs file %s > FILE", run.Error, run.ID)
+	}
+	return d.Flow(run.Flow)
+}
+
+// Dismiss closes a run for good and, with wholeZip, the other failed runs of its zip.
+func (d Desk) Dismiss(ctx context.Context, run ledger.Run, wholeZip bool) error {
+	switch {
+	case !wholeZip:
+		return d.DB.Ledger.Dismiss(ctx, run)
+	case run.Member == "" || run.State != ledger.Failed:
+		return ErrNoZip
+	}
+	return d.DB.Ledger.DismissZip(ctx, run)
+}
