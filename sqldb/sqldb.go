@@ -158,7 +158,7 @@ func (db *DB) Write(ctx context.Context, do func(tx Queries) error) error {
 	defer tx.Rollback() //nolint:errcheck // it has nothing to do after a commit
 	queries := Queries{db: db, tx: tx, bound: map[string]*sqlx.Stmt{}}
 	if db.Address.Dialect == Postgres {
-		if _, err := queries.Exec(ctx, "SELECT pg_advisory_xact_lock(hashtext('chute write'), hashtext(current_schema()))"); err != nil {
+		if _, err := queries.Exec(ctx, takeTurn); err != nil {
 			return err
 		}
 	}

@@ -40,6 +40,8 @@ type Note struct {
 	ID    string `db:"id"`
 	Name  string `db:"file_name"` // below the folder
 	Stage Stage  `db:"stage"`
+	// Stager is the writer whose hidden files count.
+	Stager string `db:"stager"`
 }
 
 // Journal remembers what a folder can't.
@@ -56,6 +58,9 @@ type Destination struct {
 	Folder  folder.Folder
 	Journal Journal
 	IfTaken string
+	// Stager tells this writer from any that it took over from, which may still
+	// be at work. Each has hidden names of its own. A writer with no rivals needs none.
+	Stager string
 }
 
 // Deliver implements dynamic.Destination.
@@ -77,6 +82,9 @@ func (d *Destination) Deliver(ctx context.Context, deliveries []dynamic.Delivery
 			return nil, err
 		}
 	}
+	if err := d.takeOver(ctx, notes, deliveries); err != nil {
+		return nil, err
+	}
 	notes, stageErr := d.advance(ctx, notes, Unstaged, Staged, func(i int) error { return d.stage(ctx, notes[i], deliveries[i]) })
 	notes, publishErr := d.advance(ctx, notes, Staged, Published, func(i int) error { return d.publish(ctx, &notes[i]) })
 	var receipts []dynamic.Receipt
@@ -91,6 +99,27 @@ func (d *Destination) Deliver(ctx context.Context, deliveries []dynamic.Delivery
 		return receipts, publishErr
 	}
 	return receipts, stageErr
+}
+
+// takeOver makes the unstaged deliveries this writer's.
+func (d *Destination) takeOver(ctx context.Context, notes []Note, deliveries []dynamic.Delivery) error {
+	var taken []Note
+	for i, note := range notes {
+		if note.Stage != Unstaged || note.Stager == d.Stager {
+			continue
+		}
+		if note.Stager != "" || !deliveries[i].Untried {
+			if err := d.removeHidden(ctx, note); err != nil {
+				return err
+			}
+		}
+		notes[i].Stager = d.Stager
+		taken = append(taken, notes[i])
+	}
+	if len(taken) == 0 {
+		return nil
+	}
+	return d.Journal.Note(ctx, Unstaged, taken...)
 }
 
 // advance takes the notes that are at one stage to the next, in order, until a
@@ -116,8 +145,8 @@ func (d *Destination) advance(ctx context.Context, notes []Note, from, to Stage,
 	return notes, err
 }
 
-func stagedName(n Note) string  { return folder.OwnName(path.Dir(n.Name), n.ID+".staged") }
-func witnessName(n Note) string { return folder.OwnName(path.Dir(n.Name), n.ID+".witness") }
+func stagedName(n Note) string  { return folder.OwnName(path.Dir(n.Name), n.ID+n.Stager+".staged") }
+func witnessName(n Note) string { return folder.OwnName(path.Dir(n.Name), n.ID+n.Stager+".witness") }
 
 // stage writes the witness first, so that whatever clears out old files takes it first.
 func (d *Destination) stage(ctx context.Context, note Note, delivery dynamic.Delivery) error {
@@ -193,7 +222,7 @@ func (d *Destination) giveWay(ctx context.Context, note *Note) error {
 		return d.publish(ctx, note)
 	}
 	// While it counts as staged, its absence would mean that it was delivered.
-	if err := d.Journal.Note(ctx, Staged, Note{ID: note.ID, Name: note.Name}); err != nil {
+	if err := d.Journal.Note(ctx, Staged, Note{ID: note.ID, Name: note.Name, Stager: note.Stager}); err != nil {
 		return err
 	}
 	if err := d.removeHidden(ctx, *note); err != nil {

@@ -20,6 +20,10 @@ const maxStalls = 8
 
 // Queue is the one writer of a subject. Calls must not overlap.
 type Queue struct {
+	// Fence, if not nil, is asked after each reading of the queue's end. Its error
+	// stops a writer that has been replaced, whose deliveries may be out of date.
+	Fence func(context.Context) error
+
 	client   *Client
 	subject  string
 	verified uint64
@@ -137,6 +141,9 @@ func (q *Queue) complete(ctx context.Context, l *link, parcels []parcel) (*snaps
 			if err := q.survey(ctx, l, now, unfinished(parcels)); err != nil || len(unfinished(parcels)) == 0 {
 				return now, err
 			}
+			if err := q.confirm(ctx); err != nil {
+				return now, err
+			}
 		}
 		home = q.end.home
 		readErr, err := q.send(ctx, l, unfinished(parcels))
@@ -158,6 +165,17 @@ func (q *Queue) complete(ctx context.Context, l *link, parcels []parcel) (*snaps
 			return home, err
 		}
 	}
+}
+
+func (q *Queue) confirm(ctx context.Context) error {
+	if q.Fence == nil {
+		return nil
+	}
+	err := q.Fence(ctx)
+	if err != nil {
+		q.end = nil
+	}
+	return err
 }
 
 func storedIn(parcels []parcel) (total int64) {

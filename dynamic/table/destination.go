@@ -117,10 +117,13 @@ func (d *Destination) deliver(ctx context.Context, delivery dynamic.Delivery) er
 	return load.Commit()
 }
 
-// claim notes a delivery's id, and reports whether it is new. A rival waits here for the other's outcome.
+// claim notes a delivery's id, and reports whether it is new.
 func (l *Load) claim(id string) (fresh bool, err error) {
 	defer func() { err = l.explain(err) }()
 	l.id = id
+	if err := l.oustRival(); err != nil {
+		return false, err
+	}
 	// CREATE TABLE IF NOT EXISTS would need the right to create, even where it has nothing to do.
 	applied, err := sqldb.Describe(l.ctx, l.tx, l.place.Address.Dialect, sqldb.Name{Table: "chute_applied"})
 	if err == nil && !applied.Exists() {
@@ -138,6 +141,28 @@ func (l *Load) claim(id string) (fresh bool, err error) {
 	}
 	added, err := result.RowsAffected()
 	return added == 1, err
+}
+
+// oustRival ends the session of an earlier writer of the delivery, which may be
+// frozen with its transaction open. That is undone, unless it has been committed.
+func (l *Load) oustRival() error {
+	if l.place.Address.Dialect != sqldb.Postgres {
+		return nil
+	}
+	const key = "hashtextextended('chute delivery ' || $1, 0)"
+	var alone bool
+	if err := l.tx.GetContext(l.ctx, &alone, "SELECT pg_try_advisory_xact_lock("+key+")", l.id); alone || err != nil {
+		return err
+	}
+	_, err := l.tx.ExecContext(l.ctx, `SELECT pg_terminate_backend(pid) FROM pg_locks WHERE locktype = 'advisory' AND granted AND objsubid = 1
+		AND (CAST(classid AS BIGINT) << 32 | CAST(objid AS BIGINT)) = `+key, l.id)
+	if err == nil {
+		_, err = l.tx.ExecContext(l.ctx, "SELECT pg_advisory_xact_lock("+key+")", l.id)
+	}
+	if err != nil { // not a refusal: the rival may yet end by itself
+		return errors.New("can't end the transaction of the delivery's earlier writer: " + err.Error())
+	}
+	return nil
 }
 
 // Apply applies all the messages. An error of theirs comes back as it is.

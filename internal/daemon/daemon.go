@@ -5,6 +5,7 @@
 package daemon
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -13,6 +14,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/gofrs/flock"
 
 	"github.com/chute/chute/dynamic/queue"
 	"github.com/chute/chute/internal/archive"
@@ -23,7 +26,10 @@ import (
 	"github.com/chute/chute/sqldb"
 )
 
-// Daemon has a project to itself, from Open to Close.
+// Version is the program's, as others are told it.
+var Version = "unknown"
+
+// Daemon works on a project from Open to Close, alone or beside others that share its PostgreSQL database.
 type Daemon struct {
 	Progress Progress
 
@@ -35,7 +41,8 @@ type Daemon struct {
 
 	owner   *owner
 	db      *project.Database
-	seat    *sqldb.Seat
+	seat    *flock.Flock
+	member  *membership // Run replaces it after an eviction
 	archive *archive.Archive
 	reports report.Shelf
 	broker  *Broker
@@ -46,12 +53,14 @@ type Daemon struct {
 	reloads chan chan error
 	asker   chan error // of the reload that is under way
 
-	latest      atomic.Pointer[project.Project] // project, for the writers
-	pinnedFlows sync.Map                        // by hash
+	latest       atomic.Pointer[project.Project] // project, for the writers
+	foreignFlows sync.Map                        // when another daemon last had a flow that this one lacks
+	pinnedFlows  sync.Map                        // by hash
 }
 
-// Open takes the project over, or fails with a *RunningError. It waits for a
-// database that is down, for ever if patience is 0.
+// Open joins the project's daemons, or fails with a *RunningError. One that is
+// to Run has no patience, and waits for ever for a database that is down. One
+// that has patience is for Once or Finish, and needs the project to itself.
 func Open(ctx context.Context, p *project.Project, log *slog.Logger, patience time.Duration) (*Daemon, error) {
 	d := &Daemon{stores: p.Stores, project: p, log: log, opened: time.Now(), outages: outages{log: log, current: map[string]*outage{}}, reports: p.Reports(), reloads: make(chan chan error)}
 	d.Progress.states = map[ledger.State]int64{}
@@ -110,15 +119,20 @@ func (d *Daemon) openDatabase(ctx context.Context, patience time.Duration) (err 
 	}) != nil || err != nil {
 		return err
 	}
-	d.seat = d.db.Seat()
-	// The server takes a moment to notice that a daemon has died.
-	for range 20 {
-		if taken, err := d.seat.Take(ctx); taken || err != nil {
-			return err
+	if d.db.Address.Dialect == sqldb.SQLite {
+		d.seat = d.db.Seat()
+		if taken, err := d.seat.TryLock(); !taken {
+			return cmp.Or[error](err, &RunningError{Elsewhere: "is using this SQLite database; daemons can share only PostgreSQL"})
 		}
-		time.Sleep(100 * time.Millisecond)
 	}
-	return &RunningError{}
+	alone := ""
+	if patience > 0 {
+		alone = "runs only once"
+	} else if d.stores.NATS.URL == "" {
+		alone = "has an embedded NATS server; give both the same nats.url"
+	}
+	d.member, err = d.join(ctx, alone, d.isPredecessor)
+	return err
 }
 
 // Project is the definitions that the daemon works by.
@@ -133,8 +147,11 @@ func (d *Daemon) Close() {
 	if d.broker != nil {
 		d.broker.Close()
 	}
+	if d.member != nil {
+		d.member.leave()
+	}
 	if d.seat != nil {
-		d.seat.Leave()
+		d.seat.Close()
 	}
 	if d.db != nil {
 		d.db.Close()

@@ -4,11 +4,9 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"sync"
 
 	"github.com/chute/chute/dynamic"
 	"github.com/chute/chute/dynamic/queue"
-	"github.com/chute/chute/folder"
 	"github.com/chute/chute/internal/ledger"
 	"github.com/chute/chute/internal/project"
 	"github.com/chute/chute/record"
@@ -22,18 +20,7 @@ const (
 	maxComparing = 8
 )
 
-// writers gives each queue and destination one writer, which has a goroutine while it has work.
-type writers struct {
-	*Daemon
-	*crew
-	comparing chan struct{}
-	pools     folder.Pools
-
-	mu      sync.Mutex
-	byLane  map[ledger.Lane]*writer
-	working int
-}
-
+// writer sends one lane's deliveries, while this daemon has its lease.
 type writer struct {
 	*writers
 	lane  ledger.Lane
@@ -46,72 +33,8 @@ type writer struct {
 	misses      misses
 
 	comparison
+	own            bool // its latest work was prepared here; guarded by writers.mu
 	running, again bool // guarded by writers.mu
-}
-
-// startWriters wakes the writer of every lane now, and after each reconnection.
-func (d *Daemon) startWriters(ctx context.Context) *writers {
-	ws := &d.writers
-	ws.Daemon, ws.crew, ws.comparing, ws.byLane = d, newCrew(ctx), make(chan struct{}, maxComparing), map[ledger.Lane]*writer{}
-	ws.pools = folder.Pools{}
-	ws.addWorking(1)
-	ws.Go(func() {
-		for {
-			_ = d.outages.retry(ws.ctx, "reading the ledger", func() error { // it fails only when ctx ends
-				lanes, err := d.db.Ledger.Lanes(ws.ctx)
-				for _, lane := range lanes {
-					ws.wake(lane)
-				}
-				return err
-			})
-			ws.addWorking(-1)
-			select {
-			case <-ws.ctx.Done():
-				return
-			case <-d.broker.Reconnected():
-				ws.addWorking(1)
-			}
-		}
-	})
-	return ws
-}
-
-func (ws *writers) stop() {
-	ws.crew.stop()
-	for _, w := range ws.byLane {
-		w.disconnect()
-	}
-	ws.pools.Close()
-}
-
-func (ws *writers) addWorking(n int) {
-	ws.mu.Lock()
-	defer ws.mu.Unlock()
-	ws.working += n
-}
-
-func (ws *writers) idle() bool {
-	ws.mu.Lock()
-	defer ws.mu.Unlock()
-	return ws.working == 0
-}
-
-// wake makes a lane's writer look in the ledger.
-func (ws *writers) wake(lane ledger.Lane) {
-	ws.mu.Lock()
-	defer ws.mu.Unlock()
-	w := ws.byLane[lane]
-	if w == nil {
-		w = &writer{writers: ws, lane: lane, book: ws.db.Ledger, misses: misses{reports: ws.reports}}
-		if ws.byLane[lane] = w; lane.Queue != "" {
-			w.queue = ws.broker.Queue(lane.Queue)
-		}
-	}
-	if w.again = true; !w.running {
-		w.running = true
-		ws.working++
-		ws.Go(w.run)
-	}
 }
 
 func (w *writer) run() {
@@ -146,6 +69,13 @@ func (w *writer) step(ctx context.Context) (more bool, err error) {
 	if err != nil || len(pending) == 0 {
 		return false, err
 	}
+	// With the lease still held after the reading, none of these was placed by a successor.
+	if err := w.book.Held(ctx); err != nil {
+		return true, err
+	}
+	w.mu.Lock()
+	w.own = w.spools.wasPlacedHere(pending[len(pending)-1].ID()) || !w.member.hasCompany()
+	w.mu.Unlock()
 	receipts, sendErr := w.send(ctx, pending)
 	if len(receipts) > 0 {
 		if err := w.finish(ctx, pending, receipts); err != nil {

@@ -85,15 +85,30 @@ func (w *writer) connect(settings *project.Destination) error {
 	if w.disconnect(); settings.IsFolder() {
 		opened, err := settings.Open(&w.pools)
 		if err == nil {
-			w.settings, w.destination = settings, &file.Destination{Folder: opened, Journal: w.db.Ledger, IfTaken: settings.IfTaken}
+			w.settings, w.destination = settings, &file.Destination{Folder: opened, Journal: w.book, IfTaken: settings.IfTaken, Stager: w.stager()}
 		}
 		return err
 	}
-	opened, err := settings.OpenTable(table.Options{Rejected: w.misses.add, BeforeCommit: w.misses.save})
+	opened, err := settings.OpenTable(table.Options{Rejected: w.misses.add, BeforeCommit: w.beforeCommit})
 	if err == nil {
 		w.settings, w.destination = settings, opened
 	}
 	return err
+}
+
+func (w *writer) stager() string {
+	if epoch := w.book.Lease().Epoch; epoch != 0 {
+		return fmt.Sprint("-", epoch)
+	}
+	return ""
+}
+
+// beforeCommit stops a writer that has been replaced. From here on its successor would meet its transaction.
+func (w *writer) beforeCommit(id string) error {
+	if err := w.book.Held(w.ctx); err != nil {
+		return err
+	}
+	return w.misses.save(id)
 }
 
 func (w *writer) disconnect() {

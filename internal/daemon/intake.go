@@ -17,12 +17,13 @@ import (
 type intake struct {
 	*preparer
 	*unwrapper
+	book   *ledger.Ledger // under the trigger's lease
 	source ledger.Source
 }
 
 func (in *intake) Recall(ctx context.Context) (known []trigger.Known, listedBefore bool, err error) {
 	err = in.outages.retry(ctx, "reading the ledger", func() (err error) {
-		if known, listedBefore, err = in.db.Ledger.Recall(ctx, in.source); err != nil {
+		if known, listedBefore, err = in.book.Recall(ctx, in.source); err != nil {
 			return err
 		}
 		return in.recallRefused(ctx)
@@ -53,7 +54,7 @@ func (in *intake) Commit(ctx context.Context, change trigger.Change) error {
 		return err
 	}
 	err = in.outages.retry(ctx, "recording new files", func() error {
-		return in.db.Ledger.Take(ctx, in.source, runs, change.Remember, change.Forget)
+		return in.book.Take(ctx, in.source, runs, change.Remember, change.Forget)
 	})
 	if len(runs) > 0 {
 		in.wake.ring()

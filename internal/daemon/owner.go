@@ -24,12 +24,14 @@ type Notice struct {
 
 // RunningError means that a daemon already has the project.
 type RunningError struct {
-	Notice // empty if it runs on another machine
+	Notice // empty if it has another data folder
+	// Elsewhere then says which it is, and why the two can't work together.
+	Elsewhere string
 }
 
 func (e *RunningError) Error() string {
 	if e.PID == 0 {
-		return "another chute daemon is using this database; stop that one first, or give this project a database of its own"
+		return "another chute daemon " + e.Elsewhere
 	}
 	return fmt.Sprintf("another chute daemon (process %d) is running in this project; stop that one first", e.PID)
 }

@@ -2,8 +2,11 @@ package daemon
 
 import (
 	"context"
+	"maps"
 	"runtime"
+	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -28,9 +31,15 @@ type preparer struct {
 	pin, pinHash string
 	pinned       bool
 	wake         bell
+	// book is the ledger under the flow's lease, or nil while another daemon has that.
+	book atomic.Pointer[ledger.Ledger]
+	// swept is true once this shift has looked at the flow's holds.
+	swept bool
 }
 
-func (p *preparer) run(ctx context.Context) {
+func (p *preparer) run(ctx context.Context, book *ledger.Ledger) {
+	p.book.Store(book)
+	defer p.book.Store(nil)
 	for ctx.Err() == nil {
 		var runs []ledger.Run
 		_ = p.outages.retry(ctx, "preparing files of flow "+p.flow.Name, func() (err error) { // it fails only when ctx ends
@@ -108,6 +117,12 @@ func (p *preparer) examine(ctx context.Context, runs []ledger.Run, routes lookup
 	if err != nil {
 		return nil, err
 	}
+	// A daemon that was frozen must not replace the error reports of its successor.
+	if slices.ContainsFunc(attempts, func(a *attempt) bool { return a.report.Faults > 0 || a.run.Version > 0 }) {
+		if err := p.book.Load().Held(ctx); err != nil {
+			return nil, err
+		}
+	}
 	for _, a := range attempts {
 		pass, err := a.conclude(terms)
 		if err != nil {
@@ -152,14 +167,20 @@ func (p *preparer) admit(ctx context.Context, attempts []*attempt) (map[string]q
 
 // place commits the passes, and hands what they made to the writers.
 func (p *preparer) place(ctx context.Context, verdicts []verdict) error {
-	passes := make([]ledger.Pass, len(verdicts))
+	passes, lanes := make([]ledger.Pass, len(verdicts)), map[ledger.Lane]bool{}
 	for i, v := range verdicts {
 		passes[i] = v.Pass
+		for _, lane := range v.lanes {
+			lanes[lane] = true
+		}
 	}
 	rules := ledger.Rules{Window: time.Duration(*p.flow.Duplicates), Strict: p.flow.Order == flow.OrderStrict}
 	var placed []ledger.Placed
 	err := p.outages.retry(ctx, "recording prepared files", func() (err error) {
-		placed, err = p.db.Ledger.Place(ctx, rules, passes)
+		// The messages are here, so this daemon should send them. It asks before another can see them.
+		if err = p.writers.take(ctx, slices.Collect(maps.Keys(lanes)), true); err == nil {
+			placed, err = p.book.Load().Place(ctx, rules, passes)
+		}
 		return err
 	})
 	for i, v := range verdicts {
@@ -171,11 +192,9 @@ func (p *preparer) place(ctx context.Context, verdicts []verdict) error {
 		for _, delivery := range pending {
 			p.Progress.MessagesDue.Add(delivery.Messages)
 		}
-		// Even a pass that seems stale or unrecorded may have been committed, its answer lost.
-		for _, lane := range v.lanes {
-			p.writers.wake(lane)
-		}
 	}
+	// Even a pass that seems stale or unrecorded may have been committed, its answer lost.
+	p.writers.wake(slices.Collect(maps.Keys(lanes)))
 	if err == nil {
 		p.noteRested(placed)
 	}

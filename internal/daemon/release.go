@@ -3,6 +3,7 @@ package daemon
 import (
 	"context"
 	"errors"
+	"slices"
 	"strings"
 	"time"
 
@@ -18,8 +19,7 @@ const routeQuiet = 10 * time.Second
 
 // releaser remembers what it saw of the routes of held partners.
 type releaser struct {
-	seen  map[ledger.Cause]sighting
-	swept bool
+	seen map[ledger.Cause]sighting
 }
 
 type sighting struct {
@@ -43,6 +43,12 @@ func (s *shift) releaseNow(ctx context.Context, quiet time.Duration) (released i
 
 // release lets held runs try again where something has changed for them.
 func (s *shift) release(ctx context.Context, quiet time.Duration) (int, error) {
+	var own []*preparer
+	for _, p := range s.preparers {
+		if p.book.Load() != nil || !s.member.hasCompany() {
+			own = append(own, p)
+		}
+	}
 	causes, err := s.db.Ledger.Causes(ctx)
 	if err != nil {
 		return 0, err
@@ -50,8 +56,8 @@ func (s *shift) release(ctx context.Context, quiet time.Duration) (int, error) {
 	var over []ledger.Cause
 	seen, failures := map[ledger.Cause]sighting{}, map[string]error{}
 	for _, cause := range causes {
-		p, ok := s.preparers[cause.Flow]
-		if !ok || failures[cause.Flow] != nil {
+		p := s.preparers[cause.Flow]
+		if !slices.Contains(own, p) || failures[cause.Flow] != nil {
 			continue
 		}
 		var isOver bool
@@ -69,7 +75,10 @@ func (s *shift) release(ctx context.Context, quiet time.Duration) (int, error) {
 			return 0, err
 		}
 	}
-	s.releaser = releaser{seen: seen, swept: true}
+	s.releaser = releaser{seen: seen}
+	for _, p := range own {
+		p.swept = true
+	}
 	for _, cause := range over {
 		s.log.Info("trying held runs again", "flow", cause.Flow, "partner", record.Safe(cause.Partner))
 		s.preparers[cause.Flow].wake.ring()
@@ -105,7 +114,7 @@ func (r *releaser) routesHaveChanged(
 	routesThen, definitionsThen, _ := strings.Cut(cause.Fingerprint, "/")
 	now := flow.Fingerprint(routes)
 	if now == routesThen {
-		return definitionsThen != p.pinHash && len(routes) > 0 || cause.Kind == ledger.HoldQueue && !r.swept, nil
+		return definitionsThen != p.pinHash && len(routes) > 0 || cause.Kind == ledger.HoldQueue && !p.swept, nil
 	}
 	if seen[cause] = r.seen[cause]; seen[cause].routes != now {
 		seen[cause] = sighting{routes: now, since: time.Now()}

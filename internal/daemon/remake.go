@@ -63,7 +63,7 @@ func (d *Daemon) remake(ctx context.Context, like ledger.Delivery) (map[string]s
 		if delivery.TablePin != "" && (delivery.ID() == like.ID() || delivery.Destination != like.Destination) {
 			tables[delivery.Destination] = delivery.TablePin
 		}
-		alike := delivery.State == ledger.Pending && delivery.Definitions == like.Definitions && delivery.Start == like.Start
+		alike := delivery.State == ledger.Pending && delivery.Definitions == like.Definitions && delivery.Start == like.Start && d.writers.has(delivery.Lane())
 		if delivery.ID() != like.ID() && (!alike || d.shelf.Has(shelfKey(delivery))) {
 			continue
 		}

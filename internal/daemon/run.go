@@ -7,6 +7,8 @@ import (
 	"math"
 	"time"
 
+	systemd "github.com/coreos/go-systemd/v22/daemon"
+
 	"github.com/chute/chute/internal/ledger"
 	"github.com/chute/chute/internal/project"
 	"github.com/chute/chute/trigger"
@@ -20,44 +22,61 @@ const shutdownPatience = 20 * time.Second
 // it read the project again.
 func (d *Daemon) Run(ctx context.Context, stop <-chan struct{}, reload <-chan struct{}) error {
 	for {
-		if err := d.serve(ctx, stop, reload); !errors.Is(err, errUnseated) {
+		if err := d.serve(ctx, stop, reload); !errors.Is(err, ledger.ErrFenced) {
 			return err
 		}
-		d.log.Warn("standing by", "reason", errUnseated)
-		d.spools.clear() // the other daemon may send any of these
-		if !d.standBy(ctx, stop) {
+		d.log.Warn("joining again", "reason", ledger.ErrFenced)
+		d.spools.clear() // others may have sent any of these
+		if !d.rejoin(ctx, stop) {
 			return nil
 		}
 	}
 }
 
-var errUnseated = errors.New("another chute daemon is using this database; this one goes on when that one stops")
-
-// standBy waits until the database is this daemon's again, unless it is stopped first.
-func (d *Daemon) standBy(ctx context.Context, stop <-chan struct{}) (seated bool) {
-	waiting := newCrew(ctx)
-	defer waiting.stop()
-	waiting.Go(func() {
+// rejoin makes the daemon a new member, unless it is stopped first.
+func (d *Daemon) rejoin(ctx context.Context, stop <-chan struct{}) (joined bool) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	go func() {
 		select {
 		case <-stop:
-			waiting.cancel()
-		case <-waiting.ctx.Done():
+			cancel()
+		case <-ctx.Done():
 		}
-	})
-	err := d.outages.retry(waiting.ctx, "waiting for the database", func() error {
-		if taken, err := d.seat.Take(waiting.ctx); taken || err != nil {
-			return err
+	}()
+	old := d.member
+	old.leave()
+	err := d.outages.retry(ctx, "joining the other daemons", func() error {
+		member, err := d.join(ctx, old.profile.Alone, func(other ledger.Member) bool { return other.ID == old.id })
+		if err == nil {
+			d.member = member
 		}
-		return errUnseated
+		return err
 	})
 	return err == nil
 }
 
-// serve runs the writers, and one shift after another.
+// asMember returns a context that also ends with the membership.
+func (d *Daemon) asMember(ctx context.Context) (context.Context, context.CancelCauseFunc) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	ended := d.member.ended
+	release := context.AfterFunc(ended, func() { cancel(context.Cause(ended)) })
+	return ctx, func(cause error) {
+		release()
+		cancel(cause)
+	}
+}
+
+// serve runs the writers, and one shift after another, while the membership lasts.
 func (d *Daemon) serve(ctx context.Context, stop, reload <-chan struct{}) error {
+	ctx, cancel := d.asMember(ctx)
+	defer cancel(nil)
 	defer d.startWriters(ctx).stop()
 	for {
 		next, err := d.runShift(ctx, stop, reload)
+		if ctx.Err() != nil {
+			return context.Cause(d.member.ended)
+		}
 		if next == nil {
 			return err
 		}
@@ -69,64 +88,64 @@ func (d *Daemon) serve(ctx context.Context, stop, reload <-chan struct{}) error 
 
 // runShift works with one set of definitions, and returns the next if there is one.
 func (d *Daemon) runShift(ctx context.Context, stop, reload <-chan struct{}) (*project.Project, error) {
-	s, err := d.startShift(ctx)
-	if err != nil {
-		return nil, err
-	}
+	s := d.newShift(ctx)
 	defer s.stop()
-	s.tend()
-	unseated := newBell()
-	s.Go(func() { s.watchSeat(unseated) })
-	takers, failed := newCrew(ctx), make(chan error, 1)
-	defer takers.stop()
-	triggers, err := s.triggers(takers.ctx)
-	if err != nil {
-		return nil, err
-	}
-	for _, t := range triggers {
-		takers.Go(func() {
-			if err := t.Run(takers.ctx); err != nil && takers.ctx.Err() == nil {
-				select {
-				case failed <- err:
-				default:
-				}
-			}
-		})
+	started := make(chan error, 1)
+	go func() { started <- s.stay() }()
+	select {
+	case err := <-started:
+		if err != nil {
+			return nil, err
+		}
+	case <-stop: // while the database is away
+		s.cancel()
+		<-started
+		return nil, nil
 	}
 	d.log.Info("ready", "flows", len(d.project.Flows), "database", d.project.Database.String(), "nats", cmp.Or(d.broker.localURL(), d.stores.NATS.String()))
+	tellSupervisor(systemd.SdNotifyReady)
 	if d.asker != nil {
 		d.asker <- nil
 		d.asker = nil
 	}
 	for {
+		answer := make(chan error, 1)
 		select {
 		case <-ctx.Done():
 			return nil, nil
-		case err := <-failed:
+		case err := <-s.failed:
 			return nil, err
-		case <-unseated:
-			return nil, errUnseated
-		case <-reload:
-			if next, err := d.reloaded(ctx); err == nil {
-				return next, nil
-			}
-		case answer := <-d.reloads:
-			next, err := d.reloaded(ctx)
-			if err == nil {
-				d.asker = answer
-				return next, nil
-			}
-			answer <- err
 		case <-stop:
-			d.log.Info("stopping")
-			takers.stop()
-			brief, cancel := context.WithTimeout(ctx, shutdownPatience)
-			defer cancel()
-			if d.awaitRest(brief, time.Second) != nil {
-				d.log.Info("unfinished runs will go on at the next start")
-			}
+			s.windDown()
 			return nil, nil
+		case <-reload:
+		case answer = <-d.reloads:
 		}
+		tellSupervisor(systemd.SdNotifyReloading + "\n" + systemd.SdNotifyMonotonicUsec())
+		next, err := d.reloaded(ctx)
+		if err == nil {
+			d.asker = answer
+			return next, nil
+		}
+		answer <- err
+		tellSupervisor(systemd.SdNotifyReady)
+	}
+}
+
+// tellSupervisor does nothing unless systemd started the process.
+func tellSupervisor(state string) { _, _ = systemd.SdNotify(false, state) }
+
+// windDown finishes the files in hand, for a while. Where there are other daemons, those do.
+func (s *shift) windDown() {
+	s.log.Info("stopping")
+	tellSupervisor(systemd.SdNotifyStopping)
+	if s.stopTaking(); s.member.hasCompany() {
+		return
+	}
+	brief, cancel := context.WithTimeout(s.ctx, shutdownPatience)
+	defer cancel()
+	if s.awaitRest(brief, time.Second) != nil {
+		s.log.Info("unfinished runs will go on at the next start")
 	}
 }
 
@@ -139,7 +158,15 @@ func (d *Daemon) Once(ctx context.Context, patience time.Duration) error {
 		if _, err := s.releaseNow(ctx, 0); err != nil {
 			return err
 		}
-		triggers, err := s.triggers(ctx)
+		// No other daemon can join while this one is a member, so any lease of its own fences them all.
+		books, err := d.member.acquire(ctx, []string{"triggers"})
+		if err != nil || books["triggers"] == nil {
+			return cmp.Or(err, ledger.ErrFenced)
+		}
+		var triggers []*trigger.Trigger
+		err = s.eachTrigger(func(_ ledger.Duty, create func(context.Context, *ledger.Ledger) *trigger.Trigger) {
+			triggers = append(triggers, create(ctx, books["triggers"]))
+		})
 		if err != nil {
 			return err
 		}
@@ -163,7 +190,7 @@ func (d *Daemon) Finish(ctx context.Context, patience time.Duration) error {
 
 // briefly runs the preparers and writers while work does, and cuts it short if an outage lasts.
 func (d *Daemon) briefly(ctx context.Context, patience time.Duration, work func(context.Context, *shift) error) error {
-	ctx, giveUp := context.WithCancelCause(ctx)
+	ctx, giveUp := d.asMember(ctx)
 	defer giveUp(nil)
 	go func() {
 		for ; ctx.Err() == nil; time.Sleep(50 * time.Millisecond) {
@@ -173,10 +200,10 @@ func (d *Daemon) briefly(ctx context.Context, patience time.Duration, work func(
 		}
 	}()
 	defer d.startWriters(ctx).stop()
-	s, err := d.startShift(ctx)
+	s := d.newShift(ctx)
+	defer s.stop()
+	err := s.start()
 	if err == nil {
-		defer s.stop()
-		s.Go(s.watchLedger)
 		if err = work(ctx, s); ctx.Err() == nil {
 			err = errors.Join(err, s.windUp(ctx))
 		}

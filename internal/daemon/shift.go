@@ -3,14 +3,21 @@ package daemon
 import (
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/chute/chute/folder"
 	"github.com/chute/chute/internal/ledger"
+	"github.com/chute/chute/internal/project"
 	"github.com/chute/chute/trigger"
 )
 
-const ledgerPoll = 250 * time.Millisecond // for what commands put there
+const (
+	ledgerPoll = 250 * time.Millisecond // for what commands and other daemons put there
+	// orphanPatience is how long a flow's runs wait for the only daemon that knows it to come back.
+	orphanPatience = 10 * time.Minute
+)
 
 // shift is the work that depends on one set of definitions. A reload ends it
 // and starts another; the writers go on meanwhile.
@@ -18,50 +25,91 @@ type shift struct {
 	*Daemon
 	*crew
 	preparers map[string]*preparer
+	roster    roster
+	keeper    *crew // of the roster
 	releaser  releaser
 	pools     folder.Pools
+	failed    chan error // a trigger can't go on
 }
 
-func (d *Daemon) startShift(ctx context.Context) (*shift, error) {
-	s := &shift{Daemon: d, crew: newCrew(ctx), preparers: map[string]*preparer{}}
-	notice := Notice{NATS: d.broker.localURL(), Definitions: map[string]string{}}
+func (d *Daemon) newShift(ctx context.Context) *shift {
+	s := &shift{Daemon: d, crew: newCrew(ctx), keeper: newCrew(ctx), preparers: map[string]*preparer{}, failed: make(chan error, 1)}
+	s.roster = roster{membership: d.member, duties: map[string]duty{}, posts: map[string]*post{}}
 	for _, f := range d.project.Flows {
 		p := &preparer{Daemon: d, flow: f, wake: newBell(), pin: f.Pin()}
-		p.pinHash = ledger.PinHash(p.pin)
-		s.preparers[f.Name], notice.Definitions[f.Name] = p, p.pinHash
+		p.pinHash, s.preparers[f.Name] = ledger.PinHash(p.pin), p
+		s.addDuty(ledger.Duty{Kind: flowDuty, Name: "flow " + f.Name}, p.run)
 	}
-	if err := d.owner.announce(notice); err != nil {
-		s.stop()
-		return nil, err
-	}
-	for _, p := range s.preparers {
-		s.Go(func() { p.run(s.ctx) })
-	}
-	return s, nil
+	return s
 }
 
+func (s *shift) addDuty(what ledger.Duty, do func(context.Context, *ledger.Ledger)) {
+	s.roster.duties[what.Name] = duty{what, do}
+}
+
+// start begins the duties that are free, and the others as they come free.
+func (s *shift) start() error {
+	notice := Notice{NATS: s.broker.localURL(), Definitions: map[string]string{}}
+	for name, p := range s.preparers {
+		notice.Definitions[name] = p.pinHash
+	}
+	if err := s.owner.announce(notice); err != nil {
+		return err
+	}
+	var duties []ledger.Duty
+	for _, d := range s.roster.duties {
+		duties = append(duties, d.Duty)
+	}
+	if err := s.member.offer(s.ctx, notice.Definitions, duties, slices.Sorted(maps.Keys(s.project.Destinations))); err != nil {
+		return err
+	}
+	if err := s.roster.settle(s.ctx, s.ctx, s.roster.own()); err != nil {
+		return err
+	}
+	s.keeper.Go(func() { s.roster.keep(s.keeper.ctx, s.ctx) })
+	s.Go(s.watchLedger)
+	return nil
+}
+
+// stopTaking leaves the files in hand to be finished.
+func (s *shift) stopTaking() {
+	s.keeper.stop()
+	s.roster.relieve(func(_ string, p *post) bool { return p.kind == triggerDuty })
+}
+
+// stop ends the shift's work. Its leases last until they are yielded, or the daemon leaves.
 func (s *shift) stop() {
-	s.crew.stop()
+	s.keeper.stop()
+	s.crew.cancel()
+	s.roster.relieve(func(string, *post) bool { return true })
+	s.crew.Wait()
 	s.pools.Close()
 }
 
-func (s *shift) triggers(ctx context.Context) ([]*trigger.Trigger, error) {
-	var triggers []*trigger.Trigger
+// eachTrigger opens the triggers' folders. A trigger is made anew for each lease, as it works from what the ledger remembers.
+func (s *shift) eachTrigger(visit func(ledger.Duty, func(context.Context, *ledger.Ledger) *trigger.Trigger)) error {
 	for _, p := range s.preparers {
-		for _, settings := range p.flow.Triggers {
+		for i, settings := range p.flow.Triggers {
 			source, err := settings.Open(&s.pools)
 			if err != nil {
-				return nil, err
+				return err
 			}
-			to := &intake{preparer: p, source: ledger.Source{Flow: p.flow.Name, Trigger: settings.Key()}}
-			to.unwrapper = &unwrapper{settings: settings.Unwrapping, ctx: ctx}
-			if settings.OnServer() {
-				to.ctx = context.WithoutCancel(ctx) // what was downloaded may be the only copy
-			}
-			triggers = append(triggers, trigger.New(settings.Settings, source, to, s.log.With("flow", p.flow.Name)))
+			what := ledger.Duty{Kind: triggerDuty, Name: fmt.Sprintf("trigger %s %s", p.flow.Name, settings.Key()), Near: "flow " + p.flow.Name, Rank: i + 1}
+			visit(what, func(ctx context.Context, book *ledger.Ledger) *trigger.Trigger {
+				return p.newTrigger(ctx, book, settings, source)
+			})
 		}
 	}
-	return triggers, nil
+	return nil
+}
+
+func (p *preparer) newTrigger(ctx context.Context, book *ledger.Ledger, settings project.Trigger, source folder.Folder) *trigger.Trigger {
+	to := &intake{preparer: p, book: book, source: ledger.Source{Flow: p.flow.Name, Trigger: settings.Key()}}
+	to.unwrapper = &unwrapper{settings: settings.Unwrapping, ctx: ctx}
+	if settings.OnServer() {
+		to.ctx = context.WithoutCancel(ctx) // what was downloaded may be the only copy
+	}
+	return trigger.New(settings.Settings, source, to, p.log.With("flow", p.flow.Name))
 }
 
 // every calls do now and then at each interval, until ctx ends.
@@ -77,34 +125,46 @@ func (d *Daemon) every(ctx context.Context, interval time.Duration, doing string
 	}
 }
 
-// tend does the chores of a daemon that stays.
-func (s *shift) tend() {
-	s.Go(s.watchLedger)
+// stay starts the shift of a daemon that stays, with its triggers and chores.
+func (s *shift) stay() error {
+	err := s.eachTrigger(func(what ledger.Duty, create func(context.Context, *ledger.Ledger) *trigger.Trigger) {
+		s.addDuty(what, func(ctx context.Context, book *ledger.Ledger) {
+			if err := create(ctx, book).Run(ctx); err != nil && ctx.Err() == nil && s.member.ended.Err() == nil {
+				select {
+				case s.failed <- err:
+				default:
+				}
+			}
+		})
+	})
+	if err != nil {
+		return err
+	}
+	s.addDuty(ledger.Duty{Kind: choreDuty, Name: "chore announce"}, s.announce)
+	s.addDuty(ledger.Duty{Kind: choreDuty, Name: "chore prune"}, s.pruneRegularly)
+	if err := s.start(); err != nil {
+		return err
+	}
 	s.Go(func() { s.watchOwn(s.ctx) })
-	s.Go(func() { s.announce(s.ctx, s.db.Ledger) })
-	s.Go(func() { s.pruneRegularly(s.ctx, s.db.Ledger) })
 	s.Go(func() {
 		s.every(s.ctx, time.Second, "looking for held runs to release", func() error {
 			_, err := s.release(s.ctx, routeQuiet)
 			return err
 		})
 	})
+	return nil
 }
 
-// watchSeat rings if another daemon has the database, as it may after a lost connection.
-func (s *shift) watchSeat(lost bell) {
-	s.every(s.ctx, ledgerPoll, "reading the ledger", func() error {
-		taken, err := s.seat.Take(s.ctx)
-		if !taken && err == nil {
-			lost.ring()
-		}
-		return err
-	})
-}
-
-// watchLedger finds the runs that a command has made ready.
+// watchLedger finds the runs that a command or another daemon has made ready.
 func (s *shift) watchLedger() {
 	s.every(s.ctx, ledgerPoll, "reading the ledger", func() error {
+		for _, member := range *s.member.members.Load() {
+			for flow := range member.Definitions {
+				if member.ID != s.member.id && s.preparers[flow] == nil {
+					s.foreignFlows.Store(flow, time.Now())
+				}
+			}
+		}
 		flows, err := s.db.Ledger.FlowsTodo(s.ctx)
 		for _, name := range flows {
 			if p, ok := s.preparers[name]; ok {
@@ -117,10 +177,18 @@ func (s *shift) watchLedger() {
 	})
 }
 
-// failOrphans ends the wait of runs whose flow has been removed or renamed.
+// failOrphans ends the wait of runs whose flow has been removed or renamed in every daemon.
 func (s *shift) failOrphans(flow string) error {
+	if seen, ok := s.foreignFlows.Load(flow); ok && time.Since(seen.(time.Time)) < orphanPatience {
+		return nil
+	}
 	runs, err := s.db.Ledger.Todo(s.ctx, flow, batchFiles)
 	if err != nil {
+		return err
+	}
+	// A daemon that has only just begun may have taken them.
+	members, err := s.db.Ledger.Members(s.ctx)
+	if err != nil || slices.ContainsFunc(members, func(m ledger.Member) bool { return m.Definitions[flow] != "" }) {
 		return err
 	}
 	passes := make([]ledger.Pass, len(runs))

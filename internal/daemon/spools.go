@@ -1,12 +1,14 @@
 package daemon
 
 import (
+	"maps"
 	"math"
 	"sync"
 
 	"golang.org/x/sync/singleflight"
 
 	"github.com/chute/chute/internal/flow"
+	"github.com/chute/chute/internal/ledger"
 	"github.com/chute/chute/internal/spool"
 )
 
@@ -24,13 +26,18 @@ type spools struct {
 	remaking singleflight.Group
 
 	mu            sync.Mutex
-	parts         map[string]*packed // by delivery id
-	untried       map[string]bool    // deliveries that this process placed and has not begun to send
+	parts         map[string]*packed   // by delivery id
+	placed        map[string]placement // deliveries that this process placed, by id
 	memory, files int
 }
 
 func (s *spools) init(dir string, newSpool func() *spool.Spool) {
-	s.dir, s.newSpool, s.parts, s.untried = dir, newSpool, map[string]*packed{}, map[string]bool{}
+	s.dir, s.newSpool, s.parts, s.placed = dir, newSpool, map[string]*packed{}, map[string]placement{}
+}
+
+type placement struct {
+	lane    ledger.Lane
+	untried bool // nobody has begun to send it
 }
 
 // output is the spool of one pass over a file.
@@ -48,6 +55,7 @@ type packed struct {
 	packer *flow.Packer // nil unless it is for a queue
 	part   *spool.Part
 	output *output
+	lane   ledger.Lane
 	id     string // empty unless it is to be sent
 	hash   string
 }
@@ -57,7 +65,7 @@ func (s *spools) newOutput(maxPayload func() (int, error)) *output {
 }
 
 func (o *output) open(delivery *flow.Delivery) (flow.Sink, error) {
-	p := &packed{part: o.spool.NewPart(), output: o}
+	p := &packed{part: o.spool.NewPart(), output: o, lane: ledger.Lane{Queue: delivery.Queue.Subject, Destination: delivery.Context.Destination}}
 	if o.packed[delivery] = p; delivery.FileName != "" {
 		return flow.NewPieces(delivery, p.part.Add), nil
 	}
@@ -80,7 +88,7 @@ func (s *spools) offer(o *output, isNew bool) (ids []string) {
 			continue
 		}
 		if ids = append(ids, p.id); isNew {
-			s.untried[p.id] = true
+			s.placed[p.id] = placement{p.lane, true}
 		}
 		if keep {
 			s.parts[p.id] = p
@@ -121,7 +129,14 @@ func (s *spools) unuse(o *output) {
 func (s *spools) isUntried(id string) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.untried[id]
+	return s.placed[id].untried
+}
+
+func (s *spools) wasPlacedHere(id string) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	_, ok := s.placed[id]
+	return ok
 }
 
 // begin returns a delivery's part for sending, or nil if it has to be remade.
@@ -133,7 +148,9 @@ func (s *spools) begin(id, hash string) *spool.Part {
 		s.drop(id)
 		return nil
 	}
-	delete(s.untried, id)
+	if placed, ok := s.placed[id]; ok {
+		s.placed[id] = placement{lane: placed.lane}
+	}
 	return s.parts[id].part
 }
 
@@ -141,8 +158,20 @@ func (s *spools) begin(id, hash string) *spool.Part {
 func (s *spools) forget(id string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	delete(s.untried, id)
+	delete(s.placed, id)
 	s.drop(id)
+}
+
+// forgetLane forgets the deliveries that another daemon may now send.
+func (s *spools) forgetLane(lane ledger.Lane) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	maps.DeleteFunc(s.placed, func(_ string, p placement) bool { return p.lane == lane })
+	for id, p := range s.parts {
+		if p.lane == lane {
+			s.drop(id)
+		}
+	}
 }
 
 // spare drops a part that has been read but not yet confirmed, if its room is needed.
@@ -166,5 +195,5 @@ func (s *spools) clear() {
 	for id := range s.parts {
 		s.drop(id)
 	}
-	clear(s.untried)
+	clear(s.placed)
 }

@@ -38,6 +38,7 @@ type Delivery struct {
 	OfErrors     bool   `db:"of_errors" json:"of_errors,omitempty"`
 	FileName     string `db:"file_name" json:"file,omitempty"`
 	Stage        string `db:"stage" json:"-"`
+	Stager       string `db:"stager" json:"-"`
 	TablePin     string `db:"table_pin" json:"-"`
 	Missed       int64  `db:"missed" json:"missed,omitempty"`
 	flow.Counts

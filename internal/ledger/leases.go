@@ -13,26 +13,34 @@ var ErrFenced = errors.New("this daemon was silent for too long, and its work ha
 // Lease is one daemon's right to a piece of work. Nobody else ever gets its epoch.
 // One without an epoch belongs to a daemon that has the database to itself.
 type Lease struct {
-	Name  string `db:"name"`
-	Epoch int64  `db:"epoch"`
+	Name   string `db:"name"`
+	Holder string `db:"holder"`
+	Epoch  int64  `db:"epoch"`
 }
 
 // Under returns the ledger with writes that fail with ErrFenced once the lease is lost.
-func (l *Ledger) Under(lease Lease) *Ledger { return &Ledger{db: l.db, lease: lease} }
+// It then also calls lost.
+func (l *Ledger) Under(lease Lease, lost func()) *Ledger {
+	return &Ledger{db: l.db, lease: lease, lost: lost}
+}
 
-const holdsLease = "SELECT 1 FROM chute_leases WHERE name = ? AND epoch = ?"
+// Lease is the one that the ledger is under.
+func (l *Ledger) Lease() Lease { return l.lease }
+
+const holdsLease = "SELECT 1 FROM chute_leases WHERE name = ? AND holder = ? AND epoch = ?"
 
 // Held gives ErrFenced if the lease that the ledger is under has been lost.
 func (l *Ledger) Held(ctx context.Context) error {
 	s := &script{ctx: ctx, tx: l.db.Queries}
-	s.fence(l.lease)
+	s.fence(l)
 	return s.err
 }
 
 // fence holds for the whole transaction, as a lease ends only by a write, and writes take turns.
-func (s *script) fence(lease Lease) {
-	if lease.Epoch != 0 && !s.get(new(int), holdsLease, lease.Name, lease.Epoch) && s.err == nil {
+func (s *script) fence(l *Ledger) {
+	if lease := l.lease; lease.Epoch != 0 && !s.get(new(int), holdsLease, lease.Name, lease.Holder, lease.Epoch) && s.err == nil {
 		s.err = ErrFenced
+		l.lost()
 	}
 }
 
@@ -40,17 +48,16 @@ func (s *script) fence(lease Lease) {
 func (l *Ledger) Acquire(ctx context.Context, member string, names []string) (leases []Lease, err error) {
 	// One order for all keeps two daemons from each waiting for the other's row.
 	err = l.db.Select(ctx, &leases, `INSERT INTO chute_leases (name, holder)
-		SELECT DISTINCT name, id FROM unnest(CAST(? AS TEXT[])) name, chute_daemons WHERE id = ? ORDER BY name
+		SELECT DISTINCT wanted, id FROM unnest(CAST(? AS TEXT[])) wanted, chute_daemons
+		WHERE id = ? AND NOT EXISTS (SELECT 1 FROM chute_leases WHERE name = wanted AND holder <> id) ORDER BY wanted
 		ON CONFLICT (name) DO UPDATE SET holder = excluded.holder WHERE chute_leases.holder = excluded.holder
-		RETURNING name, epoch`, pq.StringArray(names), member)
+		RETURNING name, holder, epoch`, pq.StringArray(names), member)
 	return leases, err
 }
 
-// Yield ends leases. Their work must have stopped.
-func (l *Ledger) Yield(ctx context.Context, leases []Lease) error {
+// Yield ends those of the named leases that the member has. Their work must have stopped.
+func (l *Ledger) Yield(ctx context.Context, member string, names []string) error {
 	return l.write(ctx, func(s *script) {
-		for _, lease := range leases {
-			s.exec("DELETE FROM chute_leases WHERE name = ? AND epoch = ?", lease.Name, lease.Epoch)
-		}
+		s.exec("DELETE FROM chute_leases WHERE holder = ? AND name = ANY (?)", member, pq.StringArray(names))
 	})
 }

@@ -27,6 +27,7 @@ var migrations embed.FS
 type Ledger struct {
 	db    *sqldb.DB
 	lease Lease // that writes depend on, if any
+	lost  func()
 }
 
 // Open creates or migrates the ledger's tables.
@@ -108,7 +109,7 @@ type change struct {
 func (l *Ledger) write(ctx context.Context, do func(*script)) error {
 	return l.db.Write(ctx, func(tx sqldb.Queries) error {
 		s := &script{ctx: ctx, tx: tx}
-		s.fence(l.lease)
+		s.fence(l)
 		do(s)
 		s.tally()
 		s.announce()

@@ -15,7 +15,7 @@ func (l *Ledger) Notes(ctx context.Context, ids []string) ([]file.Note, error) {
 	notes := make([]file.Note, len(ids))
 	for i, id := range ids {
 		run, number, _ := strings.Cut(id, ".")
-		if err := l.db.Get(ctx, &notes[i], "SELECT file_name, stage FROM chute_deliveries WHERE "+byID, run, number); err != nil {
+		if err := l.db.Get(ctx, &notes[i], "SELECT file_name, stage, stager FROM chute_deliveries WHERE "+byID, run, number); err != nil {
 			return nil, err
 		}
 		notes[i].ID = id
@@ -28,8 +28,8 @@ func (l *Ledger) Note(ctx context.Context, was file.Stage, notes ...file.Note) e
 	return l.write(ctx, func(s *script) {
 		for _, note := range notes {
 			run, number, _ := strings.Cut(note.ID, ".")
-			if s.exec("UPDATE chute_deliveries SET file_name = ?, stage = ? WHERE "+byID+" AND stage = ? AND state = 'pending'",
-				note.Name, note.Stage, run, number, was) == 0 && s.err == nil {
+			if s.exec("UPDATE chute_deliveries SET file_name = ?, stage = ?, stager = ? WHERE "+byID+" AND stage = ? AND state = 'pending'",
+				note.Name, note.Stage, note.Stager, run, number, was) == 0 && s.err == nil {
 				s.err = fmt.Errorf("another daemon has gone on with delivery %s", note.ID)
 			}
 		}

@@ -17,3 +17,6 @@ CREATE TABLE chute_leases (
     epoch  BIGINT GENERATED ALWAYS AS IDENTITY
 );
 CREATE INDEX chute_leases_holder ON chute_leases (holder);
+
+ALTER TABLE chute_deliveries ADD COLUMN stager TEXT NOT NULL DEFAULT ''; -- the writer whose hidden files count
+CREATE INDEX chute_deliveries_pending ON chute_deliveries (queue, destination) WHERE state = 'pending';
