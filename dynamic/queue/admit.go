@@ -102,7 +102,7 @@ func (c *Client) house(ctx context.Context, l *link, names []Name) error {
 			}
 			home = c.knownHome(name.Subject)
 		}
-		if home == nil || c.needsResizing(home) {
+		if home == nil || c.needsEditing(home) {
 			homeless = append(homeless, name)
 		}
 	}

@@ -19,11 +19,15 @@ func (c *Client) Check(ctx context.Context, queues ...string) (warnings []string
 	if err != nil {
 		return nil, err
 	}
-	if own.exists() {
+	ofCluster, err := c.checkCluster(l, own)
+	if err != nil {
+		return nil, err
+	}
+	if warnings = append(warnings, ofCluster...); own.exists() {
 		if err := own.refusal(); err != nil {
 			return nil, err
 		}
-		warnings = append(warnings, own.dropWarnings()...)
+		warnings = slices.Concat(warnings, own.dropWarnings(), c.replicaWarnings(own))
 	}
 	if c.sizeChanged(own) && !c.needsResizing(own) {
 		warnings = append(warnings, fmt.Sprintf("nats.max_bytes is not applied, as the stream %s already holds %s; raise it, or purge messages that have been read",
@@ -40,7 +44,7 @@ func (c *Client) Check(ctx context.Context, queues ...string) (warnings []string
 				return nil, err
 			}
 			if !seen[home.stream] {
-				warnings = slices.Concat(warnings, home.spaceWarnings(), home.dropWarnings())
+				warnings = slices.Concat(warnings, home.spaceWarnings(), home.dropWarnings(), c.replicaWarnings(home))
 			}
 			seen[home.stream] = true
 		}

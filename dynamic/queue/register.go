@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"time"
 
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go/jetstream"
@@ -20,14 +21,15 @@ const sizeKey = "chute.max_bytes"
 var errUnsettled = errors.New("someone else keeps changing the subjects of NATS streams; chute will add its own again")
 
 // register creates or extends chute's stream until every name is in some
-// stream. Two updaters overwrite each other, so it reads back what it wrote.
+// stream. Anyone may overwrite an update, so it reads back what it wrote.
 func (c *Client) register(ctx context.Context, l *link, names []Name) error {
 	if err := c.registering.Acquire(ctx, 1); err != nil {
 		return err
 	}
 	defer c.registering.Release(1)
-	const tries = 10
-	for range tries {
+	const tries = 16
+	inTurn := false
+	for try := range tries {
 		own, err := c.own.read(ctx, l)
 		if err != nil {
 			return err
@@ -36,12 +38,17 @@ func (c *Client) register(ctx context.Context, l *link, names []Name) error {
 		switch {
 		case err != nil:
 			return err
-		case len(subjects) == 0 && !c.needsResizing(own):
+		case len(subjects) == 0 && !c.needsEditing(own):
 			return nil
 		case !own.exists():
 			err = c.create(ctx, l, subjects)
 		case own.refusal() != nil:
 			return own.refusal()
+		case own.leaderless():
+			err = pause(ctx, time.Duration(try+1)*20*time.Millisecond) // an update now would go unanswered
+		case !inTurn:
+			inTurn = true
+			defer c.takeTurn(ctx, l)() // and then read what the one before has written
 		default:
 			err = c.update(ctx, l, own, subjects)
 		}
@@ -84,7 +91,7 @@ func (c *Client) missingSubjects(ctx context.Context, l *link, names []Name) ([]
 }
 
 func (c *Client) create(ctx context.Context, l *link, subjects []string) error {
-	return l.ask(ctx, "STREAM.CREATE."+c.own.name, jetstream.StreamConfig{
+	return c.edit(ctx, l, "CREATE", len(subjects), jetstream.StreamConfig{
 		Name:              c.own.name,
 		Description:       "The queues that chute delivers to",
 		Subjects:          subjects,
@@ -92,9 +99,10 @@ func (c *Client) create(ctx context.Context, l *link, subjects []string) error {
 		Retention:         jetstream.LimitsPolicy,
 		Discard:           jetstream.DiscardNew,
 		MaxBytes:          c.maxBytes(),
+		Replicas:          c.settings.Replicas,
 		AllowBatchPublish: true,
 		Metadata:          map[string]string{sizeKey: strconv.FormatInt(c.maxBytes(), 10)},
-	}, &struct{}{})
+	})
 }
 
 // update replaces the whole configuration, so it starts from the server's own words.
@@ -104,13 +112,18 @@ func (c *Client) update(ctx context.Context, l *link, own *snapshot, subjects []
 		config[key] = value
 	}
 	config["subjects"] = slices.Concat(own.Config.Subjects, subjects)
+	if c.needsReplicas(own) {
+		config["num_replicas"] = c.settings.Replicas
+	}
 	if c.needsResizing(own) {
 		metadata := maps.Clone(own.Config.Metadata)
 		metadata[sizeKey] = strconv.FormatInt(c.maxBytes(), 10)
 		config["max_bytes"], config["metadata"] = c.maxBytes(), metadata
 	}
-	return l.ask(ctx, "STREAM.UPDATE."+c.own.name, config, &struct{}{})
+	return c.edit(ctx, l, "UPDATE", len(own.Config.Subjects)+len(subjects), config)
 }
+
+func (c *Client) needsEditing(s *snapshot) bool { return c.needsResizing(s) || c.needsReplicas(s) }
 
 func (c *Client) maxBytes() int64 { return cmp.Or(int64(c.settings.MaxBytes), -1) }
 
@@ -135,6 +148,13 @@ func (c *Client) explainConfig(err error) error {
 	switch {
 	case !ok:
 		return err
+	case hasCode(err, codeNotClustered):
+		return c.refuseLoneServer()
+	case hasCode(err, codeNoPeers):
+		return fmt.Errorf("the NATS cluster has too few servers with room for %d replicas of the stream %s (%s); "+
+			"start the rest, or lower nats.replicas or nats.max_bytes", max(c.settings.Replicas, 1), c.own.name, objection.Description)
+	case hasCode(err, codeReconfiguring):
+		return fmt.Errorf("the replicas of the stream %s are being changed; chute goes on when that is done", c.own.name)
 	case hasCode(err, codeNoStorage):
 		return refuse("NATS has no room for the stream %s; lower nats.max_bytes, or give the server or account more storage", c.own.name)
 	case objection.Code == 400:

@@ -30,6 +30,7 @@ type Settings struct {
 	Listen   string          `yaml:"listen"`
 	Stream   string          `yaml:"stream"`
 	MaxBytes definition.Size `yaml:"max_bytes"` // of the stream that chute creates; 0 is no limit
+	Replicas int             `yaml:"replicas"`  // the least that chute's stream has; 0 leaves that to its owner
 	Creds    string          `yaml:"creds"`
 	Token    string          `yaml:"token"`
 	User     string          `yaml:"user"`
@@ -96,7 +97,10 @@ func (s *Settings) Resolve(projectDir string) error {
 		}
 	}
 	_, tlsErr := s.TLS.Config()
-	errs := []error{definition.At(checkStreamName(s.Stream), "stream"), s.checkCredentials(), definition.At(tlsErr, "tls")}
+	errs := []error{
+		definition.At(checkStreamName(s.Stream), "stream"), definition.At(s.checkReplicas(), "replicas"),
+		s.checkCredentials(), definition.At(tlsErr, "tls"),
+	}
 	if s.URL != "" {
 		_, err := parseURLs(s.URL)
 		return errors.Join(append(errs, definition.At(err, "url"))...)

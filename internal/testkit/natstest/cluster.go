@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/url"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -37,4 +38,27 @@ func StartCluster(t testing.TB, size int) []*Server {
 		}
 	}
 	return servers
+}
+
+// URLs is the servers' addresses, as nats.url takes them.
+func URLs(servers []*Server) string {
+	urls := make([]string, len(servers))
+	for i, s := range servers {
+		urls[i] = s.URL()
+	}
+	return strings.Join(urls, ",")
+}
+
+// Leader waits until one of the running servers leads a stream, and returns it.
+func Leader(t testing.TB, servers []*Server, stream string) *Server {
+	t.Helper()
+	for deadline := time.Now().Add(patience); time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
+		for _, s := range servers {
+			if s.running != nil && s.running.JetStreamIsStreamLeader(server.DEFAULT_GLOBAL_ACCOUNT, stream) {
+				return s
+			}
+		}
+	}
+	t.Fatalf("the stream %s has no leader", stream)
+	return nil
 }
