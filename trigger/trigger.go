@@ -37,6 +37,8 @@ func New(settings Settings, source folder.Folder, intake Intake, log *slog.Logge
 // Run takes files until ctx ends, and then returns nil. It waits out outages,
 // and fails only if the intake does.
 func (t *Trigger) Run(ctx context.Context) error {
+	t.observe(&Health{})
+	defer t.observe(nil)
 	s, err := t.begin(ctx)
 	if err == nil {
 		defer s.end(ctx)
@@ -45,6 +47,7 @@ func (t *Trigger) Run(ctx context.Context) error {
 	}
 	for err == nil {
 		if err = s.step(ctx); err == nil {
+			t.observe(s.health())
 			err = s.sleep(ctx, s.nextStep())
 		}
 	}

@@ -1,11 +1,62 @@
 package project
 
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/chute/chute/definition"
+	"github.com/chute/chute/internal/expect"
+	"github.com/chute/chute/internal/notify"
+)
+
 // Notify is an item of `notify` in chute.yaml.
-type Notify struct{}
+type Notify = notify.Webhook
 
 // Expect is an item of a flow's `expect`.
-type Expect struct{}
+type Expect = expect.Rule
 
-func (p *Project) resolveNotify() error { return nil }
+// Alerts is the alerts block of chute.yaml.
+type Alerts struct {
+	After  definition.Duration  `yaml:"after"`  // how long an outage lasts before it is an alert, and is over before that ends; by default 30s
+	Unread *definition.Duration `yaml:"unread"` // how long a message may wait for a consumer; by default 15m, and 0s for ever
+}
 
-func (f *Flow) resolveExpect() error { return nil }
+// Patience is `after`, or its default.
+func (a Alerts) Patience() time.Duration { return cmp.Or(time.Duration(a.After), 30*time.Second) }
+
+// UnreadFor is `unread`, or its default.
+func (a Alerts) UnreadFor() time.Duration {
+	return time.Duration(*cmp.Or(a.Unread, new(definition.Duration(15*time.Minute))))
+}
+
+func (p *Project) resolveNotify() error {
+	var errs []error
+	for i := range p.Notify {
+		err := p.Notify[i].Resolve(i + 1)
+		if err == nil && slices.ContainsFunc(p.Notify[:i], func(earlier Notify) bool { return earlier.URL == p.Notify[i].URL }) {
+			err = errors.New("an earlier item has the same webhook; join the two")
+		}
+		errs = append(errs, definition.At(err, i))
+	}
+	return errors.Join(errs...)
+}
+
+func (f *Flow) resolveExpect() error {
+	var errs []error
+	for i := range f.Expect {
+		rule := &f.Expect[i]
+		err := rule.Resolve()
+		switch {
+		case err != nil:
+		case rule.Partner != "" && f.Lookup == nil && !slices.ContainsFunc(f.Triggers, func(t Trigger) bool { return t.Partner != "" }):
+			err = definition.At(errors.New("the flow's files have no partners; give it a lookup or its trigger a partner, or use match instead"), "partner")
+		case slices.ContainsFunc(f.Expect[:i], func(earlier Expect) bool { return strings.EqualFold(earlier.String(), rule.String()) }):
+			err = errors.New("an earlier item expects the same file at the same times; keep one")
+		}
+		errs = append(errs, definition.At(err, i))
+	}
+	return errors.Join(errs...)
+}
