@@ -99,6 +99,9 @@ func (a *attempt) queues() (names []queue.Name) {
 // conclude turns the result into a pass for the ledger, and saves the error report.
 func (a *attempt) conclude(terms map[string]queue.Terms) (pass ledger.Pass, err error) {
 	pass.Run = a.run
+	for _, partner := range a.result.Partners {
+		pass.PartnerKeys = append(pass.PartnerKeys, partner.Key)
+	}
 	for _, partner := range a.waiting() {
 		if a.result.Failure != nil {
 			break

@@ -29,7 +29,7 @@ type preparer struct {
 	*Daemon
 	flow         *project.Flow
 	pin, pinHash string
-	pinned       bool
+	pinned       time.Time
 	wake         bell
 	// book is the ledger under the flow's lease, or nil while another daemon has that.
 	book atomic.Pointer[ledger.Ledger]
@@ -74,11 +74,11 @@ func firstBatch(runs []ledger.Run) []ledger.Run {
 }
 
 func (p *preparer) prepare(ctx context.Context, runs []ledger.Run) (err error) {
-	if !p.pinned {
+	if time.Since(p.pinned) > ledger.PinLasts {
 		if _, err = p.db.Ledger.Pin(ctx, p.pin); err != nil {
 			return err
 		}
-		p.pinned = true
+		p.pinned = ledger.Now().Time
 	}
 	routes, err := p.db.Finder(ctx, p.flow)
 	if err != nil {

@@ -158,6 +158,9 @@ func (in *intake) resumeRefused(ctx context.Context, run *ledger.Run) error {
 	delete(in.refused, keyOf(*run))
 	return in.outages.retry(ctx, "reading the ledger", func() error {
 		earlier, err := in.db.Ledger.Run(ctx, id)
+		if errors.Is(err, ledger.ErrNoRun) {
+			return nil // it was dismissed, and then pruned
+		}
 		if err == nil && earlier.IsRefused() && earlier.Outcome != ledger.Dismissed {
 			run.ID, run.Seq = earlier.ID, earlier.Seq
 		}

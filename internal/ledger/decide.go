@@ -52,7 +52,7 @@ func (l *Ledger) decide(ctx context.Context, run Run, verb string, change func(*
 			return
 		}
 		// Another partner's delivery may still be waiting out an outage.
-		if run.Todo || run.Outcome == Done || run.Outcome == Dismissed {
+		if run.Todo || run.Outcome != Held && run.Outcome != Failed && run.Outcome != Duplicate {
 			s.err = fmt.Errorf("run %s is %s; only a held, failed or duplicate run can be %s", run.ID, run.State, verb)
 			return
 		}

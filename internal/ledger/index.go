@@ -52,6 +52,7 @@ type indexWork struct{ placed, renamed []int64 }
 
 // notePlacing keeps the partners that no delivery will name, as of a failed, held or duplicate file.
 func (s *script) notePlacing(run Run, shares []Share, partnerKeys []string) {
+	s.toIndex.placed = append(s.toIndex.placed, run.Seq)
 	if run.Outcome == Done && len(shares) > 0 {
 		return
 	}
@@ -67,12 +68,15 @@ func (s *script) notePlacing(run Run, shares []Share, partnerKeys []string) {
 	}
 }
 
+// noteRenaming is for a run that is given another file.
+func (s *script) noteRenaming(seq int64) { s.toIndex.renamed = append(s.toIndex.renamed, seq) }
+
 const lastIndexed = "SELECT coalesce(max(block), -1) FROM chute_blocks"
 
 // index brings the index up to date with what the transaction did.
 func (s *script) index() {
 	var last int64
-	if len(s.saved) == 0 || !s.get(&last, lastIndexed) {
+	if len(s.saved)+len(s.toIndex.renamed) == 0 || !s.get(&last, lastIndexed) {
 		return
 	}
 	edits, newest := indexEdits{}, int64(0)
@@ -82,13 +86,13 @@ func (s *script) index() {
 			edits.put(stateTerm(c.State), c.Seq, true)
 		}
 	}
-	for block, seqs := range byBlock(nil) {
+	for block, seqs := range byBlock(s.toIndex.placed) {
 		if block <= last {
 			s.eachParty(slices.Min(seqs), slices.Max(seqs), func(term string, seq int64) { edits.put(term, seq, true) })
 		}
 	}
 	s.edit(edits)
-	for block := range byBlock(nil) {
+	for block := range byBlock(s.toIndex.renamed) {
 		if block <= last {
 			s.indexBlock(block)
 		}

@@ -35,11 +35,15 @@ func Open(ctx context.Context, db *sqldb.DB) (*Ledger, error) {
 	return &Ledger{db: db}, db.Migrate(ctx, "ledger", migrations)
 }
 
+// PinLasts is how long after Pin new deliveries may name definitions, which prune removes once they are unused.
+const PinLasts = time.Hour
+
 // Pin stores a flow's definitions, and returns the hash that deliveries name them by.
 func (l *Ledger) Pin(ctx context.Context, definitions string) (string, error) {
 	hash := PinHash(definitions)
 	return hash, l.db.Write(ctx, func(tx sqldb.Queries) error {
-		_, err := tx.Exec(ctx, "INSERT INTO chute_definitions (hash, body) VALUES (?, ?) ON CONFLICT DO NOTHING", hash, definitions)
+		_, err := tx.Exec(ctx, `INSERT INTO chute_definitions (hash, body, pinned) VALUES (?, ?, ?)
+			ON CONFLICT (hash) DO UPDATE SET pinned = excluded.pinned`, hash, definitions, Now())
 		return err
 	})
 }
@@ -97,7 +101,8 @@ type script struct {
 	tx  sqldb.Queries
 	err error
 
-	saved []change // in order; a run can be here more than once
+	saved   []change // in order; a run can be here more than once
+	toIndex indexWork
 }
 
 // change is a run as it was saved, and its state before.

@@ -16,6 +16,8 @@ type Pass struct {
 	// Shares are the partners that the pass dealt with. After a failure only
 	// their holds count, and a strict flow's later files wait behind those.
 	Shares []Share
+	// PartnerKeys are all that the file showed, so that a search finds it even if it failed.
+	PartnerKeys []string
 }
 
 // Share is one partner's part of a pass: a hold, or deliveries.
@@ -75,6 +77,7 @@ func (s *script) place(rules Rules, pass Pass) Placed {
 	}
 	run.Pending += int64(len(placed.Pending))
 	s.save(&run)
+	s.notePlacing(run, pass.Shares, pass.PartnerKeys)
 	placed.Run = run
 	return placed
 }

@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -21,6 +22,12 @@ const (
 	Duplicate State = "duplicate"
 	Dismissed State = "dismissed"
 )
+
+// pruned is the state of what prune leaves of a run, to recognise a duplicate or a file that has grown.
+const pruned State = "pruned"
+
+// ErrNoRun is the cause when no run has an id.
+var ErrNoRun = errors.New("there is no run")
 
 // RunStates lists the states of a run.
 var RunStates = []string{string(Working), string(Done), string(Held), string(Failed), string(Duplicate), string(Dismissed)}
@@ -73,7 +80,9 @@ func (r Run) Path() string { return record.Safe(r.Context().File.Path()) }
 func (l *Ledger) Run(ctx context.Context, id string) (run Run, err error) {
 	ok, err := found(l.db.Get(ctx, &run, "SELECT * FROM chute_runs WHERE id = ?", strings.ToUpper(id)))
 	if !ok && err == nil {
-		err = fmt.Errorf("there is no run %q; `chute runs list` shows the ids", id)
+		err = fmt.Errorf("%w %q; `chute runs list` shows the ids", ErrNoRun, id)
+	} else if run.State == pruned {
+		err = fmt.Errorf("%w %s any more; it finished longer ago than `retain` says, and was pruned", ErrNoRun, run.ID)
 	}
 	return run, err
 }
@@ -101,7 +110,9 @@ func (l *Ledger) FlowsTodo(ctx context.Context) (flows []string, err error) {
 	return flows, err
 }
 
-const hasSent = "EXISTS (SELECT 1 FROM chute_deliveries WHERE run = r.seq AND state <> 'duplicate' AND stage <> 'refused')"
+// A pruned run keeps its count of records only if it sent some.
+const hasSent = `(r.state = 'pruned' AND r.records > 0
+	OR EXISTS (SELECT 1 FROM chute_deliveries WHERE run = r.seq AND state <> 'duplicate' AND stage <> 'refused'))`
 
 // Namesake returns the newest run with the same name and partner that has sent
 // something, among those taken before the run or, with later, after it. A member of its own zip is none.

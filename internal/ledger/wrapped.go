@@ -44,17 +44,19 @@ func (r Run) AsArrived() Run {
 
 // Refused lists the open runs of files that a trigger could not unwrap.
 func (l *Ledger) Refused(ctx context.Context, source Source) (runs []Run, err error) {
-	err = l.db.Select(ctx, &runs, `SELECT * FROM chute_runs WHERE state IN ('working', 'failed') AND state <> 'done'
-		AND flow = ? AND zip = '' AND original <> ''`, source.Flow)
+	err = l.db.Select(ctx, &runs, `SELECT * FROM chute_runs WHERE state <> 'done' AND original LIKE '%"refusal":{%'
+		AND flow = ? AND state || '' IN ('working', 'failed')`, source.Flow)
 	return slices.DeleteFunc(runs, func(r Run) bool { return !r.IsRefused() || r.Original.Refusal.Trigger != source.Trigger }), err
 }
 
 // retake gives a refused run the file that has now come of its original. So it keeps its place in the order.
 func (s *script) retake(r Run) {
+	s.noteRestart("seq = ? AND location NOT IN (?, '')", r.Seq, r.Location)
 	if s.exec(`UPDATE chute_runs SET partner = ?, file = ?, size = ?, modified = ?, sha256 = ?, location = ?, again = ?, started = ?, original = ?, zip = ?, member = ?,
-		todo = TRUE, version = version + 1, state = 'working', finished = 0 WHERE seq = ? AND location <> ?`,
+		todo = TRUE, version = version + 1, state = 'working', finished = 0 WHERE seq = ? AND location NOT IN (?, '')`,
 		r.Partner, r.File, r.Size, r.Modified, r.SHA256, r.Location, r.Again, r.Started, r.Original, r.Zip, r.Member, r.Seq, r.Location) > 0 {
 		s.exec("UPDATE chute_holds SET released = TRUE WHERE run = ?", r.Seq)
+		s.noteRenaming(r.Seq)
 	}
 }
 
