@@ -15,6 +15,7 @@ type piece struct {
 	encoded  int // how many they are: those written, and for a table the stamped errors
 	samples  [][]record.Value
 	stamps   []Stamp
+	watched  []Written
 	waiting  record.View // for the steps that must see rows in order
 }
 
@@ -129,6 +130,7 @@ func (w *worker) encode(p *piece, view record.View) {
 			continue
 		}
 		w.encoded.Data, w.encoded.Ends, w.lines = data, append(w.encoded.Ends, len(data)), append(w.lines, origin.Line)
+		p.watch(Written{origin, values, action, message})
 		if p.encoded++; action == mapping.Error {
 			continue
 		}
@@ -170,7 +172,7 @@ func (w *worker) settle(p piece) error {
 	if w.result.Failure != nil || p.encoded == 0 {
 		return nil //nolint:nilerr // the file's failure is a result
 	}
-	return d.Sink.Write(w.encoded.Slice(p.from, p.encoded), w.lines[p.from:][:p.encoded])
+	return p.write(w.encoded.Slice(p.from, p.encoded), w.lines[p.from:][:p.encoded])
 }
 
 // inOrder runs a delivery's remaining steps, and settles what they give out as it comes.
