@@ -17,6 +17,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/chute/chute/definition"
+	"github.com/chute/chute/internal/daemon"
 	"github.com/chute/chute/internal/project"
 	"github.com/chute/chute/record"
 )
@@ -56,6 +57,7 @@ type app struct {
 // Main runs a command line, and returns its exit code.
 func Main(args []string) int {
 	a := &app{out: newOutput(os.Stdout), errOut: os.Stderr}
+	daemon.Version = version()
 	root := a.root()
 	root.SetArgs(args)
 	command, err := root.ExecuteC()
@@ -101,6 +103,7 @@ New here? Run "chute demo", then "chute init myproject".`,
 		a.routesCommand(), a.runsCommand(), a.tailCommand(), a.convertCommand(),
 		a.validateCommand(), a.inferCommand(),
 	)
+	root.AddCommand(a.daemonsCommand())
 	root.AddCommand(slices.Concat(a.changeCommands(), a.pruneCommands(), a.keyCommands(), a.databaseCommands())...)
 	root.AddCommand(a.versionCommand())
 	return root

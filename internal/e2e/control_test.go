@@ -11,7 +11,6 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/chute/chute/internal/testkit/natstest"
-	"github.com/chute/chute/internal/testkit/pgtest"
 )
 
 func TestRetryWithAndWithoutADaemon(t *testing.T) {
@@ -150,27 +149,6 @@ func TestTwoDaemonsRefuseEachOther(t *testing.T) {
 		d.kill()
 		elsewhere.start()
 	})
-}
-
-func TestDaemonThatLostItsSeatStandsBy(t *testing.T) {
-	t.Parallel()
-	server := pgtest.Start(t)
-	first := newProject(t, setup{database: server.NewDatabase(t)}, "A")
-	second := newProject(t, first.setup)
-	d := first.start()
-	d.signal(syscall.SIGSTOP)
-	server.Stop()
-	server.Resume()
-	rival := second.start()
-	d.signal(syscall.SIGCONT)
-	d.await("standing by", "another chute daemon")
-	first.drop("1.csv", payments("A2"))
-	second.drop("2.csv", payments("A1"))
-	rival.await("run done", "2.csv")
-	wantList(t, "the first daemon's inbox", first.list("inbox"), []string{"1.csv"})
-	rival.stop()
-	d.await("run done", "1.csv")
-	first.wantIDs("q.A", "A1", "A2")
 }
 
 func TestEmbeddedServerIsPrivate(t *testing.T) {

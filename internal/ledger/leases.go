@@ -21,7 +21,9 @@ type Lease struct {
 // Under returns the ledger with writes that fail with ErrFenced once the lease is lost.
 // It then also calls lost.
 func (l *Ledger) Under(lease Lease, lost func()) *Ledger {
-	return &Ledger{db: l.db, lease: lease, lost: lost}
+	under := *l
+	under.lease, under.lost = lease, lost
+	return &under
 }
 
 // Lease is the one that the ledger is under.

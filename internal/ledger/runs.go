@@ -52,6 +52,7 @@ type Run struct {
 	Rejected int64  `db:"rejected" json:"rejected"`
 	Faults   int64  `db:"faults" json:"error_count"`
 	Error    string `db:"error" json:"error"`
+	Finishes int64  `db:"finishes" json:"receipts"` // a failed run finishes again when it is retried
 
 	Original Original `db:"original" json:"original,omitzero"`
 	// Zip is the id of the first run of a file that gave several. They fail and are retried together.
@@ -142,11 +143,13 @@ func (s *script) save(run *Run) {
 	}
 	if run.State == Working || run.State == Held {
 		run.Finished = Time{}
+	} else if run.State != was {
+		run.Finishes++
 	}
 	s.exec(`UPDATE chute_runs SET todo = ?, version = ?, start_record = ?, pending = ?, outcome = ?, state = ?, finished = ?,
-		schema_name = ?, records = ?, rejected = ?, faults = ?, error = ? WHERE seq = ?`,
+		schema_name = ?, records = ?, rejected = ?, faults = ?, error = ?, finishes = ? WHERE seq = ?`,
 		run.Todo, run.Version, run.Start, run.Pending, run.Outcome, run.State, run.Finished,
-		run.Schema, run.Records, run.Rejected, run.Faults, run.Error, run.Seq)
+		run.Schema, run.Records, run.Rejected, run.Faults, run.Error, run.Finishes, run.Seq)
 	s.saved = append(s.saved, change{Run: *run, was: was})
 }
 

@@ -20,3 +20,4 @@ CREATE INDEX chute_leases_holder ON chute_leases (holder);
 
 ALTER TABLE chute_deliveries ADD COLUMN stager TEXT NOT NULL DEFAULT ''; -- the writer whose hidden files count
 CREATE INDEX chute_deliveries_pending ON chute_deliveries (queue, destination) WHERE state = 'pending';
+ALTER TABLE chute_runs ADD COLUMN finishes BIGINT NOT NULL DEFAULT 0; -- it numbers the receipts
