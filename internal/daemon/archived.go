@@ -28,7 +28,7 @@ func (d *Daemon) readArchived(ctx context.Context, f *flow.Flow, run ledger.Run,
 	}
 	var err error
 	// A copy made a moment ago is not worth a second reading.
-	if run.Version > 0 || run.Started.Before(d.opened) {
+	if run.Version > 0 || run.Replay.Of != "" || run.Started.Before(d.opened) {
 		err = CopyArchived(io.Discard, d.archive, run)
 	}
 	var content io.ReadCloser

@@ -58,8 +58,27 @@ func (a *attempt) read(ctx context.Context, routes lookup.Finder, tables flow.Ta
 			Problem: fmt.Sprintf("the file has no record %d to start at", a.run.Start), Remedy: "retry with a smaller --start",
 		})
 	}
+	if fault := a.missingFromReplay(); fault != nil {
+		return a.fail(fault)
+	}
 	if fault := a.history.contradiction(a.result, a.start); fault != nil {
 		return a.fail(fault)
+	}
+	return nil
+}
+
+// missingFromReplay keeps a replay from passing as done when the definitions have changed since its preview.
+func (a *attempt) missingFromReplay() *record.Error {
+	for _, key := range a.run.Replay.Partners {
+		if a.history.skips(key) || slices.ContainsFunc(a.result.Partners, func(partner *flow.Partner) bool {
+			return partner.Key == key && (partner.Hold != "" || a.run.Replay.HasWorkIn(partner))
+		}) {
+			continue
+		}
+		return &record.Error{
+			Problem: fmt.Sprintf("today's definitions and routes give partner %q nothing of what was to be replayed", key),
+			Remedy:  "put them back and retry this run, or dismiss it",
+		}
 	}
 	return nil
 }
@@ -151,7 +170,7 @@ func (a *attempt) share(partner *flow.Partner, terms map[string]queue.Terms) (le
 		return held(ledger.HoldRoute, partner.Hold)
 	}
 	for _, made := range partner.Deliveries {
-		if a.history.sent[slot{partner.Key, made.Route.Name, made.ErrorsOf != nil}] {
+		if !a.run.Replay.Takes(made.Route.Name) || a.history.sent[slot{partner.Key, made.Route.Name, made.ErrorsOf != nil}] {
 			continue
 		}
 		route, _ := json.Marshal(made.Route) // plain strings can't fail
@@ -162,7 +181,7 @@ func (a *attempt) share(partner *flow.Partner, terms map[string]queue.Terms) (le
 			PartnerKey: partner.Key, Partner: made.Context.Partner, Route: string(route), Definitions: a.pinHash, Start: a.start,
 			Mapping: made.Context.Mapping, TargetSchema: made.Context.TargetSchema, Queue: made.Queue.Subject,
 			Destination: made.Context.Destination, FileName: made.FileName, OfErrors: made.ErrorsOf != nil,
-			Counts: made.Counts, Messages: packed.part.Count(), Hash: packed.part.Hash(), FloorStore: term.Floor.Store, FloorSeq: term.Floor.Sequence,
+			Counts: made.Counts, Totals: made.Totals(), Messages: packed.part.Count(), Hash: packed.part.Hash(), FloorStore: term.Floor.Store, FloorSeq: term.Floor.Sequence,
 		}
 		if pin := made.TablePin(); pin != "" {
 			delivery.TablePin = ledger.PinHash(pin)

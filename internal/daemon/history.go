@@ -17,7 +17,8 @@ type history struct {
 	missed     int64           // updates that found no row
 	settled    map[string]bool // partners with nothing left to send
 	held       map[string]bool // partners whose hold has not been released
-	overlapped string          // the run that this one was held for overlapping
+	replay     ledger.Replay
+	overlapped string // the run that this one was held for overlapping
 }
 
 // slot tells the deliveries of one pass apart.
@@ -27,7 +28,7 @@ type slot struct {
 }
 
 func (d *Daemon) recall(ctx context.Context, run ledger.Run) (h history, err error) {
-	if run.Version == 0 {
+	if h.replay = run.Replay; run.Version == 0 {
 		return h, nil
 	}
 	holds, err := d.db.Ledger.Holds(ctx, run)
@@ -63,7 +64,7 @@ func (d *Daemon) recall(ctx context.Context, run ledger.Run) (h history, err err
 }
 
 // skips reports whether the attempt leaves a partner alone.
-func (h history) skips(key string) bool { return h.settled[key] || h.held[key] }
+func (h history) skips(key string) bool { return h.settled[key] || h.held[key] || h.replay.Skips(key) }
 
 // contradiction finds a partner that was sent other records than today's
 // definitions give it. Going on would lose some records or repeat them.

@@ -43,6 +43,9 @@ func (f *Flow) Check(partnerGiven bool) error {
 	if _, err := f.keyFor(in); err != nil {
 		return definition.At(err, "lookup", "key")
 	}
+	if err := f.checkTotals(in.layout); err != nil {
+		return definition.At(err, "totals")
+	}
 	switch {
 	case f.Lookup == nil:
 		_, err = f.newDelivery(in, lookup.NewRoute(f.Name, lookup.Anyone), sampleRun, "partner")

@@ -48,6 +48,7 @@ type Delivery struct {
 	Stamps []Stamp
 
 	*boundRoute
+	sums                         sums
 	rejects                      *rejects
 	conditionFrame, mappingFrame runctx.Frame
 	samples                      [][]record.Value

@@ -11,6 +11,7 @@ type piece struct {
 	delivery *Delivery
 	partner  *Partner
 	counts   Counts
+	sums     sums
 	from     int // the first of its records in encoded
 	encoded  int // how many they are: those written, and for a table the stamped errors
 	samples  [][]record.Value
@@ -41,6 +42,11 @@ func (w *worker) produce(d *Delivery, partner *Partner, view record.View, read i
 	p := piece{delivery: d, partner: partner, from: len(w.encoded.Ends), counts: Counts{Read: read, Rejected: read - int64(len(view.Rows))}}
 	if len(w.carried.Values) == 0 {
 		w.space.Release()
+	}
+	if len(d.summed) > 0 {
+		for _, row := range view.Rows {
+			p.sums.addRow(d.summed, false, view.Row(row))
+		}
 	}
 	view = w.choose(d, view)
 	w.space.Use(&d.mappingFrame)
@@ -134,6 +140,7 @@ func (w *worker) encode(p *piece, view record.View) {
 		if p.encoded++; action == mapping.Error {
 			continue
 		}
+		p.sums.addRow(d.summed, true, values)
 		if p.counts.Written++; len(p.samples) < w.job.Samples {
 			p.samples = append(p.samples, record.NewGroup(values).Clone().Items())
 		}
@@ -167,6 +174,9 @@ func (w *worker) settle(p piece) error {
 	}
 	d := p.delivery
 	d.Counts = Counts{d.Read + p.counts.Read, d.Filtered + p.counts.Filtered, d.Rejected + p.counts.Rejected, d.Written + p.counts.Written}
+	if err := d.sums.merge(d.summed, p.sums); err != nil {
+		return err
+	}
 	d.samples = append(d.samples, p.samples[:min(len(p.samples), w.job.Samples-len(d.samples))]...)
 	d.Stamps = append(d.Stamps, p.stamps[:min(len(p.stamps), w.job.Samples-len(d.Stamps))]...)
 	if w.result.Failure != nil || p.encoded == 0 {

@@ -46,6 +46,7 @@ type plan struct {
 	mapping *mapping.Plan
 	schema  schemas.Schema
 	target  schemas.Target
+	summed  []summed
 }
 
 type planKey struct{ input, mapping, target, table string }
@@ -66,6 +67,9 @@ func (f *Flow) planFor(in input, placeholders runctx.Placeholders) (*plan, error
 		}
 		if in.table == unknownTable {
 			return nil, mapping.ErrNeedsOutside
+		}
+		if p.summed, err = f.bindTotals(in.layout, p.mapping.Output); err != nil {
+			return nil, err
 		}
 		given, giver := p.mapping.Output, "the source's fields"
 		if placeholders.Mapping != "" {

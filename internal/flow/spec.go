@@ -15,11 +15,12 @@ type Spec struct {
 	Schema string      `yaml:"schema" json:"schema"`
 	Lookup *LookupSpec `yaml:"lookup" json:"lookup"`
 	runctx.Placeholders
-	OnError     string  `yaml:"on_error" json:"on_error"`
-	MaxPartners int     `yaml:"max_partners" json:"max_partners"`
-	Duplicates  *Window `yaml:"duplicates" json:"-"`
-	Grown       string  `yaml:"grown" json:"-"`
-	Order       string  `yaml:"order" json:"-"`
+	OnError     string   `yaml:"on_error" json:"on_error"`
+	MaxPartners int      `yaml:"max_partners" json:"max_partners"`
+	Totals      []string `yaml:"totals" json:"totals,omitempty"`
+	Duplicates  *Window  `yaml:"duplicates" json:"-"`
+	Grown       string   `yaml:"grown" json:"-"`
+	Order       string   `yaml:"order" json:"-"`
 
 	// ByExtension is true if no target schema was given, so that a file's name may choose one.
 	ByExtension bool `json:"by_extension"`

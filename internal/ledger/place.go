@@ -134,6 +134,9 @@ func (s *script) placeShares(rules Rules, run *Run, shares []Share, repeated boo
 // claim reports whether the run has these bytes for the partner. The table's
 // key lets only one run win.
 func (s *script) claim(rules Rules, run Run, partnerKey string) bool {
+	if run.Replay.Of != "" {
+		return true // it repeats on purpose, and the claim stays with the original
+	}
 	expiredBefore := run.Started.Add(-rules.Window).UnixMicro()
 	if rules.Window == 0 {
 		expiredBefore = math.MaxInt64
