@@ -23,7 +23,9 @@ type Delivery struct {
 	ID      string // RUN.DELIVERY
 	Partner string
 	File    string
-	Count   int64 // of messages, at least 1
+	// ReplayOf is the id of the run that it sends again on purpose, or empty.
+	ReplayOf string
+	Count    int64 // of messages, at least 1
 	// Floor is what the destination said of itself before the delivery was
 	// placed. With it, the destination can prove later that none of it was sent.
 	Floor Mark

@@ -25,6 +25,9 @@ const (
 	HeaderBatch   = "Chute-Batch"
 )
 
+// HeaderReplayOf marks what is sent again on purpose.
+const HeaderReplayOf = "Chute-Replay-Of"
+
 // A batch's id is the life of the server that it went to, then random letters.
 const (
 	lifeLength    = 4
@@ -72,6 +75,9 @@ func (s *stamper) stamp(d *dynamic.Delivery, n int64) nats.Header {
 	if s.delivery != d {
 		s.delivery, s.idPrefix = d, d.ID+"."
 		s.count[0], s.partner[0], s.file[0] = strconv.FormatInt(d.Count, 10), escape(d.Partner), escape(d.File)
+		if delete(s.header, HeaderReplayOf); d.ReplayOf != "" {
+			s.header.Set(HeaderReplayOf, d.ReplayOf)
+		}
 	}
 	s.id[0] = s.ids.Join(s.idPrefix, uint64(n), "")
 	return s.header
@@ -86,7 +92,11 @@ func headerBytes(d dynamic.Delivery) int {
 		after = len("9223372036854775807")
 	)
 	count := len(strconv.FormatInt(d.Count, 10))
-	return names + frame + after + batchIDLength + len(d.ID+".") + 2*count + len(escape(d.Partner)) + len(escape(d.File))
+	replay := 0
+	if d.ReplayOf != "" {
+		replay = len(HeaderReplayOf + ": \r\n" + d.ReplayOf)
+	}
+	return replay + names + frame + after + batchIDLength + len(d.ID+".") + 2*count + len(escape(d.Partner)) + len(escape(d.File))
 }
 
 // escape percent-encodes what a header would lose or be broken by: control

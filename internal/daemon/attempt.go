@@ -176,13 +176,11 @@ func (a *attempt) share(partner *flow.Partner, terms map[string]queue.Terms) (le
 		route, _ := json.Marshal(made.Route) // plain strings can't fail
 		packed, term := a.output.packed[made], terms[made.Queue.Subject]
 		a.history.lastNumber++
-		delivery := ledger.Delivery{
-			Run: a.run.Seq, RunID: a.run.ID, File: a.run.File, Number: a.history.lastNumber,
-			PartnerKey: partner.Key, Partner: made.Context.Partner, Route: string(route), Definitions: a.pinHash, Start: a.start,
-			Mapping: made.Context.Mapping, TargetSchema: made.Context.TargetSchema, Queue: made.Queue.Subject,
-			Destination: made.Context.Destination, FileName: made.FileName, OfErrors: made.ErrorsOf != nil,
-			Counts: made.Counts, Totals: made.Totals(), Messages: packed.part.Count(), Hash: packed.part.Hash(), FloorStore: term.Floor.Store, FloorSeq: term.Floor.Sequence,
-		}
+		delivery := ledger.Unsent(made, a.history.lastNumber, a.start)
+		delivery.Run, delivery.RunID, delivery.File, delivery.Replay = a.run.Seq, a.run.ID, a.run.File, a.run.Replay
+		delivery.PartnerKey, delivery.Route, delivery.Definitions = partner.Key, string(route), a.pinHash
+		delivery.Messages, delivery.Hash = packed.part.Count(), packed.part.Hash()
+		delivery.FloorStore, delivery.FloorSeq = term.Floor.Store, term.Floor.Sequence
 		if pin := made.TablePin(); pin != "" {
 			delivery.TablePin = ledger.PinHash(pin)
 		}

@@ -23,6 +23,7 @@ type Delivery struct {
 	Run          int64  `db:"run" json:"-"`
 	RunID        string `db:"run_id" json:"-"`
 	File         string `db:"file" json:"-"`
+	Replay       Replay `db:"replay" json:"-"` // its run's
 	Number       int64  `db:"number" json:"number"`
 	State        State  `db:"state" json:"state"`
 	PartnerKey   string `db:"partner_key" json:"-"`
@@ -50,6 +51,15 @@ type Delivery struct {
 	Store      string `db:"store" json:"-"`
 	FirstSeq   uint64 `db:"first_seq" json:"first_sequence"`
 	LastSeq    uint64 `db:"last_seq" json:"last_sequence"`
+}
+
+// Unsent is what the ledger keeps of a delivery that a flow has made, before it has messages and a place.
+func Unsent(made *flow.Delivery, number, start int64) Delivery {
+	return Delivery{
+		Number: number, Partner: made.Context.Partner, Start: start, Mapping: made.Context.Mapping, TargetSchema: made.Context.TargetSchema,
+		Queue: made.Queue.Subject, Destination: made.Context.Destination, FileName: made.FileName, OfErrors: made.ErrorsOf != nil,
+		Counts: made.Counts, Totals: made.Totals(),
+	}
 }
 
 // Totals are a delivery's sums of the flow's `totals`, by field.
@@ -80,7 +90,7 @@ func (d Delivery) ID() string { return d.RunID + "." + strconv.FormatInt(d.Numbe
 // Outgoing is the delivery as a destination takes it, but for Open and Untried.
 func (d Delivery) Outgoing() dynamic.Delivery {
 	return dynamic.Delivery{
-		ID: d.ID(), Partner: d.Partner, File: d.File, Count: d.Messages, Floor: dynamic.Mark{Store: d.FloorStore, Sequence: d.FloorSeq},
+		ID: d.ID(), Partner: d.Partner, File: d.File, ReplayOf: d.Replay.Of, Count: d.Messages, Floor: dynamic.Mark{Store: d.FloorStore, Sequence: d.FloorSeq},
 	}
 }
 
@@ -89,7 +99,7 @@ func (d Delivery) Receipt() dynamic.Receipt {
 	return dynamic.Receipt{ID: d.ID(), Count: d.Messages, Store: d.Store, First: d.FirstSeq, Last: d.LastSeq}
 }
 
-const selectDeliveries = "SELECT d.*, r.id AS run_id, r.file FROM chute_deliveries d JOIN chute_runs r ON r.seq = d.run "
+const selectDeliveries = "SELECT d.*, r.id AS run_id, r.file, r.replay FROM chute_deliveries d JOIN chute_runs r ON r.seq = d.run "
 
 func (s *script) insert(d Delivery) {
 	s.exec(`INSERT INTO chute_deliveries (run, number, state, partner_key, partner, route, definitions, start_record, in_order,

@@ -126,7 +126,7 @@ func (l *Ledger) Namesake(ctx context.Context, run Run, later bool) (namesake Ru
 	}
 	ok, err = found(l.db.Get(ctx, &namesake, `SELECT * FROM chute_runs r
 		WHERE flow = ? AND file = ? AND folder = ? AND seq `+side+` AND partner = ?
-		AND (zip = '' OR zip <> ?) AND `+hasSent+`
+		AND (zip = '' OR zip <> ?) AND replay = '' AND `+hasSent+`
 		ORDER BY seq DESC LIMIT 1`, run.Flow, run.File, run.Folder, place, run.Partner, run.Zip))
 	if ok {
 		namesake, err = l.sameMember(ctx, run, namesake)
