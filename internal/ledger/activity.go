@@ -98,8 +98,13 @@ func (l *Ledger) Tally(ctx context.Context) (map[State]int64, error) {
 
 // tally ends each transaction, and keeps the counts and the search index in step with it.
 func (s *script) tally() {
+	s.count(s.saved)
+	s.index()
+}
+
+func (s *script) count(changes []change) {
 	slots := map[int64]counts{}
-	for _, c := range s.saved {
+	for _, c := range changes {
 		// Only a working run's records change, so they are what was counted before.
 		slot := slotOf(c.Started.Time)
 		for i, outcome := range outcomes {
@@ -124,7 +129,6 @@ func (s *script) tally() {
 		}
 		s.exec(addActivity, args...)
 	}
-	s.index()
 }
 
 // noteRestart comes before a statement that, unlike save, makes the runs with some condition working.

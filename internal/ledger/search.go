@@ -5,7 +5,6 @@ import (
 	"iter"
 	"math"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 )
@@ -182,12 +181,9 @@ func (l *Ledger) matching(ctx context.Context, f Filter, candidates []int64, lim
 	return runs, err
 }
 
-// among selects from the given runs, newest first. The query is not prepared, since its text changes.
+// among selects from the given runs, newest first.
 func (l *Ledger) among(ctx context.Context, into any, columns string, seqs []int64, conditions string, args ...any) error {
-	var list []byte
-	for _, seq := range seqs {
-		list = strconv.AppendInt(append(list, ','), seq, 10)
-	}
-	query := "SELECT " + columns + " FROM chute_runs r WHERE seq IN (" + string(list[1:]) + ") AND state <> 'pruned'" + conditions + " ORDER BY seq DESC"
-	return l.db.Pool().SelectContext(ctx, into, l.db.Pool().Rebind(query), args...)
+	given, list := l.oneOf(seqs)
+	return l.listAfresh(ctx, into, "SELECT "+columns+" FROM chute_runs r WHERE seq"+given+" AND state <> 'pruned'"+conditions+" ORDER BY seq DESC",
+		append([]any{list}, args...)...)
 }
