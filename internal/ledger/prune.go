@@ -77,7 +77,7 @@ func (l *Ledger) gently(ctx context.Context, do func(*script)) error {
 func (p *pruning) pruneRuns(ctx context.Context) error {
 	for _, state := range []State{Duplicate, Dismissed, Done} {
 		for before := int64(math.MaxInt64); ; {
-			runs, err := p.Runs(ctx, Filter{State: state, Until: p.Before}, before, pruneBatch)
+			runs, err := p.Ledger.Runs(ctx, Filter{State: state, Until: p.Before}, before, pruneBatch)
 			if err != nil {
 				return err
 			} else if len(runs) == 0 {
