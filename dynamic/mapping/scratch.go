@@ -6,13 +6,14 @@ import (
 	"fmt"
 	"io"
 	"iter"
-	"os"
 	"slices"
+
+	"github.com/chute/chute/spill"
 )
 
 // scratch is one file that holds the sorted runs of all of a room's sorters.
 type scratch struct {
-	file *os.File
+	file *spill.File
 	out  *bufio.Writer
 	size int64
 }
@@ -30,12 +31,12 @@ type scratchRun struct {
 
 func (s *scratch) write(dir string, rows iter.Seq2[[]byte, []byte]) (run section, err error) {
 	if s.file == nil {
-		if s.file, err = os.CreateTemp(dir, "chute-sort-"); err != nil {
+		// It is always encrypted, which costs little beside the sorting.
+		if s.file, err = spill.Create(dir, "chute-sort-", true); err != nil {
 			return run, fmt.Errorf("sorting on disk: %w", err)
 		}
 		s.out = bufio.NewWriterSize(s.file, 256<<10)
-		// Where an open file can be removed, not even a crash leaves its records behind.
-		os.Remove(s.file.Name())
+		s.file.Unlink()
 	}
 	start, sizes := s.size, make([]byte, 8)
 	for key, row := range rows {
@@ -76,6 +77,5 @@ func (r *scratchRun) next() (more bool, err error) {
 func (s *scratch) close() {
 	if s.file != nil {
 		s.file.Close()
-		os.Remove(s.file.Name())
 	}
 }

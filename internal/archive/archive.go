@@ -1,9 +1,12 @@
-// Package archive keeps the bytes of every file that was taken.
+// Package archive keeps the bytes of every file that was taken, in a folder that
+// several daemons may share. Error reports and kept messages are stored through it too.
 //
-// Files are in plain tar files, the volumes, at v1/YEAR/MONTH/DAY/ULID.tar. A
-// file's location is that path, "@", and the offset of its first byte. A volume
-// is begun in tmp/. For an hour, the Archive that made it may add further packs
-// to its end; after that it never changes.
+// Files are in tar files, the volumes, at v1/YEAR/MONTH/DAY/ULID.tar. A file's
+// location is that path, "@", and the offset of its first byte in the tar. For
+// an hour, the Archive that made a plain volume may add further packs to its end.
+//
+// With a key, each stored file is an age file, and ".age" follows its name on
+// disk. Names and locations leave that out, so they outlast a change of keys.
 package archive
 
 import (
@@ -16,13 +19,24 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/chute/chute/folder/local"
+	"github.com/chute/chute/internal/keys"
+)
+
+// The folders of an archive.
+const (
+	Reports = "reports/v1"
+	Kept    = "kept/v1"
+
+	version  = "v1"
+	register = "keys/v1"
+	unsealed = "tmp"
 )
 
 const (
-	version  = "v1"
-	unsealed = "tmp"
+	encryptedSuffix = ".age"
 
 	dirMode  = 0o700
 	fileMode = 0o600
@@ -30,74 +44,76 @@ const (
 
 // Archive is safe for concurrent use.
 type Archive struct {
-	dir     string
-	reserve uint64
+	dir      string
+	reserve  uint64
+	keyFile  keys.File
+	owner    string // begins the names of its unsealed files
+	windows  windows
+	promised atomic.Int64 // to files that are being copied
 
 	mu         sync.Mutex
-	durable    string    // the last day's folder known to survive a power cut
-	extendable []*volume // sealed, with room for more
+	durable    string      // the last day's folder known to survive a power cut
+	extendable []*plainTar // sealed, with room for more
 }
 
-// Open returns the archive in dir, which it creates if need be. Packs refuse
-// files that would leave less than reserve bytes free.
+// Settings says where an archive is, and how it is kept.
+type Settings struct {
+	Dir     string
+	Reserve int64  // bytes of its disk that stay free
+	KeyFile string // empty if it is not encrypted
+}
+
+// New returns an archive without touching the disk.
+func New(settings Settings) *Archive {
+	return &Archive{
+		dir: filepath.Clean(settings.Dir), reserve: uint64(max(settings.Reserve, 0)), keyFile: keys.File{Path: settings.KeyFile}, owner: "command",
+	}
+}
+
+// Open returns the archive in dir, without a key.
 func Open(dir string, reserve int64) (*Archive, error) {
-	dir, err := filepath.Abs(dir)
-	if err == nil {
-		err = makeDurably(filepath.Join(dir, unsealed))
-	}
-	if err != nil {
-		return nil, fmt.Errorf("open the archive: %w", err)
-	}
-	return &Archive{dir: dir, reserve: uint64(max(reserve, 0))}, nil
+	a := New(Settings{Dir: dir, Reserve: reserve})
+	return a, a.Make()
 }
 
-// Sweep removes the volumes that a crash left unsealed. It would also fail one
-// that is being written, so it is for a daemon's start.
-func (a *Archive) Sweep() error {
-	dir := filepath.Join(a.dir, unsealed)
-	leftovers, err := os.ReadDir(dir)
-	for _, leftover := range leftovers {
-		err = errors.Join(err, os.Remove(filepath.Join(dir, leftover.Name())))
-	}
-	if err != nil {
-		return fmt.Errorf("sweep the archive: %w", err)
+// Make creates the archive's folder if need be.
+func (a *Archive) Make() error {
+	if err := makeDurably(a.path(unsealed)); err != nil {
+		return fmt.Errorf("open the archive: %w", err)
 	}
 	return nil
 }
 
-// Free returns the bytes that chute may still write to the archive's disk, and its size.
-func (a *Archive) Free() (free, total uint64, err error) { return FreeIn(a.dir) }
+func (a *Archive) path(name string) string { return filepath.Join(a.dir, name) }
 
-// FreeIn is Free for the disk of any folder.
-func FreeIn(dir string) (free, total uint64, err error) {
-	if free, total, err = diskSpace(dir); err != nil {
-		return 0, 0, fmt.Errorf("measure the free space in %s: %w", dir, err)
-	}
-	return free, total, nil
+// VolumeOf is the name of the volume that a location is in.
+func VolumeOf(location string) string {
+	name, _, _ := strings.Cut(location, "@")
+	return name
 }
 
 // Open reads an archived file. The reader is also an io.Seeker and an io.ReaderAt.
+// Here and in reading, an error is ErrDamaged unless waiting may cure it.
 func (a *Archive) Open(location string, size int64) (io.ReadCloser, error) {
-	pack, at, _ := strings.Cut(location, "@")
+	name, at, _ := strings.Cut(location, "@")
 	offset, err := strconv.ParseInt(at, 10, 64)
-	if err != nil || offset < 0 || size < 0 || !fs.ValidPath(pack) || !strings.HasPrefix(pack, version+"/") {
-		return nil, fmt.Errorf("%q is not a place in the archive that this version of chute knows", location)
+	if err != nil || offset < 0 || size < 0 || !fs.ValidPath(name) || !strings.HasPrefix(name, version+"/") {
+		return nil, damage{fmt.Errorf("%q is not a place in the archive that this version of chute knows", location)}
 	}
-	file, err := os.Open(filepath.Join(a.dir, pack))
+	file, err := a.find(name)
 	if err != nil {
 		return nil, fmt.Errorf("read the archive: %w", err)
 	}
-	info, err := file.Stat()
-	if err == nil && info.Size()-offset < size {
-		err = fmt.Errorf("%s has been cut short; restore it from a backup", file.Name())
+	var part *io.SectionReader
+	if file.encrypted && size <= windowSize {
+		part, err = a.throughWindow(file, offset, size)
+	} else if part, err = a.content(file); err == nil {
+		part, err = file.within(part, offset, size)
 	}
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("read the archive: %w", err), file.Close())
 	}
-	return struct {
-		*io.SectionReader
-		io.Closer
-	}{io.NewSectionReader(file, offset, size), file}, nil
+	return &Content{part, file}, nil
 }
 
 // makeDay makes sure of a day's folder, with syncs only for its first volume.

@@ -32,6 +32,13 @@ func must[T any](value T, err error) T {
 	return value
 }
 
+func check(t testing.TB, errs ...error) {
+	t.Helper()
+	if err := errors.Join(errs...); err != nil {
+		t.Fatal(err)
+	}
+}
+
 func noise(size int) []byte {
 	data := make([]byte, size)
 	must(rand.NewChaCha8([32]byte{byte(size)}).Read(data))
@@ -160,17 +167,18 @@ func TestSmallPacksShareAVolumeThatIsAlwaysAWholeTar(t *testing.T) {
 	})
 }
 
-func TestOnlySweepRemovesUnsealedPacks(t *testing.T) {
+func TestARestartRemovesOnlyItsOwnUnsealedPacks(t *testing.T) {
 	dir := filepath.Join(t.TempDir(), "data", "archive")
-	archive := must(Open(dir, 0))
+	archive, rival := must(Open(dir, 0)), must(Open(dir, 0))
+	check(t, archive.Own("one"))
 	sealed, crashed := must(archive.NewPack()), must(archive.NewPack())
 	must(archive.NewPack()).Discard()
 	must(add(sealed, []byte("kept")))
 	must(add(crashed, noise(chunkSize+1)))
-	if must(Open(dir, 0)); sealed.Seal() != nil || crashed.volume.file.Close() != nil || len(files(dir)) != 2 {
+	if check(t, rival.Own("on"), rival.Sweep()); sealed.Seal() != nil || crashed.volume.(*plainTar).file.Close() != nil || len(files(dir)) != 2 {
 		t.Fatalf("got %v", files(dir))
 	}
-	if err := archive.Sweep(); err != nil || len(files(dir)) != 1 || !strings.Contains(files(dir)[0], "v1") {
+	if err := must(Open(dir, 0)).Own("one"); err != nil || len(files(dir)) != 1 || !strings.Contains(files(dir)[0], "v1") {
 		t.Fatalf("got %v, %v", files(dir), err)
 	}
 	for name := files(dir)[0]; runtime.GOOS != "windows" && len(name) >= len(dir); name = filepath.Dir(name) {

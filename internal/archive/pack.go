@@ -12,19 +12,16 @@ import (
 	"strconv"
 	"sync"
 
-	"github.com/dustin/go-humanize"
-
 	runctx "github.com/chute/chute/context"
+	"github.com/chute/chute/internal/keys"
 )
 
 const (
 	chunkSize      = 256 << 10 // small enough to stay in the processor's cache
 	chunksInFlight = 8
-	writeBackEvery = 2 << 20
+	// What was encrypted can't be taken back, so a file that might break off is read whole first, or else begins a volume.
+	encryptWholeUpTo = 1 << 20
 )
-
-// ErrFull is the cause when a file would eat into the reserve of free space.
-var ErrFull = errors.New("the archive's disk is too full")
 
 var (
 	zeros  [tarEnd]byte
@@ -33,79 +30,98 @@ var (
 
 // Pack is files that share a sync. It implements trigger.Pack, for one goroutine.
 type Pack struct {
-	archive *Archive
-	volume  *volume      // chosen for the first file
-	pending bytes.Buffer // not yet in the volume, so that small files share a write
-	free    uint64       // on the disk, as last measured, less what was added since
+	room
+	key      keys.Key
+	volume   volume       // chosen for the first file
+	finished []volume     // those before it
+	pending  bytes.Buffer // not yet in the volume, so that small files share a write
 }
 
 // NewPack begins a pack. It ends with Seal or Discard.
 func (a *Archive) NewPack() (*Pack, error) {
-	free, _, err := a.Free()
+	key, err := a.writingKey()
 	if err != nil {
 		return nil, err
 	}
-	return &Pack{archive: a, free: free}, nil
+	return &Pack{room: room{archive: a}, key: key}, nil
 }
 
 // Add copies content, which must end after file.Size bytes, and returns where
 // it will be and its SHA-256 in hex. After an error the pack is as it was before.
 func (p *Pack) Add(file runctx.File, content io.Reader) (location, sum string, err error) {
-	if err = p.claim(file.Size); err == nil && p.volume == nil {
-		p.volume, err = p.archive.volumeFor(file.Size)
-	}
-	if err == nil && int64(p.pending.Len())+file.Size > chunkSize {
-		err = p.flush()
-	}
-	if err != nil {
+	p.promise(file.Size)
+	defer p.promise(0)
+	if err := p.claim(file.Size); err != nil {
 		return "", "", err
 	}
-	end, pending := p.volume.end, p.pending.Len()
-	digest := sha256.New()
-	offset, err := p.append(file, content, digest)
+	if err := p.readyVolume(file.Size); err != nil {
+		return "", "", err
+	}
+	name, end := p.volume.place()
+	pending, digest := p.pending.Len(), sha256.New()
+	offset := end + int64(pending)
+	header, err := p.append(file, content, digest)
 	if err != nil {
 		p.pending.Truncate(pending)
-		return "", "", errors.Join(err, p.volume.cut(end))
+		return "", "", errors.Join(err, p.takeBack(end))
 	}
-	return p.volume.name + "@" + strconv.FormatInt(offset, 10), hex.EncodeToString(digest.Sum(nil)), nil
+	return locate(name, offset+header), hex.EncodeToString(digest.Sum(nil)), nil
 }
 
-func spaceFor(size int64) uint64 { return uint64(size) + 4*tarBlock }
+func locate(volume string, offset int64) string { return volume + "@" + strconv.FormatInt(offset, 10) }
 
-// claim counts a file against the disk's free space.
-func (p *Pack) claim(size int64) error {
-	err := p.Fits(size)
+func (p *Pack) encrypts() bool { return p.key.ID != "" }
+
+func (p *Pack) streams(size int64) bool {
+	return size > encryptWholeUpTo || size > chunkSize && !p.encrypts()
+}
+
+func (p *Pack) readyVolume(size int64) error {
+	if p.encrypts() && p.streams(size) {
+		if err := p.finishVolume(); err != nil {
+			return err
+		}
+	}
+	switch {
+	case p.volume != nil && int64(p.pending.Len())+size > chunkSize:
+		return p.flush()
+	case p.volume != nil:
+		return nil
+	case p.encrypts():
+		return p.begin(p.archive.newAgeTar(p.key))
+	default:
+		return p.begin(p.archive.plainTarFor(size))
+	}
+}
+
+func (p *Pack) begin(v volume, err error) error {
 	if err == nil {
-		p.free -= spaceFor(size)
+		p.volume = v
 	}
 	return err
 }
 
-// Fits gives ErrFull if a file of this size would be refused.
-func (p *Pack) Fits(size int64) error {
-	need := spaceFor(size)
-	if p.free < need+p.archive.reserve || size > chunkSize {
-		free, _, err := p.archive.Free()
-		if err != nil {
-			return err
-		}
-		p.free = free - min(free, uint64(p.pending.Len()))
+func (p *Pack) takeBack(end int64) error {
+	if plain, ok := p.volume.(*plainTar); ok {
+		return plain.cut(end)
 	}
-	if p.free < need+p.archive.reserve {
-		return fmt.Errorf("%w: %s has %s free, the file needs %s, and %s must stay free; make room there",
-			ErrFull, p.archive.dir, humanize.IBytes(p.free), humanize.IBytes(need), humanize.IBytes(p.archive.reserve))
+	if end == 0 && p.pending.Len() == 0 {
+		p.volume.discard()
+		p.volume = nil
 	}
 	return nil
 }
 
-func (p *Pack) append(file runctx.File, content io.Reader, digest hash.Hash) (offset int64, err error) {
+// append returns the size of the file's header.
+func (p *Pack) append(file runctx.File, content io.Reader, digest hash.Hash) (headerSize int64, err error) {
+	before := p.pending.Len()
 	// The GNU format takes any size, date and name, even one that is not UTF-8.
 	header := tar.Header{Name: file.Path(), Size: file.Size, Mode: fileMode, ModTime: file.Modified, Format: tar.FormatGNU}
 	if err := tar.NewWriter(&p.pending).WriteHeader(&header); err != nil {
 		return 0, err
 	}
-	offset = p.volume.end + int64(p.pending.Len())
-	if file.Size <= chunkSize {
+	headerSize = int64(p.pending.Len() - before)
+	if !p.streams(file.Size) {
 		p.pending.Grow(int(file.Size))
 		body := p.pending.AvailableBuffer()[:file.Size]
 		_, err = io.ReadFull(content, body)
@@ -120,7 +136,7 @@ func (p *Pack) append(file runctx.File, content io.Reader, digest hash.Hash) (of
 		err = fmt.Errorf("the file is shorter than its listed size: %w", io.ErrUnexpectedEOF)
 	}
 	p.pending.Write(zeros[:-file.Size&(tarBlock-1)])
-	return offset, err
+	return headerSize, err
 }
 
 // stream copies a large file while another goroutine hashes it and the disk
@@ -142,8 +158,8 @@ func (p *Pack) stream(content io.Reader, size int64, digest hash.Hash) error {
 	defer hashing.Wait()
 	defer close(filled)
 
-	for stored, end := p.volume.end, p.volume.end+size; p.volume.end < end; {
-		chunk := (<-idle)[:min(chunkSize, end-p.volume.end)]
+	for left := size; left > 0; {
+		chunk := (<-idle)[:min(chunkSize, left)]
 		if _, err := io.ReadFull(content, chunk); err != nil {
 			return err
 		}
@@ -151,10 +167,8 @@ func (p *Pack) stream(content io.Reader, size int64, digest hash.Hash) error {
 		if err := p.volume.write(chunk); err != nil {
 			return err
 		}
-		if whole := p.volume.end - p.volume.end%writeBackEvery; whole > stored {
-			startWriteBack(p.volume.file, stored, whole-stored)
-			stored = whole
-		}
+		left -= int64(len(chunk))
+		p.promise(left)
 	}
 	return nil
 }
@@ -179,21 +193,33 @@ func (p *Pack) flush() error {
 	return err
 }
 
-// Seal makes the pack's files durable. After an error the pack is discarded.
-func (p *Pack) Seal() error {
+func (p *Pack) finishVolume() error {
 	if p.volume == nil {
 		return nil
 	}
 	p.pending.Write(zeros[:])
 	err := p.flush()
 	if err == nil {
-		err = p.archive.seal(p.volume)
+		err = p.volume.finish()
+	}
+	if err == nil {
+		p.volume, p.finished = nil, append(p.finished, p.volume)
+	}
+	return err
+}
+
+// Seal makes the pack's files durable. After an error the pack is discarded.
+func (p *Pack) Seal() error {
+	err := p.finishVolume()
+	for err == nil && len(p.finished) > 0 {
+		if err = p.finished[0].seal(); err == nil {
+			p.finished = p.finished[1:]
+		}
 	}
 	if err != nil {
 		p.Discard()
 		return fmt.Errorf("seal a pack of the archive: %w", err)
 	}
-	p.volume = nil
 	return nil
 }
 
@@ -201,6 +227,9 @@ func (p *Pack) Seal() error {
 func (p *Pack) Discard() {
 	if p.volume != nil {
 		p.volume.discard()
-		p.volume = nil
 	}
+	for _, v := range p.finished {
+		v.discard()
+	}
+	p.volume, p.finished = nil, nil
 }

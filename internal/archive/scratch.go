@@ -3,8 +3,8 @@ package archive
 import (
 	"bytes"
 	"fmt"
-	"os"
-	"path/filepath"
+
+	"github.com/chute/chute/spill"
 )
 
 const scratchMemory = 1 << 20
@@ -12,14 +12,14 @@ const scratchMemory = 1 << 20
 // Scratch keeps bytes for a while: in memory while they are few, and then in a
 // private file on the archive's disk, which leaves its reserve free.
 type Scratch struct {
-	room   Pack // only counts the free space
+	room   room
 	memory []byte
-	file   *os.File
+	file   *spill.File
 	size   int64
 }
 
 // NewScratch returns an empty scratch, which ends with Close.
-func (a *Archive) NewScratch() *Scratch { return &Scratch{room: Pack{archive: a}} }
+func (a *Archive) NewScratch() *Scratch { return &Scratch{room: room{archive: a}} }
 
 // Size is how many bytes were written.
 func (s *Scratch) Size() int64 { return s.size }
@@ -42,13 +42,23 @@ func (s *Scratch) Write(data []byte) (int, error) {
 }
 
 func (s *Scratch) spill() (err error) {
-	if s.file, err = os.CreateTemp(filepath.Join(s.room.archive.dir, unsealed), "scratch-"); err != nil {
+	a := s.room.archive
+	if s.file, err = a.Spill(a.path(unsealed), a.owner+".scratch-"); err != nil {
 		return err
 	}
-	_ = os.Remove(s.file.Name()) // so that a kill leaves nothing; where that is refused, Close or Sweep does it
+	s.file.Unlink()
 	_, err = s.file.Write(s.memory)
 	s.memory = nil
 	return err
+}
+
+// Spill makes a temporary file in any folder, which is encrypted if the archive is.
+func (a *Archive) Spill(dir, prefix string) (*spill.File, error) {
+	all, err := a.entries()
+	if err != nil {
+		return nil, err
+	}
+	return spill.Create(dir, prefix, a.keyFile.Path != "" || all != nil)
 }
 
 // ReadAt implements io.ReaderAt.
@@ -63,6 +73,5 @@ func (s *Scratch) ReadAt(into []byte, offset int64) (int, error) {
 func (s *Scratch) Close() {
 	if s.file != nil {
 		_ = s.file.Close()
-		_ = os.Remove(s.file.Name())
 	}
 }

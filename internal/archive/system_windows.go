@@ -1,6 +1,7 @@
 package archive
 
 import (
+	"io/fs"
 	"os"
 
 	"golang.org/x/sys/windows"
@@ -15,3 +16,5 @@ func diskSpace(dir string) (free, total uint64, err error) {
 }
 
 func startWriteBack(*os.File, int64, int64) {}
+
+func ownerOf(fs.FileInfo) uint32 { return 0 }

@@ -2,9 +2,17 @@ package daemon
 
 import (
 	"context"
+	"crypto/rand"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
 
+	"github.com/chute/chute/folder/local"
 	"github.com/chute/chute/internal/flow"
 	"github.com/chute/chute/internal/ledger"
+	"github.com/chute/chute/internal/report"
 	"github.com/chute/chute/internal/spool"
 )
 
@@ -15,12 +23,40 @@ func shelfKey(delivery ledger.Delivery) spool.Key {
 	return spool.Key{ID: delivery.ID(), Hash: delivery.Hash}
 }
 
-// sweep gives back the space of what a crash left behind.
+// sweep readies the archive for this daemon, and gives back the space of what its crash left behind.
 func (d *Daemon) sweep(ctx context.Context) error {
+	if err := d.archive.Admit(); err != nil {
+		return err
+	}
+	id, err := lastingID(d.stores.DataDir)
+	if err != nil {
+		return err
+	}
+	d.reports, d.shelf = report.NewShelf(d.archive), spool.NewShelf(d.archive)
+	if err := d.archive.Own(id); err != nil {
+		return err
+	}
+	return d.sweepArchive(ctx, true)
+}
+
+// sweepArchive also removes what daemons that never came back have left.
+func (d *Daemon) sweepArchive(ctx context.Context, starting bool) error {
 	if err := d.archive.Sweep(); err != nil {
 		return err
 	}
-	return d.shelf.Sweep(func(key spool.Key) (bool, error) { return d.db.Ledger.Awaits(ctx, key.ID, key.Hash) })
+	return d.shelf.Sweep(starting, func(key spool.Key) (bool, error) { return d.db.Ledger.Awaits(ctx, key.ID, key.Hash) })
+}
+
+// lastingID tells a data folder's daemon from the others. It is the name of an
+// empty file, which is whole or absent, and needs no room on a full disk.
+func lastingID(dataDir string) (string, error) {
+	const prefix = "id-"
+	made, _ := fs.Glob(os.DirFS(dataDir), prefix+"*") // the pattern is sound
+	if len(made) > 0 {
+		return strings.TrimPrefix(made[0], prefix), nil
+	}
+	id := rand.Text()
+	return id, errors.Join(os.WriteFile(filepath.Join(dataDir, prefix+id), nil, 0o600), local.SyncDir(dataDir))
 }
 
 // keep stores the attempt's messages that could not be remade. It comes before their placing.
@@ -29,8 +65,8 @@ func (a *attempt) keep() (kept []spool.Key, err error) {
 		if a.result.Failure != nil || packed.id == "" || made.Repeatable() {
 			continue
 		}
-		kept = append(kept, spool.Key{ID: packed.id, Hash: packed.hash})
-		if err := a.shelf.Put(packed.id, packed.part); err != nil {
+		key, err := a.shelf.Put(packed.id, packed.part)
+		if kept = append(kept, key); err != nil {
 			return kept, err
 		}
 	}
@@ -51,17 +87,21 @@ func (d *Daemon) restore(delivery ledger.Delivery) (bool, error) {
 }
 
 // dropUnplaced asks the ledger, since a pass that seems unrecorded may have been
-// committed. What it can't find out now, the next start does.
+// committed. What it can't find out now, a sweep does.
 func (d *Daemon) dropUnplaced(ctx context.Context, kept []spool.Key) {
 	for _, key := range kept {
 		if awaited, err := d.db.Ledger.Awaits(ctx, key.ID, key.Hash); !awaited && err == nil {
-			d.shelf.Remove(key)
+			d.shelf.Withdraw(key)
 		}
 	}
 }
 
-// forget drops all that is kept for a delivery that is no longer pending.
-func (d *Daemon) forget(delivery ledger.Delivery) {
-	d.spools.forget(delivery.ID())
-	d.shelf.Remove(shelfKey(delivery))
+// forget drops all that is kept for deliveries that are no longer pending.
+func (d *Daemon) forget(deliveries ...ledger.Delivery) {
+	keys := make([]spool.Key, len(deliveries))
+	for i, delivery := range deliveries {
+		d.spools.forget(delivery.ID())
+		keys[i] = shelfKey(delivery)
+	}
+	d.shelf.Remove(keys...)
 }

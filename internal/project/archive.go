@@ -2,12 +2,14 @@ package project
 
 import (
 	"cmp"
+	"errors"
 	"path/filepath"
 
 	"github.com/chute/chute/definition"
 	"github.com/chute/chute/internal/archive"
 	"github.com/chute/chute/internal/report"
 	"github.com/chute/chute/internal/spool"
+	"github.com/chute/chute/spill"
 )
 
 const defaultReserve = 256 << 20
@@ -15,29 +17,48 @@ const defaultReserve = 256 << 20
 // ArchiveSettings is `archive` in chute.yaml.
 type ArchiveSettings struct {
 	Dir     string           `yaml:"dir"`
+	KeyFile string           `yaml:"key_file"`
 	Reserve *definition.Size `yaml:"reserve"`
 }
 
 // Storage is where partners' data is kept.
 type Storage struct {
 	ArchiveDir string
-	Reserve    int64 // bytes of disk that stay free
+	Reserve    int64  // bytes of disk that stay free
+	KeyFile    string // empty if nothing is encrypted
 }
 
 func (p *Project) resolveArchive(given ArchiveSettings) error {
 	p.ArchiveDir = p.path(cmp.Or(given.Dir, filepath.Join(p.DataDir, "archive")))
 	p.Reserve = int64(*cmp.Or(given.Reserve, new(definition.Size(defaultReserve))))
+	if given.KeyFile == "" {
+		return nil
+	}
+	p.KeyFile = p.path(given.KeyFile)
+	if within, err := filepath.Rel(p.ArchiveDir, p.KeyFile); err == nil && filepath.IsLocal(within) {
+		return definition.At(errors.New("the key file is inside the archive, so every copy of that could be read; keep it elsewhere"), "key_file")
+	}
 	return nil
 }
 
-// OpenArchive returns the archive of taken files.
-func (s Stores) OpenArchive() (*archive.Archive, error) { return archive.Open(s.ArchiveDir, s.Reserve) }
+// Archive returns the archive without making its folder.
+func (s Stores) Archive() *archive.Archive {
+	return archive.New(archive.Settings{Dir: s.ArchiveDir, Reserve: s.Reserve, KeyFile: s.KeyFile})
+}
+
+// OpenArchive returns the archive of taken files. It needs a key only for what is read or written.
+func (s Stores) OpenArchive() (*archive.Archive, error) {
+	a := s.Archive()
+	return a, a.Make()
+}
 
 // Reports returns the error reports.
-func (s Stores) Reports() report.Shelf { return report.NewShelf(s.ArchiveDir) }
+func (s Stores) Reports() report.Shelf { return report.NewShelf(s.Archive()) }
 
 // Kept returns the shelf of messages that can't be made again.
-func (s Stores) Kept() spool.Shelf { return spool.Shelf(filepath.Join(s.DataDir, "kept")) }
+func (s Stores) Kept() spool.Shelf { return spool.NewShelf(s.Archive()) }
 
 // NewSpool returns an empty spool that spills into dir, as long as room gives no error.
-func (s Stores) NewSpool(dir string, room func() error) *spool.Spool { return spool.New(dir, room) }
+func (s Stores) NewSpool(dir string, room func() error) *spool.Spool {
+	return spool.New(func() (*spill.File, error) { return s.Archive().Spill(dir, "spool-") }, room)
+}

@@ -1,4 +1,4 @@
-// Package report keeps each run's errors in a file beside the archive, one
+// Package report keeps each run's errors in a file of the archive, one
 // JSON object a line, with values masked as in any message.
 package report
 
@@ -9,26 +9,44 @@ import (
 	"io"
 	"io/fs"
 	"iter"
-	"os"
-	"path/filepath"
+	"path"
+	"strings"
 
-	"github.com/chute/chute/folder/local"
+	"github.com/chute/chute/internal/archive"
 	"github.com/chute/chute/internal/flow"
 )
 
 // Shelf is where reports are kept.
-type Shelf struct{ dir string }
+type Shelf struct{ archive *archive.Archive }
 
-// NewShelf returns the shelf in an archive's folder.
-func NewShelf(archiveDir string) Shelf { return Shelf{filepath.Join(archiveDir, "reports", "v1")} }
+// NewShelf returns the shelf in an archive.
+func NewShelf(in *archive.Archive) Shelf { return Shelf{in} }
+
+const extension = ".ndjson"
+
+func nameOf(id string) string { return archive.Reports + "/" + id + extension }
 
 // Path is the file of a run's report.
-func (s Shelf) Path(runID string) string { return filepath.Join(s.dir, runID+".ndjson") }
+func (s Shelf) Path(runID string) string { return s.archive.Path(nameOf(runID)) }
+
+// Remove drops a report, if there is one.
+func (s Shelf) Remove(id string) error { return s.archive.Remove(nameOf(id)) }
+
+// All yields the reports, each with the id of its run or delivery for a name.
+func (s Shelf) All() iter.Seq2[archive.File, error] {
+	return func(yield func(archive.File, error) bool) {
+		for file, err := range s.archive.List(archive.Reports) {
+			if file.Name = strings.TrimSuffix(path.Base(file.Name), extension); !yield(file, err) {
+				return
+			}
+		}
+	}
+}
 
 // Read yields a run's errors. A run without a report has none.
 func (s Shelf) Read(runID string) iter.Seq2[flow.Fault, error] {
 	return func(yield func(flow.Fault, error) bool) {
-		file, err := os.Open(s.Path(runID))
+		file, err := s.archive.Read(nameOf(runID))
 		if err != nil {
 			if !errors.Is(err, fs.ErrNotExist) {
 				yield(flow.Fault{}, err)
@@ -49,22 +67,19 @@ func (s Shelf) Read(runID string) iter.Seq2[flow.Fault, error] {
 type Draft struct {
 	Faults int64
 
-	path string
-	file *os.File
-	out  *bufio.Writer
+	shelf Shelf
+	id    string
+	file  *archive.Draft
+	out   *bufio.Writer
 }
 
 // Draft begins a run's report, which replaces the present one when it is saved.
-func (s Shelf) Draft(runID string) *Draft { return &Draft{path: s.Path(runID)} }
+func (s Shelf) Draft(runID string) *Draft { return &Draft{shelf: s, id: runID} }
 
 // Add appends an error.
 func (d *Draft) Add(fault flow.Fault) (err error) {
 	if d.file == nil {
-		if err := os.MkdirAll(filepath.Dir(d.path), 0o700); err != nil {
-			return err
-		}
-		// The name is always the same, so what a crash left is overwritten.
-		if d.file, err = os.OpenFile(d.path+".tmp", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600); err != nil {
+		if d.file, err = d.shelf.archive.Draft(nameOf(d.id)); err != nil {
 			return err
 		}
 		d.out = bufio.NewWriter(d.file)
@@ -75,28 +90,23 @@ func (d *Draft) Add(fault flow.Fault) (err error) {
 	return encoder.Encode(fault)
 }
 
-// Save makes the report durable. One without errors removes the present one.
+// Save makes the report durable, unless another was saved since its first
+// error. One without errors removes the present one.
 func (d *Draft) Save() error {
 	if d.file == nil {
-		if err := os.Remove(d.path); !errors.Is(err, fs.ErrNotExist) {
-			return err
-		}
-		return nil
+		return d.shelf.Remove(d.id)
 	}
-	if err := errors.Join(d.out.Flush(), d.file.Sync(), d.file.Close()); err != nil {
+	defer d.Discard()
+	if err := d.out.Flush(); err != nil {
 		return err
 	}
-	if err := os.Rename(d.file.Name(), d.path); err != nil {
-		return err
-	}
-	d.file = nil
-	return local.SyncDir(filepath.Dir(d.path))
+	return d.file.Save()
 }
 
 // Discard drops a draft that was not saved.
 func (d *Draft) Discard() {
 	if d.file != nil {
-		d.file.Close()
-		os.Remove(d.file.Name())
+		d.file.Discard()
+		d.file = nil
 	}
 }

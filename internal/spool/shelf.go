@@ -2,94 +2,135 @@ package spool
 
 import (
 	"bytes"
+	"crypto/rand"
 	"errors"
 	"io"
-	"io/fs"
-	"os"
-	"path/filepath"
+	"path"
 	"slices"
 	"strings"
+	"time"
 
-	"github.com/chute/chute/folder/local"
+	"github.com/chute/chute/internal/archive"
 )
 
-// Shelf is a folder of durable copies, for the parts that could not be prepared the same again.
-type Shelf string
+// Shelf has durable copies of the parts that could not be prepared the same again.
+//
+// Each Put makes a copy of its own, ID+HASH/OWNER.RANDOM, and any copy will do for
+// reading. So a daemon that has lost its run to another can only take back what it put.
+type Shelf struct{ archive *archive.Archive }
+
+// NewShelf returns the shelf in an archive.
+func NewShelf(in *archive.Archive) Shelf { return Shelf{in} }
 
 // Key names one part on a shelf.
-type Key struct{ ID, Hash string }
-
-func (s Shelf) path(key Key) string {
-	return filepath.Join(string(s), key.ID+"+"+strings.ReplaceAll(key.Hash, ":", "-"))
+type Key struct {
+	ID, Hash string
+	copy     string // which one, in a key that Put gave
 }
 
-// Put stores a part, which is durable when it returns.
-func (s Shelf) Put(id string, p *Part) error {
-	if err := p.spool.room(); err != nil {
-		return err
-	}
-	content := io.MultiReader(&extentReader{p.spool.file, slices.Clone(p.extents)}, bytes.NewReader(p.buffer))
-	file, err := os.CreateTemp(string(s), "unfinished-")
+func (k Key) folder() string {
+	return path.Join(archive.Kept, k.ID+"+"+strings.ReplaceAll(k.Hash, ":", "-"))
+}
+
+func keyOf(name string) Key {
+	id, hash, _ := strings.Cut(path.Base(path.Dir(name)), "+")
+	return Key{id, strings.ReplaceAll(hash, "-", ":"), path.Base(name)}
+}
+
+// Put stores a copy of a part, which is durable when it returns. Its key is for Withdraw, also after an error.
+func (s Shelf) Put(id string, p *Part) (Key, error) {
+	key := Key{id, p.Hash(), s.archive.Owner() + "." + rand.Text()}
+	draft, err := s.archive.Draft(path.Join(key.folder(), key.copy))
 	if err != nil {
-		return err
+		return key, err
 	}
-	defer os.Remove(file.Name())
-	_, err = io.Copy(file, content)
-	if err = errors.Join(err, file.Sync(), file.Close()); err != nil {
-		return err
+	defer draft.Discard()
+	content := io.MultiReader(&extentReader{p.spool.file, slices.Clone(p.extents)}, bytes.NewReader(p.buffer))
+	if _, err := io.Copy(draft, content); err != nil {
+		return key, err
 	}
-	if err := os.Rename(file.Name(), s.path(Key{id, p.Hash()})); err != nil {
-		return err
-	}
-	return local.SyncDir(string(s))
+	return key, draft.Save()
 }
 
 // Has reports whether a part is stored.
 func (s Shelf) Has(key Key) bool {
-	_, err := os.Stat(s.path(key))
-	return err == nil
+	for _, err := range s.archive.List(key.folder()) {
+		return err == nil
+	}
+	return false
 }
 
 // Get returns a stored part of count messages, in a spool that the caller
 // closes. It returns none if the part is absent or damaged.
 func (s Shelf) Get(key Key, count int64) (*Spool, *Part, error) {
-	file, err := os.Open(s.path(key))
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil, nil
-	} else if err != nil {
-		return nil, nil, err
+	for file, err := range s.archive.List(key.folder()) {
+		var part *Part
+		if err == nil {
+			part, err = s.read(file.Name, key.Hash)
+		}
+		if part != nil {
+			part.count = count
+			return part.spool, part, nil
+		}
+		if err != nil && !errors.Is(err, archive.ErrDamaged) {
+			return nil, nil, err
+		}
 	}
-	spool := &Spool{file: file, shelved: true}
-	part := spool.NewPart()
-	size, err := io.Copy(&part.hash, file)
-	if err != nil || part.Hash() != key.Hash {
-		spool.Close()
-		return nil, nil, err
-	}
-	part.extents, part.count = []extent{{0, size}}, count
-	return spool, part, nil
+	return nil, nil, nil
 }
 
-// Remove drops a part. What it fails to remove, a later Sweep does.
-func (s Shelf) Remove(key Key) { _ = os.Remove(s.path(key)) }
-
-// Sweep makes the shelf if it is missing, and removes all but the wanted parts. No Put may be running.
-func (s Shelf) Sweep(wanted func(Key) (bool, error)) error {
-	if err := os.MkdirAll(string(s), 0o700); err != nil {
-		return err
+func (s Shelf) read(name, hash string) (*Part, error) {
+	content, err := s.archive.Read(name)
+	if err != nil {
+		return nil, err
 	}
-	entries, err := os.ReadDir(string(s))
-	for _, entry := range entries {
-		id, hash, keep := strings.Cut(entry.Name(), "+")
-		if keep {
-			keep, err = wanted(Key{id, strings.ReplaceAll(hash, "-", ":")})
+	part := (&Spool{file: content}).NewPart()
+	size, err := io.Copy(&part.hash, content)
+	if err != nil || part.Hash() != hash {
+		part.spool.Close()
+		return nil, err
+	}
+	part.extents = []extent{{0, size}}
+	return part, nil
+}
+
+// Withdraw drops the one copy that Put made. What it fails to remove, a later Sweep does.
+func (s Shelf) Withdraw(key Key) { _ = s.archive.Remove(path.Join(key.folder(), key.copy)) }
+
+// Remove drops every copy of parts whose deliveries the ledger has ended. What it fails to remove, a later Sweep does.
+func (s Shelf) Remove(keys ...Key) {
+	// Most projects keep nothing, and on a shared mount each name would be a round trip.
+	if len(keys) > 1 && s.archive.IsEmpty(archive.Kept) {
+		return
+	}
+	for _, key := range keys {
+		for file, err := range s.archive.List(key.folder()) {
+			if err == nil {
+				_ = s.archive.Remove(file.Name)
+			}
 		}
+	}
+}
+
+// Sweep removes copies that are not wanted. A young one may be about to be, so
+// it stays, unless this daemon made it and is only starting.
+func (s Shelf) Sweep(starting bool, wanted func(Key) (bool, error)) error {
+	for file, err := range s.archive.List(archive.Kept) {
+		if err != nil {
+			return err
+		}
+		key := keyOf(file.Name)
+		leftOver := starting && strings.HasPrefix(key.copy, s.archive.Owner()+".")
+		if !leftOver && time.Since(file.Modified) < archive.AbandonedAfter {
+			continue
+		}
+		keep, err := wanted(key)
 		if !keep && err == nil {
-			err = os.Remove(filepath.Join(string(s), entry.Name()))
+			err = s.archive.Remove(file.Name)
 		}
 		if err != nil {
 			return err
 		}
 	}
-	return errors.Join(err, local.SyncDir(filepath.Dir(string(s))))
+	return nil
 }

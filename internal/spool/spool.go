@@ -14,10 +14,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"slices"
 
 	"github.com/cespare/xxhash/v2"
+
+	"github.com/chute/chute/spill"
 )
 
 // memoryLimit is how many bytes all parts of a spool hold before they spill.
@@ -36,17 +37,24 @@ const lengthSize = 4
 // Spool holds the parts of one run. One goroutine at a time writes it; after
 // that, any number may read.
 type Spool struct {
-	dir      string
+	create   func() (*spill.File, error)
 	room     func() error
-	file     *os.File
-	size     int64 // of the file
+	file     file
+	out      io.Writer // the file, unless it is from a shelf
+	size     int64     // of the file
 	parts    []*Part
 	buffered int
-	shelved  bool // the file outlives the spool
 }
 
-// New returns an empty spool that spills into dir, as long as room gives no error.
-func New(dir string, room func() error) *Spool { return &Spool{dir: dir, room: room} }
+type file interface {
+	io.ReaderAt
+	io.Closer
+}
+
+// New returns an empty spool that spills into a file from create, as long as room gives no error.
+func New(create func() (*spill.File, error), room func() error) *Spool {
+	return &Spool{create: create, room: room}
+}
 
 // Memory is about how many bytes the spool keeps in memory.
 func (s *Spool) Memory() int { return s.buffered }
@@ -58,9 +66,6 @@ func (s *Spool) Spilled() bool { return s.file != nil }
 func (s *Spool) Close() {
 	if s.file != nil {
 		s.file.Close()
-		if !s.shelved {
-			os.Remove(s.file.Name())
-		}
 	}
 }
 
@@ -98,21 +103,23 @@ func (p *Part) Add(message []byte) error {
 	return nil
 }
 
-func (s *Spool) spill() (err error) {
+func (s *Spool) spill() error {
 	if err := s.room(); err != nil {
 		return err
 	}
 	if s.file == nil {
-		if s.file, err = os.CreateTemp(s.dir, "spool-"); err != nil {
+		created, err := s.create()
+		if err != nil {
 			return err
 		}
+		s.file, s.out = created, created
 	}
 	for _, p := range s.parts {
 		if len(p.buffer) == 0 {
 			p.buffer = nil // a partner whose records have ended gives its memory back
 			continue
 		}
-		if _, err := s.file.Write(p.buffer); err != nil {
+		if _, err := s.out.Write(p.buffer); err != nil {
 			return fmt.Errorf("writing the spool: %w", err)
 		}
 		size := int64(len(p.buffer))
@@ -161,7 +168,7 @@ func (p *Part) Open() *Reader {
 }
 
 type extentReader struct {
-	file *os.File
+	file io.ReaderAt
 	left []extent
 }
 

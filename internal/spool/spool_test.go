@@ -6,12 +6,26 @@ import (
 	"io"
 	"math/rand/v2"
 	"os"
+	"path/filepath"
 	"testing"
+
+	"github.com/chute/chute/spill"
 )
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func newSpool(dir string) *Spool {
+	return New(func() (*spill.File, error) { return spill.Create(dir, "spool-", true) }, func() error { return nil })
+}
 
 func TestPartsComeBackAndHashTheSameWhetherOrNotTheySpilled(t *testing.T) {
 	dir, random := t.TempDir(), rand.New(rand.NewPCG(1, 2))
-	shared := New(dir, func() error { return nil })
+	shared := newSpool(dir)
 	parts, written := []*Part{shared.NewPart(), shared.NewPart(), shared.NewPart(), shared.NewPart()}, make([][][]byte, 4)
 	for range 3000 {
 		i, body := random.IntN(4), bytes.Repeat([]byte{byte(random.Uint32())}, random.IntN(2000))
@@ -24,7 +38,7 @@ func TestPartsComeBackAndHashTheSameWhetherOrNotTheySpilled(t *testing.T) {
 		t.Fatalf("spilled: %v, with %d bytes in memory", shared.Spilled(), shared.Memory())
 	}
 	for i, part := range parts {
-		alone, reader := New(dir, func() error { return nil }).NewPart(), part.Open()
+		alone, reader := newSpool(dir).NewPart(), part.Open()
 		for _, want := range written[i] {
 			if got, err := reader.Next(); err != nil || !bytes.Equal(got, want) {
 				t.Fatalf("part %d gave %d bytes and %v, want %d bytes", i, len(got), err, len(want))
@@ -38,7 +52,7 @@ func TestPartsComeBackAndHashTheSameWhetherOrNotTheySpilled(t *testing.T) {
 		}
 	}
 
-	if err := shared.file.Truncate(10); err != nil {
+	if err := os.Truncate(must(filepath.Glob(dir + "/*"))[0], 10); err != nil {
 		t.Fatal(err)
 	}
 	if _, err := parts[0].Open().Next(); err == nil || errors.Is(err, io.EOF) {
@@ -52,7 +66,7 @@ func TestPartsComeBackAndHashTheSameWhetherOrNotTheySpilled(t *testing.T) {
 
 // The ledger has hashes of unfinished runs, which a later release must reproduce.
 func TestTheHashIsAStoredFormat(t *testing.T) {
-	part := New("", func() error { return nil }).NewPart()
+	part := New(nil, func() error { return nil }).NewPart()
 	if err := part.Add([]byte("abc")); err != nil || part.Hash() != "xxh64:63a0098a3c3773f8" {
 		t.Fatalf("got %s, %v", part.Hash(), err)
 	}

@@ -1,0 +1,204 @@
+package archive
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"slices"
+
+	"github.com/chute/chute/internal/keys"
+)
+
+// What a Use has in place of a key's id.
+const (
+	Plain   = "plain"
+	Unknown = "unknown" // the file does not name its key, or is damaged
+)
+
+// Use is how much of the archive needs one key.
+type Use struct {
+	Key       string `json:"key"`
+	Current   bool   `json:"current"` // new files are encrypted with it
+	Needed    bool   `json:"needed"`  // no daemon starts without it
+	Lost      bool   `json:"lost"`
+	InKeyFile bool   `json:"in_key_file"`
+	Files     int64  `json:"files"`
+	Bytes     int64  `json:"bytes"`
+}
+
+// Uses reads the head of every stored file, and tells of each key that those, the register or the key file name.
+func (a *Archive) Uses(ctx context.Context) (uses []Use, _ error) {
+	ring, all, err := a.keys()
+	if err != nil {
+		return nil, err
+	}
+	of := func(id string) *Use {
+		if i := slices.IndexFunc(uses, func(use Use) bool { return use.Key == id }); i >= 0 {
+			return &uses[i]
+		}
+		uses = append(uses, Use{Key: id, Current: id == all.current().id, Lost: all.isLost(id)})
+		return &uses[len(uses)-1]
+	}
+	for _, key := range ring {
+		of(key.ID).InKeyFile = true
+	}
+	for _, e := range all {
+		of(e.id).Needed = e.turn > 0
+	}
+	err = a.eachStored(ctx, func(file File, key string) error {
+		use := of(key)
+		use.Files, use.Bytes = use.Files+1, use.Bytes+file.Size
+		return nil
+	})
+	return uses, err
+}
+
+func (a *Archive) eachStored(ctx context.Context, do func(file File, key string) error) error {
+	for _, folder := range []string{Kept, Reports, version} {
+		for file, err := range a.List(folder) {
+			var key string
+			if err = errors.Join(err, ctx.Err()); err == nil {
+				key, err = a.keyOf(file.Name)
+			}
+			if err == nil {
+				err = do(file, key)
+			}
+			if err != nil && !errors.Is(err, fs.ErrNotExist) {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// keyOf says Plain as long as a plain copy is there.
+func (a *Archive) keyOf(name string) (string, error) {
+	if _, err := os.Stat(a.path(name)); !errors.Is(err, fs.ErrNotExist) {
+		return Plain, err
+	}
+	file, err := os.Open(a.path(name + encryptedSuffix))
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	id, err := keys.Needed(file)
+	if _, fromSystem := errors.AsType[*fs.PathError](err); id != "" || fromSystem {
+		return id, err
+	}
+	return Unknown, nil
+}
+
+// Rotation is what Rotate did.
+type Rotation struct {
+	Key      string   `json:"key"`
+	Files    int64    `json:"files"`
+	Bytes    int64    `json:"bytes"`
+	Retired  []string `json:"retired"`  // the keys of the key file that nothing needs now
+	Problems []string `json:"problems"` // with files that were left as they were
+}
+
+// Rotate makes the key file's last key the one for new files, and encrypts with it
+// all that has another or none. It can run beside daemons, and again after a crash.
+func (a *Archive) Rotate(ctx context.Context) (done Rotation, err error) {
+	ring, all, err := a.turnToNewest()
+	if err != nil {
+		return done, err
+	}
+	done = Rotation{Key: all.current().id, Retired: []string{}, Problems: []string{}}
+	needed := map[string]bool{done.Key: true}
+	err = a.eachStored(ctx, func(file File, key string) error {
+		_, held := ring.Find(key)
+		if key == done.Key || !held && all.isLost(key) {
+			return nil
+		}
+		err := a.reencrypt(file.Name)
+		if err == nil {
+			done.Files, done.Bytes = done.Files+1, done.Bytes+file.Size
+		} else if errors.Is(err, ErrDamaged) || !held && keys.IsID(key) {
+			needed[key], done.Problems, err = true, append(done.Problems, err.Error()), nil
+		}
+		return err
+	})
+	if err != nil || needed[Unknown] {
+		return done, err
+	}
+	for _, key := range ring {
+		if !needed[key.ID] {
+			done.Retired = append(done.Retired, key.ID)
+		}
+	}
+	return done, a.strike(all, func(e entry) bool { return !needed[e.id] })
+}
+
+func (a *Archive) turnToNewest() (keys.Ring, entries, error) {
+	// A key file that is out of date must not turn the archive back.
+	if err := errors.Join(a.checkUser(), a.CheckKeys()); err != nil {
+		return nil, nil, err
+	}
+	ring, all, err := a.keys()
+	if err != nil {
+		return nil, nil, err
+	} else if ring == nil {
+		return nil, nil, errors.New("the project has no key; set archive.key_file, and make one with: chute keys new")
+	}
+	if newest := ring[len(ring)-1].ID; newest != all.current().id {
+		all = append(all, entry{all.current().turn + 1, newest})
+		err = a.enter(all.current())
+	}
+	return ring, all, err
+}
+
+// reencrypt puts a stored file under the current key, unless it is gone.
+func (a *Archive) reencrypt(name string) error {
+	for {
+		switch err := a.copyOver(name); {
+		case errors.Is(err, ErrDamaged) && errors.Is(err, fs.ErrNotExist):
+			return nil
+		case !errors.Is(err, ErrOvertaken):
+			return err
+		}
+	}
+}
+
+func (a *Archive) copyOver(name string) error {
+	draft, err := a.Draft(name)
+	if err != nil {
+		return err
+	}
+	defer draft.Discard()
+	// From here on nobody changes the file without removing the draft.
+	if err := draft.overtakeOthers(); err != nil {
+		return err
+	}
+	content, err := a.Read(name)
+	if err != nil {
+		return err
+	}
+	defer content.Close()
+	if err := draft.Fits(content.Size()); err != nil {
+		return err
+	}
+	chunk := chunks.Get().(*[chunkSize]byte)
+	defer chunks.Put(chunk)
+	if _, err := io.CopyBuffer(draft, content, chunk[:]); err != nil {
+		return err
+	}
+	if err := draft.finish(); err != nil {
+		return err
+	}
+	if err := draft.publish(); err != nil {
+		return err
+	}
+	return removeIfThere(a.path(name))
+}
+
+// checkUser keeps root from leaving files that the daemon could not read.
+func (a *Archive) checkUser() error {
+	if info, err := os.Stat(a.path(unsealed)); err == nil && os.Geteuid() == 0 && ownerOf(info) != 0 {
+		return fmt.Errorf("%s belongs to user %d, who could not read what root writes there; run this as that user, with: sudo -u '#%[2]d'", a.dir, ownerOf(info))
+	}
+	return nil
+}

@@ -1,0 +1,3 @@
+package keys
+
+func isMountedSecret(string) bool { return false }
