@@ -56,6 +56,15 @@ func (a *Archive) List(folder string) iter.Seq2[File, error] {
 	}
 }
 
+// Stat describes one stored file. For an absent one the error is fs.ErrNotExist.
+func (a *Archive) Stat(name string) (File, error) {
+	file, err := a.find(name)
+	if err != nil {
+		return File{}, err
+	}
+	return File{name, file.info.Size(), file.info.ModTime()}, file.Close()
+}
+
 // IsEmpty reports whether one of the archive's folders is known to have nothing in it.
 func (a *Archive) IsEmpty(folder string) bool {
 	dir, err := os.Open(a.path(folder))
