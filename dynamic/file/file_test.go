@@ -87,12 +87,7 @@ func (p *pieces) Next() ([]byte, error) {
 }
 
 func (w *world) deliver() ([]dynamic.Receipt, error) {
-	var deliveries []dynamic.Delivery
-	for _, id := range []string{"R.1", "R.2"} {
-		open := func(context.Context) (dynamic.Messages, error) { return &pieces{"all ", "", "of " + id}, nil }
-		deliveries = append(deliveries, dynamic.Delivery{ID: id, Count: 3, Open: open})
-	}
-	return (&Destination{Folder: w, Journal: w}).Deliver(w.t.Context(), deliveries)
+	return (&Destination{Folder: w, Journal: w}).Deliver(w.t.Context(), twoFiles())
 }
 
 // take moves the files that match out of the folder.
