@@ -101,11 +101,11 @@ func TestAFrozenDaemonIsReplacedInMidDeliveryAndWakesHarmless(t *testing.T) {
 	p := newCluster(t, setup{nats: server.URL()}, "A")
 	proxy := proxytest.New(t, server.Addr())
 	frozen := p.join("1", "CHUTE_NATS_URL="+proxy.Addr())
-	release := proxy.HoldAfter(300_000, 100_000)
+	stalled := proxy.FreezeAfter(300_000)
 	ids := series("A", 20_000)
 	p.drop("1.csv", payments(ids[:19_000]...))
 	p.drop("2.csv", payments(ids[19_000:19_500]...))
-	eventually(t, "the delivery to begin", func() bool { return len(p.queue("q.A")) > 0 && len(p.list("inbox")) == 0 })
+	<-stalled
 	frozen.signal(syscall.SIGSTOP)
 	if p.atRest() {
 		t.Fatal("it was frozen too late")
@@ -116,7 +116,6 @@ func TestAFrozenDaemonIsReplacedInMidDeliveryAndWakesHarmless(t *testing.T) {
 	p.expire(frozen)
 	successor := p.join("2")
 	successor.await("run done", "1.csv")
-	release()
 	frozen.signal(syscall.SIGCONT)
 	frozen.await("joining again")
 	frozen.await("ready")
