@@ -35,6 +35,9 @@ func (d *Destination) SetShort(text string) error {
 // IsFolder tells a folder from a table.
 func (d *Destination) IsFolder() bool { return !sqldb.IsPlace(string(d.To)) }
 
+// Table is the name of a destination that is no folder.
+func (d *Destination) Table() sqldb.Name { return d.place.Name }
+
 // String is the destination's address, without secrets.
 func (d *Destination) String() string {
 	if d.IsFolder() {

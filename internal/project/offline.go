@@ -72,7 +72,7 @@ func (g *Gaps) read(content []byte, given *settings) (*definition.Document, erro
 // expand leaves an unset variable in place, for makeUp to find.
 func (g *Gaps) expand(text string) (string, error) {
 	var err error
-	return variable.ReplaceAllStringFunc(text, func(match string) string {
+	text = variable.ReplaceAllStringFunc(text, func(match string) string {
 		value, unset := expandEnvironment(match)
 		if unset == nil {
 			return value
@@ -81,7 +81,8 @@ func (g *Gaps) expand(text string) (string, error) {
 			g.Variables = append(g.Variables, nameIn(match))
 		}
 		return match
-	}), err
+	})
+	return text, err
 }
 
 func nameIn(reference string) string { return strings.Trim(reference, "${}") }
