@@ -5,12 +5,12 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
-	"net"
 	"os"
 	"strconv"
 	"time"
 
 	"github.com/chute/chute/internal/testkit/pgtest"
+	"github.com/chute/chute/internal/testkit/porttest"
 	"github.com/chute/chute/sqldb"
 )
 
@@ -81,7 +81,7 @@ func changing(table string, write tableWriter) method {
 func (c card) approved() bool { return c.status == "approved" }
 
 func (t *trial) onTable(ctx context.Context, dialect sqldb.Dialect, before []string, write tableWriter, remains func(card) bool) (m measurement, err error) {
-	d, err := t.startDatabase(dialect)
+	d, err := t.startDatabase(dialect, "")
 	if err == nil {
 		err = errors.Join(t.stage(), t.copyExample())
 	}
@@ -97,15 +97,14 @@ func (t *trial) onTable(ctx context.Context, dialect sqldb.Dialect, before []str
 	return m, d.check(ctx, remains)
 }
 
-func (t *trial) startDatabase(dialect sqldb.Dialect) (database, error) {
+func (t *trial) startDatabase(dialect sqldb.Dialect, options string) (database, error) {
 	d := database{trial: t, url: "sqlite:" + t.path("cards.db")}
 	if dialect == sqldb.Postgres {
-		listener, err := net.Listen("tcp", "127.0.0.1:0")
+		port, err := porttest.Find()
 		if err != nil {
 			return d, err
 		}
-		listener.Close()
-		server, err := pgtest.Launch(listener.Addr().(*net.TCPAddr).Port, "-c datestyle=ISO,MDY")
+		server, err := pgtest.Launch(port, "-c datestyle=ISO,MDY "+options)
 		if err != nil {
 			return d, err
 		}

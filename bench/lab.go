@@ -12,18 +12,18 @@ import (
 	"strings"
 
 	"github.com/dustin/go-humanize"
-)
 
-const module = "github.com/chute/chute"
+	"github.com/chute/chute/internal/testkit/rig"
+)
 
 // built are the programs that come from this module, by their packages.
 var built = map[string]string{
-	"chute":       module + "/cmd/chute",
-	"converter":   module + "/bench/converter",
-	"launch":      module + "/bench/launch",
-	"xlsxloop":    module + "/bench/xlsxloop",
-	"xmlloop":     module + "/bench/xmlloop",
-	"nats-server": "github.com/nats-io/nats-server/v2",
+	"chute":       rig.Chute,
+	"converter":   rig.Module + "/bench/converter",
+	"launch":      rig.Module + "/bench/launch",
+	"xlsxloop":    rig.Module + "/bench/xlsxloop",
+	"xmlloop":     rig.Module + "/bench/xmlloop",
+	"nats-server": rig.NATSServer,
 }
 
 // lab is what all trials share.
@@ -36,15 +36,15 @@ type lab struct {
 // newLab builds and finds the programs. root is an absolute path.
 func newLab(ctx context.Context, o options, root string) (*lab, error) {
 	l := &lab{options: o, root: root, programs: map[string]string{}}
-	bin := filepath.Join(root, "bin") + string(filepath.Separator)
-	build, places := []string{"build", "-o", bin}, map[string]string{"chute": o.chute}
+	bin := filepath.Join(root, "bin")
+	build, places := []string{}, map[string]string{"chute": o.chute}
 	for name, source := range built {
 		if places[name] == "" {
-			build, places[name] = append(build, source), bin+name
+			build, places[name] = append(build, source), filepath.Join(bin, name)
 		}
 	}
-	if output, err := exec.CommandContext(ctx, "go", build...).CombinedOutput(); err != nil {
-		return nil, fmt.Errorf("go build, which must run inside chute's repository: %w\n%s", err, output)
+	if err := rig.Build(ctx, bin, build...); err != nil {
+		return nil, err
 	}
 	for name, place := range places {
 		if err := l.find(name, place); err != nil {

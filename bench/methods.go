@@ -129,7 +129,7 @@ func (w watcher) warmUp(ctx context.Context) error {
 			return err
 		}
 		through, giveUp := false, time.Now().Add(patience)
-		err := w.daemon.until(ctx, poll, func() (_ bool, err error) {
+		err := w.daemon.Until(ctx, poll, func() (_ bool, err error) {
 			through, err = w.stream.skipThrough(ctx, cardAt(n).id)
 			return through || time.Now().After(giveUp), err
 		})
@@ -159,7 +159,7 @@ func (w watcher) feed(ctx context.Context) ([]time.Time, error) {
 }
 
 func (w watcher) awaitMessages(ctx context.Context, count int, every time.Duration) error {
-	return w.daemon.until(ctx, every, func() (bool, error) {
+	return w.daemon.Until(ctx, every, func() (bool, error) {
 		length, err := w.stream.length(ctx)
 		return length >= count, err
 	})
@@ -169,7 +169,7 @@ func (w watcher) awaitMessages(ctx context.Context, count int, every time.Durati
 // still, since a daemon that sends part-full ones may have more to do.
 func (w watcher) awaitRecords(ctx context.Context) error {
 	before := -1
-	return w.daemon.until(ctx, poll, func() (bool, error) {
+	return w.daemon.Until(ctx, poll, func() (bool, error) {
 		length, err := w.stream.length(ctx)
 		still := length == before
 		if before = length; err != nil || !still || length < w.messages() {

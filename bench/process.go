@@ -1,21 +1,17 @@
 package main
 
 import (
-	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"os"
-	"os/exec"
-	"path/filepath"
-	"strings"
 	"time"
+
+	"github.com/chute/chute/internal/testkit/rig"
 )
 
-// inherited is all that a program gets of our environment: a CHUTE_DATABASE_URL
-// or a GOGC there must neither redirect nor tune a contestant.
-var inherited = []string{"PATH", "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH", "SYSTEMROOT"}
+// noConsole keeps chute off its console's usual port, which may be in use.
+const noConsole = "CHUTE_CONSOLE_LISTEN=off"
 
 // command is a program to run in a trial's folder.
 type command struct {
@@ -34,30 +30,16 @@ type usage struct {
 
 // process is a program under the launcher.
 type process struct {
-	name, log string
-	lifeline  io.Closer
-	ended     chan struct{}
-	usage     usage // once ended
-	err       error // once ended
+	*rig.Process
+	lifeline io.Closer
+	report   string
 }
 
 // start runs c until it ends, or the trial does.
-func (t *trial) start(c command) (*process, error) {
-	p := &process{name: c.program, log: t.path(c.program + ".log"), ended: make(chan struct{})}
-	report := t.path(c.program + ".usage")
-	launcher := exec.Command(t.programs["launch"], append([]string{report, t.programs[c.program]}, c.args...)...)
-	launcher.Dir, launcher.Env = t.dir, append([]string{"HOME=" + t.dir, "TMPDIR=" + t.dir}, c.env...)
-	for _, name := range inherited {
-		if value, ok := os.LookupEnv(name); ok {
-			launcher.Env = append(launcher.Env, name+"="+value)
-		}
-	}
-	log, err := os.Create(p.log)
-	if err != nil {
-		return nil, err
-	}
-	defer log.Close()
-	if launcher.Stdout, launcher.Stderr = log, log; c.stdout != "" {
+func (t *trial) start(c command) (p *process, err error) {
+	p = &process{report: t.path(c.program + ".usage")}
+	launcher := rig.Command(t.dir, append(c.env, noConsole), t.programs["launch"], append([]string{p.report, t.programs[c.program]}, c.args...)...)
+	if c.stdout != "" {
 		out, err := os.Create(c.stdout)
 		if err != nil {
 			return nil, err
@@ -68,15 +50,14 @@ func (t *trial) start(c command) (*process, error) {
 	if p.lifeline, err = launcher.StdinPipe(); err != nil {
 		return nil, err
 	}
-	if err := launcher.Start(); err != nil {
+	launcher.SysProcAttr = nil // it must outlive us, to stop the program
+	log := t.path(c.program + ".log")
+	if err := os.WriteFile(log, nil, 0o600); err != nil {
 		return nil, err
 	}
-	go func() {
-		defer close(p.ended)
-		if p.err = launcher.Wait(); p.err == nil {
-			p.usage, p.err = readUsage(report)
-		}
-	}()
+	if p.Process, err = rig.Start(launcher, log); err != nil {
+		return nil, err
+	}
 	t.cleanups = append(t.cleanups, func() { _, _ = p.stop() })
 	return p, nil
 }
@@ -88,10 +69,10 @@ func (t *trial) run(ctx context.Context, c command) (usage, error) {
 		return usage{}, err
 	}
 	select {
-	case <-p.ended:
+	case <-p.Ended:
 		return p.stop()
 	case <-ctx.Done():
-		return usage{}, p.explain(context.Cause(ctx))
+		return usage{}, p.Explain(context.Cause(ctx))
 	}
 }
 
@@ -109,37 +90,8 @@ func readUsage(report string) (u usage, err error) {
 // stop asks the program to end, if it has not, and waits until it has.
 func (p *process) stop() (usage, error) {
 	_ = p.lifeline.Close()
-	if <-p.ended; p.err != nil {
-		return usage{}, p.explain(p.err)
+	if err := p.Wait(); err != nil {
+		return usage{}, err
 	}
-	return p.usage, nil
-}
-
-// until polls until done says so. It fails if the program ends or the time runs out first.
-func (p *process) until(ctx context.Context, every time.Duration, done func() (bool, error)) error {
-	for {
-		if ok, err := done(); ok && err == nil {
-			return nil
-		} else if err != nil && ctx.Err() == nil {
-			return err
-		}
-		select {
-		case <-time.After(every):
-		case <-p.ended:
-			return p.explain(errors.New("ended early"))
-		case <-ctx.Done():
-			return p.explain(context.Cause(ctx))
-		}
-	}
-}
-
-// explain adds the program's last words to err.
-func (p *process) explain(err error) error {
-	const lastWords = 300
-	log, _ := os.ReadFile(p.log)
-	if log = bytes.TrimSpace(log); len(log) == 0 {
-		return fmt.Errorf("%s: %w", p.name, err)
-	}
-	tail := strings.ToValidUTF8(string(log[max(0, len(log)-lastWords):]), "")
-	return fmt.Errorf("%s: %w; %s ends: %s", p.name, err, filepath.Base(p.log), tail)
+	return readUsage(p.report)
 }

@@ -18,6 +18,7 @@ import (
 	"golang.org/x/crypto/ssh/knownhosts"
 
 	"github.com/chute/chute/internal/testkit/proxytest"
+	"github.com/chute/chute/internal/testkit/rig"
 	"github.com/chute/chute/internal/testkit/sshtest"
 )
 
@@ -124,19 +125,17 @@ func (p *partnerServer) runUntil(ctx context.Context, text string, longer time.D
 		return usage{}, err
 	}
 	logs := func(text string) (bool, error) {
-		log, err := os.ReadFile(daemon.log)
+		log, err := os.ReadFile(daemon.Log)
 		return bytes.Contains(log, []byte(text)), err
 	}
-	if err := daemon.until(ctx, poll, func() (bool, error) { return logs(text) }); err != nil {
+	if err := daemon.Until(ctx, poll, func() (bool, error) { return logs(text) }); err != nil {
 		return usage{}, err
 	}
-	select {
-	case <-time.After(longer):
-	case <-ctx.Done():
-		return usage{}, context.Cause(ctx)
+	if err := rig.Sleep(ctx, longer); err != nil {
+		return usage{}, err
 	}
 	if troubled, _ := logs("can't be read"); troubled {
-		return usage{}, daemon.explain(errors.New("a trigger failed"))
+		return usage{}, daemon.Explain(errors.New("a trigger failed"))
 	}
 	return daemon.stop()
 }

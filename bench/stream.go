@@ -2,16 +2,14 @@ package main
 
 import (
 	"bytes"
-	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
-	"io/fs"
-	"os"
 	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/chute/chute/internal/testkit/rig"
 )
 
 const (
@@ -19,11 +17,12 @@ const (
 	subject    = "cards." + partner
 )
 
-// stream is an empty stream on a server of its own. Times are the server's
+// stream is an empty stream on servers of its own. Times are the server's
 // stamps on the messages, so nothing has to watch closely while a contestant works.
 type stream struct {
 	jetstream.Stream
 	conn *nats.Conn
+	js   jetstream.JetStream
 	url  string
 
 	perMessage int
@@ -37,44 +36,40 @@ type stream struct {
 
 // startStream makes the stream as chute would, for every contestant alike.
 func (t *trial) startStream(ctx context.Context) (*stream, error) {
-	server, err := t.start(command{program: "nats-server", args: []string{
-		"--addr", "127.0.0.1", "--port", "-1", "--ports_file_dir", ".", "--jetstream", "--store_dir", "store",
-	}})
+	servers, err := rig.StartNATS(ctx, t.programs["nats-server"], t.dir, max(1, t.replicas))
 	if err != nil {
 		return nil, err
 	}
+	t.cleanups = append(t.cleanups, servers.Close)
 	s := &stream{perMessage: t.perMessage, checker: newChecker(t.records()), arrivals: make([]time.Time, t.files), rows: t.rows}
-	err = server.until(ctx, 5*time.Millisecond, func() (bool, error) {
-		s.url = serverURL(os.DirFS(t.dir))
-		return s.url != "", nil
+	if err := t.connect(s, servers[0]); err != nil {
+		return nil, err
+	}
+	created, err := s.js.CreateStream(ctx, jetstream.StreamConfig{
+		Name: streamName, Subjects: []string{"cards.*"}, Replicas: len(servers),
+		Storage: jetstream.FileStorage, Discard: jetstream.DiscardNew, AllowBatchPublish: true,
 	})
 	if err != nil {
 		return nil, err
 	}
-	if s.conn, err = nats.Connect(s.url, nats.NoReconnect(), nats.SkipSubjectValidation(), nats.Timeout(t.timeout)); err != nil {
-		return nil, err
-	}
-	t.cleanups = append(t.cleanups, s.conn.Close)
-	js, err := jetstream.New(s.conn)
-	if err != nil {
-		return nil, err
-	}
-	s.Stream, err = js.CreateStream(ctx, jetstream.StreamConfig{
-		Name: streamName, Subjects: []string{"cards.*"}, Storage: jetstream.FileStorage, Discard: jetstream.DiscardNew, AllowBatchPublish: true,
-	})
-	return s, err
-}
-
-// serverURL is empty until the server has written which port it chose.
-func serverURL(dir fs.FS) string {
-	var ports struct{ NATS []string }
-	names, _ := fs.Glob(dir, "*.ports")
-	for _, name := range names {
-		if text, err := fs.ReadFile(dir, name); err == nil && json.Unmarshal(text, &ports) == nil && len(ports.NATS) > 0 {
-			return ports.NATS[0]
+	// Any server may lead, and a contestant that is connected to another pays for a hop.
+	if cluster := created.CachedInfo().Cluster; len(servers) > 1 {
+		if err := t.connect(s, servers.Named(cluster.Leader)); err != nil {
+			return nil, err
 		}
 	}
-	return ""
+	s.Stream = created
+	return s, nil
+}
+
+func (t *trial) connect(s *stream, server *rig.Server) (err error) {
+	s.url = "nats://" + server.Addr
+	if s.conn, err = nats.Connect(s.url, nats.NoReconnect(), nats.SkipSubjectValidation(), nats.Timeout(t.timeout)); err != nil {
+		return err
+	}
+	t.cleanups = append(t.cleanups, s.conn.Close)
+	s.js, err = jetstream.New(s.conn)
+	return err
 }
 
 // length counts the messages since the warm-up.
@@ -103,37 +98,13 @@ func (s *stream) skipThrough(ctx context.Context, id string) (bool, error) {
 // check reads the messages that have not been checked yet.
 func (s *stream) check(ctx context.Context) error {
 	length, err := s.length(ctx)
-	end := s.skipped + uint64(length)
-	if err != nil || s.read == end {
-		return err
-	}
-	consumer, err := s.OrderedConsumer(ctx, jetstream.OrderedConsumerConfig{DeliverPolicy: jetstream.DeliverByStartSequencePolicy, OptStartSeq: s.read + 1})
 	if err != nil {
 		return err
 	}
-	messages, err := consumer.Messages(jetstream.PullMaxBytes(8 << 20))
-	if err != nil {
-		return err
-	}
-	defer messages.Stop()
-	defer context.AfterFunc(ctx, messages.Stop)()
-	for s.read < end {
-		message, err := messages.Next()
-		if err != nil {
-			return fmt.Errorf("checking the stream: %w", cmp.Or(context.Cause(ctx), err))
-		}
-		if err := s.checkMessage(message); err != nil {
-			return err
-		}
-	}
-	return nil
+	return rig.ReadStream(ctx, s.Stream, s.read, s.skipped+uint64(length), s.checkMessage)
 }
 
-func (s *stream) checkMessage(message jetstream.Msg) error {
-	stored, err := message.Metadata()
-	if err != nil {
-		return err
-	}
+func (s *stream) checkMessage(message jetstream.Msg, stored *jetstream.MsgMetadata) error {
 	s.read, s.last = stored.Sequence.Stream, stored.Timestamp
 	records := 0
 	for line := range bytes.Lines(message.Data()) {

@@ -15,6 +15,7 @@ import (
 type job struct {
 	files, rows int  // rows in each file
 	perMessage  int  // records, if the output is a stream
+	replicas    int  // of the stream, if more than one
 	paced       bool // each file comes after the one before is done
 }
 

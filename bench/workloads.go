@@ -54,6 +54,10 @@ func workloads(o options) []workload {
 			},
 		},
 	}, {
+		name: "replicas", title: fmt.Sprintf("W1 on a stream with three replicas, %s rows", comma(o.rows)),
+		job: job{files: 1, rows: o.rows, perMessage: 1, replicas: 3}, columns: rateColumns("Rows/s", job.records),
+		contestants: []contestant{daemon, publisher},
+	}, {
 		name: "W2", title: fmt.Sprintf("%s rows, %s records a message", comma(o.rows), comma(batchRecords)),
 		job: job{files: 1, rows: o.rows, perMessage: batchRecords}, columns: rateColumns("Rows/s", job.records),
 		contestants: []contestant{

@@ -38,6 +38,7 @@ type Direction struct {
 	mu     sync.Mutex
 	budget int // bytes until the fault
 	fault  fault
+	valves map[*valve]bool
 }
 
 type fault func(from, to net.Conn, unsent []byte)
@@ -61,6 +62,7 @@ func Listen(target string) (*Proxy, error) {
 	}
 	p := &Proxy{listener: listener, target: target, closing: make(chan struct{}), open: map[net.Conn]bool{}}
 	p.Direction.closing, p.Replies.closing = p.closing, p.closing
+	p.valves, p.Replies.valves = map[*valve]bool{}, map[*valve]bool{}
 	p.running.Go(func() {
 		for {
 			client, err := listener.Accept()
@@ -137,10 +139,8 @@ func (p *Proxy) HoldAfter(n, held int) (release func()) {
 			return
 		}
 		defer close(read)
-		// The server hangs up once it has read to the end.
 		_, _ = server.Write(late[:size])
-		_ = server.(*net.TCPConn).CloseWrite()
-		_, _ = io.Copy(io.Discard, server)
+		hangUp(server)
 	})
 	return func() {
 		close(released)
@@ -213,12 +213,14 @@ func (d *Direction) pass(from, to net.Conn, delay time.Duration) {
 		defer line.drain()
 		out = line
 	}
+	valve := d.newValve(out)
+	defer d.retire(valve, to)
 	buffer := make([]byte, chunkSize)
 	for {
 		n, err := from.Read(buffer)
 		pass, fault := d.spend(n)
 		d.passed.Add(int64(pass))
-		if _, err := out.Write(buffer[:pass]); err != nil {
+		if _, err := valve.Write(buffer[:pass]); err != nil {
 			return
 		}
 		if fault != nil {
