@@ -5,13 +5,9 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"strings"
-
-	"github.com/dustin/go-humanize"
 
 	"github.com/chute/chute/internal/testkit/rig"
 )
@@ -76,7 +72,7 @@ first rename into its inbox until its last message is stored, and a conversion f
 
 // describe prints what a reader needs to judge the figures.
 func (l *lab) describe(ctx context.Context, out io.Writer) {
-	fmt.Fprintf(out, "# Benchmark\n\n- Machine: %s\n", machine())
+	fmt.Fprintf(out, "# Benchmark\n\n- Machine: %s\n", rig.Machine())
 	for _, name := range append([]string{"chute", "nats-server"}, peers...) {
 		switch path := l.programs[name]; {
 		case path != "":
@@ -93,26 +89,4 @@ func version(ctx context.Context, path string) string {
 	output, _ := exec.CommandContext(ctx, path, "--version").Output()
 	line, _, _ := strings.Cut(string(output), "\n")
 	return cmp.Or(strings.TrimSpace(line), "unknown version")
-}
-
-func machine() string {
-	facts := []string{fmt.Sprintf("%s/%s, %d cores", runtime.GOOS, runtime.GOARCH, runtime.NumCPU())}
-	if model := systemFact("/proc/cpuinfo", "model name"); model != "" {
-		facts = append(facts, model)
-	}
-	if size, err := humanize.ParseBytes(strings.Replace(systemFact("/proc/meminfo", "MemTotal"), "kB", "KiB", 1)); err == nil {
-		facts = append(facts, humanize.IBytes(size)+" of memory")
-	}
-	return strings.Join(facts, ", ")
-}
-
-// systemFact is empty on a system without the file.
-func systemFact(file, key string) string {
-	text, _ := os.ReadFile(file)
-	for line := range strings.Lines(string(text)) {
-		if name, value, _ := strings.Cut(line, ":"); strings.TrimSpace(name) == key {
-			return strings.TrimSpace(value)
-		}
-	}
-	return ""
 }

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bytes"
 	"context"
 	"crypto/sha256"
 	"encoding/json"
@@ -124,17 +123,13 @@ func (p *partnerServer) runUntil(ctx context.Context, text string, longer time.D
 	if err != nil {
 		return usage{}, err
 	}
-	logs := func(text string) (bool, error) {
-		log, err := os.ReadFile(daemon.Log)
-		return bytes.Contains(log, []byte(text)), err
-	}
-	if err := daemon.Until(ctx, poll, func() (bool, error) { return logs(text) }); err != nil {
+	if err := daemon.AwaitLog(ctx, text); err != nil {
 		return usage{}, err
 	}
 	if err := rig.Sleep(ctx, longer); err != nil {
 		return usage{}, err
 	}
-	if troubled, _ := logs("can't be read"); troubled {
+	if troubled, _ := daemon.Logs("can't be read"); troubled {
 		return usage{}, daemon.Explain(errors.New("a trigger failed"))
 	}
 	return daemon.stop()

@@ -24,6 +24,7 @@ type Proxy struct {
 	delay    atomic.Int64
 	down     atomic.Bool
 	accepted atomic.Int64
+	stalled  sync.RWMutex
 
 	mu       sync.Mutex
 	open     map[net.Conn]bool // clients
@@ -184,7 +185,9 @@ func (p *Proxy) serve(client net.Conn) {
 		return
 	}
 	defer p.admit(client, false)
+	p.stalled.RLock()
 	server, err := net.Dial("tcp", p.target)
+	p.stalled.RUnlock()
 	if err != nil {
 		return
 	}

@@ -37,6 +37,18 @@ func (d *Direction) Hold() (release func()) {
 	}
 }
 
+// Stall is a network that passes nothing either way, and closes nothing, until resume.
+// Connections that are made meanwhile wait.
+func (p *Proxy) Stall() (resume func()) {
+	p.stalled.Lock()
+	releaseRequests, releaseReplies := p.Hold(), p.Replies.Hold()
+	return func() {
+		releaseRequests()
+		releaseReplies()
+		p.stalled.Unlock()
+	}
+}
+
 func (d *Direction) newValve(to io.Writer) *valve {
 	d.mu.Lock()
 	defer d.mu.Unlock()

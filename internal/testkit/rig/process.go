@@ -139,3 +139,14 @@ func Sleep(ctx context.Context, length time.Duration) error {
 		return context.Cause(ctx)
 	}
 }
+
+// Logs reports whether the program's log has some text.
+func (p *Process) Logs(text string) (bool, error) {
+	log, err := os.ReadFile(p.Log)
+	return bytes.Contains(log, []byte(text)), err
+}
+
+// AwaitLog waits until it has.
+func (p *Process) AwaitLog(ctx context.Context, text string) error {
+	return p.Until(ctx, 50*time.Millisecond, func() (bool, error) { return p.Logs(text) })
+}

@@ -1,0 +1,126 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"net/http"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/chute/chute/internal/testkit/natstest"
+	"github.com/chute/chute/internal/testkit/rig"
+	"github.com/chute/chute/torture/input"
+)
+
+const (
+	replicas               = 3
+	mainStream, soloStream = "CHUTE", "SOLO"
+	receiptSubjects        = "chute.runs.*"
+)
+
+func streamConfig(name string) jetstream.StreamConfig {
+	config := jetstream.StreamConfig{
+		Name: name, Subjects: []string{input.Replicated + ".*"}, Replicas: replicas,
+		Storage: jetstream.FileStorage, Discard: jetstream.DiscardNew, AllowBatchPublish: true,
+	}
+	if name == soloStream {
+		config.Subjects, config.Replicas = []string{input.Solo + ".*"}, 1
+	}
+	return config
+}
+
+func (a *arena) createStreams(ctx context.Context) error {
+	_, mainErr := a.js.CreateStream(ctx, streamConfig(mainStream))
+	_, soloErr := a.js.CreateStream(ctx, streamConfig(soloStream))
+	return errors.Join(mainErr, soloErr)
+}
+
+// persist repeats a request to NATS until it succeeds, as there may be an election first.
+func persist(ctx context.Context, doing string, request func(context.Context) error) error {
+	for giveUp := time.Now().Add(2 * patience); ; {
+		brief, cancel := context.WithTimeout(ctx, 2*time.Second)
+		err := request(brief)
+		if cancel(); err == nil {
+			return nil
+		}
+		if rig.Sleep(ctx, poll) != nil || time.Now().After(giveUp) {
+			return fmt.Errorf("%s: %w", doing, err)
+		}
+	}
+}
+
+// stream returns one that has a leader.
+func (a *arena) stream(ctx context.Context, name string) (stream jetstream.Stream, err error) {
+	err = persist(ctx, "asking for the stream "+name, func(ctx context.Context) error {
+		if stream, err = a.js.Stream(ctx, name); err == nil && stream.CachedInfo().Cluster.Leader == "" {
+			return errors.New("it has no leader")
+		}
+		return err
+	})
+	return stream, err
+}
+
+func (a *arena) countReceipts(ctx context.Context) int {
+	name, err := a.js.StreamNameBySubject(ctx, receiptSubjects)
+	if err != nil {
+		return 0
+	}
+	stream, err := a.js.Stream(ctx, name)
+	if err != nil {
+		return 0
+	}
+	return int(stream.CachedInfo().State.Msgs)
+}
+
+// awaitHealth waits until a server has caught up, so that the next fault leaves a quorum.
+func awaitHealth(ctx context.Context, server *rig.Server) error {
+	return persist(ctx, "waiting for "+server.Name, func(ctx context.Context) error {
+		_, err := get(ctx, "http://"+server.Monitor+"/healthz")
+		return err
+	})
+}
+
+// cutTail shortens the newest file of a dead server's stream, as a power cut would.
+func cutTail(server *rig.Server, stream string, random *rand.Rand) error {
+	const mostBytes = 300 << 10
+	dir := natstest.BlockDir(server.Store, stream)
+	blocks, err := filepath.Glob(filepath.Join(dir, "*.blk"))
+	newest := 0
+	for _, block := range blocks {
+		var number int
+		_, _ = fmt.Sscanf(filepath.Base(block), "%d.blk", &number) // any other name counts as 0
+		newest = max(newest, number)
+	}
+	if newest == 0 {
+		return err
+	}
+	path := filepath.Join(dir, fmt.Sprint(newest, ".blk"))
+	info, err := os.Stat(path)
+	if err != nil {
+		return err
+	}
+	return os.Truncate(path, info.Size()-random.Int64N(1+min(info.Size(), mostBytes)))
+}
+
+func get(ctx context.Context, url string) ([]byte, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
+	if err != nil {
+		return nil, err
+	}
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return nil, err
+	}
+	defer response.Body.Close()
+	body, err := io.ReadAll(response.Body)
+	if err == nil && response.StatusCode != http.StatusOK {
+		err = fmt.Errorf("%s: %s: %.300s", url, response.Status, body)
+	}
+	return body, err
+}
