@@ -119,6 +119,8 @@ func TestAFrozenDaemonIsReplacedInMidDeliveryAndWakesHarmless(t *testing.T) {
 	frozen.signal(syscall.SIGCONT)
 	frozen.await("joining again")
 	frozen.await("ready")
+	proxy.SetDown(true) // ends the stalled connection
+	proxy.SetDown(false)
 	wantText(t, p.must("daemons"), "different definitions of pay")
 	successor.stop()
 	p.drop("3.csv", payments(ids[19_500:]...))
