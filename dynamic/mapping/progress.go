@@ -26,6 +26,8 @@ type state interface {
 type Room struct {
 	Ctx context.Context
 	Dir string // for what does not fit in memory; empty is the system's temporary folder
+	// Space, if not nil, is asked before each write there, and may refuse it.
+	Space func() error
 
 	kept    int64          // bytes that have to stay in memory
 	spare   int            // bytes that could be spilled or forgotten

@@ -29,7 +29,12 @@ type scratchRun struct {
 	in      *bufio.Reader
 }
 
-func (s *scratch) write(dir string, rows iter.Seq2[[]byte, []byte]) (run section, err error) {
+func (s *scratch) write(dir string, space func() error, rows iter.Seq2[[]byte, []byte]) (run section, err error) {
+	if space != nil {
+		if err := space(); err != nil {
+			return run, fmt.Errorf("sorting on disk: %w", err)
+		}
+	}
 	if s.file == nil {
 		// It is always encrypted, which costs little beside the sorting.
 		if s.file, err = spill.Create(dir, "chute-sort-", true); err != nil {

@@ -130,7 +130,7 @@ func (s *sorter) sortEntries() {
 // giveUp writes the rows in memory out as one sorted run.
 func (s *sorter) giveUp(filling bool) error {
 	s.sortEntries()
-	run, err := s.onDisk.write(s.Dir, func(yield func(key, row []byte) bool) {
+	run, err := s.onDisk.write(s.Dir, s.Space, func(yield func(key, row []byte) bool) {
 		for _, e := range s.entries {
 			if !yield(s.split(e)) {
 				return

@@ -17,6 +17,9 @@ import (
 // disk that may yet answer, or a key that may yet be given, is not that.
 var ErrDamaged = errors.New("the archive is damaged")
 
+// Damage marks an error as ErrDamaged, and keeps its text.
+func Damage(err error) error { return damage{err} }
+
 type damage struct{ error }
 
 func (d damage) Unwrap() []error { return []error{d.error, ErrDamaged} }

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/chute/chute/folder/local"
 	"github.com/chute/chute/internal/flow"
@@ -37,6 +38,11 @@ func (d *Daemon) sweep(ctx context.Context) error {
 		return err
 	}
 	return d.sweepArchive(ctx, true)
+}
+
+// sweepRegularly goes on until ctx ends.
+func (d *Daemon) sweepRegularly(ctx context.Context) {
+	d.every(ctx, time.Hour, "sweeping the archive", func() error { return d.sweepArchive(ctx, false) })
 }
 
 // sweepArchive also removes what daemons that never came back have left.

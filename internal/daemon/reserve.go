@@ -1,14 +1,16 @@
 package daemon
 
 import (
+	"context"
 	"fmt"
 
 	"github.com/chute/chute/definition"
+	"github.com/chute/chute/dynamic"
 	"github.com/chute/chute/internal/archive"
 )
 
-// checkReserve keeps spools and the embedded server from filling the data
-// folder's disk, which would stop the stream until a restart.
+// checkReserve keeps spools, sorts and the embedded server from filling the data
+// folder's disk, on which the ledger and consumers' acknowledgements need room.
 func (d *Daemon) checkReserve() error {
 	free, _, err := archive.FreeIn(d.stores.DataDir)
 	if reserve := d.stores.Reserve; err == nil && free < uint64(reserve) {
@@ -16,4 +18,36 @@ func (d *Daemon) checkReserve() error {
 			definition.Size(free), d.stores.DataDir, definition.Size(reserve))
 	}
 	return err
+}
+
+// reserveStride is how many bytes of messages go to the embedded server on one look at the disk.
+const reserveStride = 1 << 20
+
+// withinReserve makes deliveries stop part way at the reserve. They go on from there like after any outage.
+func (d *Daemon) withinReserve(deliveries []dynamic.Delivery) []dynamic.Delivery {
+	unchecked := new(int)
+	for i := range deliveries {
+		open := deliveries[i].Open
+		deliveries[i].Open = func(ctx context.Context) (dynamic.Messages, error) {
+			messages, err := open(ctx)
+			return &reservedMessages{messages, d.checkReserve, unchecked}, err
+		}
+	}
+	return deliveries
+}
+
+type reservedMessages struct {
+	dynamic.Messages
+	check     func() error
+	unchecked *int
+}
+
+func (m *reservedMessages) Next() ([]byte, error) {
+	const headers = 256 // about what the server stores with each message
+	message, err := m.Messages.Next()
+	if *m.unchecked += headers + len(message); *m.unchecked < reserveStride || err != nil {
+		return message, err
+	}
+	*m.unchecked = 0
+	return message, m.check()
 }

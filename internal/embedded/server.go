@@ -3,6 +3,7 @@ package embedded
 
 import (
 	"cmp"
+	"context"
 	"encoding/base64"
 	"errors"
 	"fmt"
@@ -10,6 +11,8 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/jwt/v2"
@@ -20,52 +23,79 @@ import (
 
 // Server is a running server.
 type Server struct {
-	nats *server.Server
 	*store
+	settings queue.Settings
+	log      *slog.Logger
+	nats     atomic.Pointer[server.Server]
+
+	full    chan struct{} // hints that the server has met a full disk
+	stop    context.CancelFunc
+	mending sync.WaitGroup
 }
 
 var _ queue.Local = (*Server)(nil)
 
 // Start returns once the server takes connections. The settings must be resolved.
 func Start(settings queue.Settings, storeDir string, log *slog.Logger) (*Server, error) {
-	options, err := optionsFor(settings)
+	storeDir, err := filepath.Abs(storeDir)
 	if err != nil {
 		return nil, err
 	}
-	if options.StoreDir, err = filepath.Abs(storeDir); err != nil {
-		return nil, err
-	}
-	if err := os.MkdirAll(options.StoreDir, 0o700); err != nil {
+	if err := os.MkdirAll(storeDir, 0o700); err != nil {
 		return nil, fmt.Errorf("the embedded NATS server has no folder for its store: %w", err)
 	}
+	s := &Server{store: newStore(storeDir), settings: settings, log: cmp.Or(log, slog.New(slog.DiscardHandler)), full: make(chan struct{}, 1)}
+	if err := s.launch(); err != nil {
+		return nil, err
+	}
+	if address := s.nats.Load().Addr(); address != nil {
+		s.settings.Listen = address.String() // a port that the system chose stays
+	}
+	ctx, stop := context.WithCancel(context.Background())
+	s.stop = stop
+	s.mending.Go(func() { s.mend(ctx) })
+	return s, nil
+}
+
+func (s *Server) launch() error {
+	options, err := optionsFor(s.settings)
+	if err != nil {
+		return err
+	}
+	options.StoreDir = s.root
 	nats, err := server.NewServer(options)
 	if err != nil {
-		return nil, fmt.Errorf("the embedded NATS server can't start: %w", err)
+		return fmt.Errorf("the embedded NATS server can't start: %w", err)
 	}
-	s := &Server{nats: nats, store: newStore(options.StoreDir)}
-	logs := &logger{log: cmp.Or(log, slog.New(slog.DiscardHandler)), fatal: make(chan error, 1)}
+	logs := &logger{log: s.log, fatal: make(chan error, 1), full: s.full}
 	nats.SetLogger(logs, false, false)
 	nats.Start()
 	// Given longer, ReadyForConnections sleeps 25 ms at a time, and outwaits a failure.
 	for len(logs.fatal) > 0 || !nats.ReadyForConnections(100*time.Microsecond) {
 		select {
 		case err := <-logs.fatal:
-			s.Close()
+			shutDown(nats)
 			if failure, ok := errors.AsType[*net.OpError](err); ok {
-				return nil, fmt.Errorf("the embedded NATS server can't listen on %s (%w); set nats.listen or CHUTE_NATS_LISTEN "+
-					"to a free address, or nats.url to use a server that is already there", settings.Listen, failure.Err)
+				return fmt.Errorf("the embedded NATS server can't listen on %s (%w); set nats.listen or CHUTE_NATS_LISTEN "+
+					"to a free address, or nats.url to use a server that is already there", s.settings.Listen, failure.Err)
 			}
-			return nil, fmt.Errorf("the embedded NATS server can't start in %s: %w", storeDir, err)
+			return fmt.Errorf("the embedded NATS server can't start in %s: %w", s.root, err)
 		case <-time.After(200 * time.Microsecond):
 		}
 	}
-	return s, nil
+	s.nats.Store(nats)
+	return nil
 }
+
+// noStoreLimit leaves the disk to archive.reserve. The server's own limit is a
+// share of what was free at its start, which stays when room is made.
+const noStoreLimit = 1 << 60
 
 func optionsFor(settings queue.Settings) (*server.Options, error) {
 	options := &server.Options{
 		ServerName:             "chute",
 		JetStream:              true,
+		JetStreamMaxStore:      noStoreLimit,
 		DisableJetStreamBanner: true,
 		NoSigs:                 true,
 		DontListen:             settings.Listen == queue.ListenOff,
@@ -117,25 +147,32 @@ func (h keyHolder) Check(client server.ClientAuthentication) bool {
 
 // URL is where other processes connect, without credentials. It is empty if the server does not listen.
 func (s *Server) URL() string {
-	if s.nats.Addr() == nil {
+	if s.settings.Listen == queue.ListenOff {
 		return ""
 	}
-	return s.nats.ClientURL()
+	return s.nats.Load().ClientURL()
 }
 
 // InProcessConn connects without the network.
-func (s *Server) InProcessConn() (net.Conn, error) { return s.nats.InProcessConn() }
+func (s *Server) InProcessConn() (net.Conn, error) { return s.nats.Load().InProcessConn() }
 
 // Close stops the server, and waits until its store is closed.
 func (s *Server) Close() {
-	s.nats.Shutdown()
-	s.nats.WaitForShutdown()
+	s.stop()
+	s.mending.Wait()
+	shutDown(s.nats.Load())
+}
+
+func shutDown(nats *server.Server) {
+	nats.Shutdown()
+	nats.WaitForShutdown()
 }
 
 // logger passes on the server's warnings and errors.
 type logger struct {
 	log   *slog.Logger
 	fatal chan error
+	full  chan<- struct{}
 }
 
 func (l *logger) Noticef(string, ...any) {}
@@ -143,11 +180,20 @@ func (l *logger) Debugf(string, ...any)  {}
 func (l *logger) Tracef(string, ...any)  {}
 
 func (l *logger) Warnf(format string, args ...any) {
-	l.log.Warn("embedded NATS server", "says", fmt.Sprintf(format, args...))
+	l.pass(slog.LevelWarn, fmt.Sprintf(format, args...))
+}
+func (l *logger) Errorf(format string, args ...any) {
+	l.pass(slog.LevelError, fmt.Sprintf(format, args...))
 }
 
-func (l *logger) Errorf(format string, args ...any) {
-	l.log.Error("embedded NATS server", "says", fmt.Sprintf(format, args...))
+func (l *logger) pass(level slog.Level, says string) {
+	l.log.Log(context.Background(), level, "embedded NATS server", "says", says)
+	if tellsOfFullDisk(says) {
+		select {
+		case l.full <- struct{}{}:
+		default:
+		}
+	}
 }
 
 // Fatalf is how the server says that it can't start.

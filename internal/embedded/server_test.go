@@ -127,7 +127,7 @@ func TestCredentialsAndTLSAreRequiredOfOtherProcesses(t *testing.T) {
 			if stored := natstest.ReadAll(t, s.URL(), "cards", c.right); len(stored) != 2 {
 				t.Errorf("got %d messages", len(stored))
 			}
-			address := s.nats.Addr().String()
+			address := s.nats.Load().Addr().String()
 			for _, wrong := range []nats.Option{c.wrong, nats.Name("nobody")} {
 				if conn, err := nats.Connect(address, wrong); err == nil {
 					conn.Close()

@@ -43,7 +43,7 @@ func (s Shelf) All() iter.Seq2[archive.File, error] {
 	}
 }
 
-// Read yields a run's errors. A run without a report has none.
+// Read yields a run's errors. A run without a report has none. An error that waiting can't cure is archive.ErrDamaged.
 func (s Shelf) Read(runID string) iter.Seq2[flow.Fault, error] {
 	return func(yield func(flow.Fault, error) bool) {
 		file, err := s.archive.Read(nameOf(runID))
@@ -56,7 +56,14 @@ func (s Shelf) Read(runID string) iter.Seq2[flow.Fault, error] {
 		defer file.Close()
 		for decoder := json.NewDecoder(file); ; {
 			var fault flow.Fault
-			if err := decoder.Decode(&fault); errors.Is(err, io.EOF) || !yield(fault, err) || err != nil {
+			err := decoder.Decode(&fault)
+			if errors.Is(err, io.EOF) {
+				return
+			}
+			if _, fromSystem := errors.AsType[*fs.PathError](err); err != nil && !fromSystem {
+				err = archive.Damage(err)
+			}
+			if !yield(fault, err) || err != nil {
 				return
 			}
 		}
