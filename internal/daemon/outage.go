@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"slices"
 	"sync"
 	"time"
 
@@ -55,7 +56,7 @@ func (o *outages) join(doing string, err error) *outage {
 	defer o.mu.Unlock()
 	if o.current[doing] == nil {
 		o.current[doing] = &outage{since: time.Now(), last: err}
-		o.log.Warn("paused; will keep trying", "doing", doing, "err", record.Safe(err.Error()))
+		o.log.Warn("paused; will keep trying", "doing", doing, "err", safe(err))
 	}
 	o.current[doing].waiters++
 	return o.current[doing]
@@ -74,6 +75,40 @@ func (o *outages) leave(doing string, over bool) {
 	}
 }
 
+// every calls do now and then at each interval, until ctx ends.
+func (o *outages) every(ctx context.Context, interval time.Duration, doing string, do func() error) {
+	ticker := time.NewTicker(interval)
+	defer ticker.Stop()
+	for o.retry(ctx, doing, do) == nil {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+		}
+	}
+}
+
+// pause is an outage as it is just now.
+type pause struct {
+	doing string
+	since time.Time
+	err   error
+}
+
+// list returns the outages, oldest first.
+func (o *outages) list() (pauses []pause) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	for doing, own := range o.current {
+		pauses = append(pauses, pause{doing, own.since, own.last})
+	}
+	slices.SortFunc(pauses, func(a, b pause) int { return a.since.Compare(b.since) })
+	return pauses
+}
+
+// safe is an error as it may be logged or shown.
+func safe(err error) string { return record.Safe(err.Error()) }
+
 // has reports whether something is waiting out an outage.
 func (o *outages) has(doing string) bool {
 	o.mu.Lock()
@@ -87,7 +122,7 @@ func (o *outages) longerThan(patience time.Duration) error {
 	defer o.mu.Unlock()
 	for doing, own := range o.current {
 		if time.Since(own.since) > patience {
-			return fmt.Errorf("gave up %s after %s: %s", doing, patience, record.Safe(own.last.Error()))
+			return fmt.Errorf("gave up %s after %s: %s", doing, patience, safe(own.last))
 		}
 	}
 	return nil

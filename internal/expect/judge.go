@@ -21,16 +21,14 @@ type Arrival struct {
 	Run, File string
 }
 
-// Arrivals returns the first arrival after a moment, if there is one.
-type Arrivals func(after time.Time) (Arrival, bool, error)
+// Arrivals returns the last arrival that is after one moment and not after another, if there is one.
+type Arrivals func(after, until time.Time) (Arrival, bool, error)
 
 // Verdict is what became of deadlines that were missed.
 type Verdict struct {
-	Outcome  Outcome
-	Deadline time.Time // the last of them
-	Missed   int64     // how many in a row
-	Since    time.Time // for Missing, when a file would have begun to count
-	Arrival            // unless Missing
+	Outcome Outcome
+	Standing
+	Arrival // unless Missing
 }
 
 // Outcome is a kind of verdict.
@@ -46,26 +44,26 @@ const (
 // Judge brings a standing up to now. Deadlines that were missed in a row share one verdict.
 func (r *Rule) Judge(s Standing, now time.Time, arrivals Arrivals) (Standing, []Verdict, error) {
 	var verdicts []Verdict
-	for arrivals = remembered(arrivals); ; {
+	for {
 		next := r.Next(s.Judged)
+		if next.IsZero() {
+			next = now.AddDate(10, 0, 0)
+		}
 		if s.Missed > 0 {
-			arrival, ok, err := arrivals(s.Opened)
+			verdict, err := r.settle(&s, next, arrivals)
 			if err != nil {
 				return s, nil, err
-			}
-			if ok && (next.IsZero() || !arrival.Taken.After(next)) {
-				verdicts = append(verdicts, r.settle(&s, arrival, next))
+			} else if verdict.Outcome != 0 {
+				verdicts = append(verdicts, verdict)
 			}
 		}
-		if next.IsZero() || next.After(now) {
+		if next.After(now) {
 			return s, verdicts, nil
 		}
 		opened := later(s.Opened, r.opens(s.Judged, next))
-		arrival, ok, err := arrivals(opened)
-		if err != nil {
+		if _, came, err := arrivals(opened, next); err != nil {
 			return s, nil, err
-		}
-		if ok && !arrival.Taken.After(next) {
+		} else if came {
 			s = Standing{Judged: next, Opened: next}
 			continue
 		}
@@ -73,22 +71,29 @@ func (r *Rule) Judge(s Standing, now time.Time, arrivals Arrivals) (Standing, []
 		if n := len(verdicts); n > 0 && verdicts[n-1].Outcome == Missing {
 			verdicts = verdicts[:n-1]
 		}
-		verdicts = append(verdicts, Verdict{Outcome: Missing, Deadline: next, Missed: s.Missed, Since: opened})
+		verdicts = append(verdicts, Verdict{Outcome: Missing, Standing: s})
 	}
 }
 
-// settle decides whether the first file after a missed deadline is the late one or the next one. It is never both.
-func (r *Rule) settle(s *Standing, arrival Arrival, next time.Time) Verdict {
-	verdict := Verdict{Outcome: Came, Deadline: s.Judged, Missed: s.Missed, Arrival: arrival}
-	parting := s.Judged.Add(next.Sub(s.Judged) / 2)
+// settle looks for a file after a missed deadline. It is the late one or the next one, and never both.
+func (r *Rule) settle(s *Standing, next time.Time, arrivals Arrivals) (Verdict, error) {
+	was, parting := *s, s.Judged.Add(next.Sub(s.Judged)/2)
 	if r.Within > 0 {
 		parting = r.opens(s.Judged, next)
 	}
-	s.Missed, s.Opened = 0, later(s.Judged, arrival.Taken)
-	if !next.IsZero() && arrival.Taken.After(parting) {
-		verdict.Outcome, s.Opened = Skipped, s.Judged
+	arrival, came, err := arrivals(s.Opened, parting)
+	if came {
+		s.Missed, s.Opened = 0, later(s.Judged, arrival.Taken)
+		return Verdict{Came, was, arrival}, nil
 	}
-	return verdict
+	if err == nil {
+		arrival, came, err = arrivals(parting, next)
+	}
+	if came {
+		s.Missed, s.Opened = 0, s.Judged
+		return Verdict{Skipped, was, arrival}, nil
+	}
+	return Verdict{}, err
 }
 
 // opens is the moment after which files count for a deadline.
@@ -97,20 +102,6 @@ func (r *Rule) opens(previous, deadline time.Time) time.Time {
 		return previous
 	}
 	return later(previous, deadline.Add(-time.Duration(r.Within)))
-}
-
-// remembered saves a question for each deadline of a long silence.
-func remembered(arrivals Arrivals) Arrivals {
-	var asked time.Time
-	var last Arrival
-	var found bool
-	return func(after time.Time) (_ Arrival, _ bool, err error) {
-		if asked.IsZero() || after.Before(asked) || found && !last.Taken.After(after) {
-			asked = after
-			last, found, err = arrivals(after)
-		}
-		return last, found, err
-	}
 }
 
 func later(a, b time.Time) time.Time {

@@ -5,6 +5,8 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"regexp"
+	"slices"
 	"strings"
 	"time"
 	_ "time/tzdata" // a zone means the same on a machine without a zone database
@@ -134,6 +136,13 @@ func (r *Rule) previous(now time.Time) time.Time {
 // Matches reports whether a file's name is one that the rule waits for.
 func (r *Rule) Matches(name string) bool {
 	return r.Match == "" || doublestar.MatchUnvalidated(strings.ToLower(r.Match), strings.ToLower(name))
+}
+
+var notPlain = regexp.MustCompile(`[\\\[{].*|[*?]`)
+
+// NamePart is a text that every matching name has in it, for narrowing a search. It can be empty.
+func (r *Rule) NamePart() string {
+	return slices.MaxFunc(notPlain.Split(r.Match, -1), func(a, b string) int { return len(a) - len(b) })
 }
 
 // String tells the rules of one flow apart. Holidays and `within` can change without making it another rule.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/oklog/ulid/v2"
 
@@ -56,8 +57,8 @@ type Alert struct {
 
 const longestAlertText = 600 // characters
 
-// Fit returns the alert as it is stored and shown. One that is new gets its ID and Since.
-func (a Alert) Fit() Alert {
+// Masked returns the alert with its texts as they are stored and shown.
+func (a Alert) Masked() Alert {
 	for _, text := range []*string{&a.Subject, &a.Partner, &a.File, &a.Message} {
 		// Masking comes first, as a cut could hide that digits are a card's.
 		line, _, _ := strings.Cut(*text, "\n")
@@ -65,8 +66,13 @@ func (a Alert) Fit() Alert {
 			*text = string([]rune(*text)[:longestAlertText]) + "…"
 		}
 	}
-	a.ID, a.Since = cmp.Or(a.ID, ulid.Make().String()), cmp.Or(a.Since, Now())
 	return a
+}
+
+// Begun returns a new alert, masked, with its ID and Since.
+func (a Alert) Begun() Alert {
+	a.ID, a.Since = ulid.Make().String(), Time{cmp.Or(a.Since, Now()).UTC().Truncate(time.Microsecond)}
+	return a.Masked()
 }
 
 const notOfRuns = "kind IN ('late', 'unread', 'nats', 'source', 'destination', 'stalled', 'space', 'receipts', 'webhook')"
@@ -81,7 +87,7 @@ func (l *Ledger) OpenAlerts(ctx context.Context) (alerts []Alert, err error) {
 func (l *Ledger) Sight(ctx context.Context, lasting, recent []Alert) error {
 	return l.writeAlerts(ctx, func(s *alerting) {
 		for i, alert := range slices.Concat(lasting, recent) {
-			alert = alert.Fit()
+			alert = alert.Masked()
 			if s.exec("UPDATE chute_alerts SET sightings = sightings + 1, message = coalesce(nullif(?, ''), message) WHERE kind = ? AND subject = ?",
 				alert.Message, alert.Kind, alert.Subject) == 0 && i < len(lasting) {
 				s.raise(alert)
@@ -114,7 +120,7 @@ func (l *Ledger) SetAlerts(ctx context.Context, kind AlertKind, alerts []Alert) 
 	}
 	var fresh []Alert
 	for _, alert := range alerts {
-		alert = alert.Fit()
+		alert = alert.Masked()
 		if _, open := over[alert.Subject]; open {
 			over[alert.Subject] = false
 		} else {
@@ -136,7 +142,7 @@ func (l *Ledger) SetAlerts(ctx context.Context, kind AlertKind, alerts []Alert) 
 
 // raise opens an alert, unless it is open.
 func (s *alerting) raise(a Alert) {
-	a = a.Fit()
+	a = a.Begun()
 	if s.exec(`INSERT INTO chute_alerts (kind, subject, id, flow, partner, file, message, since) VALUES (?, ?, ?, ?, ?, ?, ?, ?)
 		ON CONFLICT DO NOTHING`, a.Kind, a.Subject, a.ID, a.Flow, a.Partner, a.File, a.Message, a.Since) == 1 {
 		s.events = append(s.events, a.Opened())

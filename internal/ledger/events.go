@@ -34,7 +34,7 @@ func (a Alert) Resolved(how string) Event {
 	if a.Message = how; how == "" {
 		a.Message = "over after " + now.Sub(a.Since.Time).Round(time.Second).String()
 	}
-	return Event{ulid.Make().String(), Resolved, now, a.Fit()}
+	return Event{ulid.Make().String(), Resolved, now, a.Masked()}
 }
 
 // storedEvents is the body of a row of chute_events.
@@ -148,6 +148,12 @@ func (l *Ledger) ForgetEvents(ctx context.Context, webhooks []string, before tim
 		return err
 	}
 	return l.write(ctx, func(s *script) { s.exec("DELETE FROM chute_events WHERE seq <= ?", through) })
+}
+
+// OldestWorking is when the oldest working run was taken, or zero.
+func (l *Ledger) OldestWorking(ctx context.Context) (taken Time, err error) {
+	_, err = found(l.db.Get(ctx, &taken, "SELECT started FROM chute_runs WHERE state = 'working' AND state <> 'done' ORDER BY seq LIMIT 1"))
+	return taken, err
 }
 
 // Backlog is what waits to be announced.

@@ -3,6 +3,7 @@ package project
 import (
 	"cmp"
 	"errors"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -20,6 +21,7 @@ type Expect = expect.Rule
 
 // Alerts is the alerts block of chute.yaml.
 type Alerts struct {
+	Name   string               `yaml:"name"`   // of the project in notifications; by default its folder's
 	After  definition.Duration  `yaml:"after"`  // how long an outage lasts before it is an alert, and is over before that ends; by default 30s
 	Unread *definition.Duration `yaml:"unread"` // how long a message may wait for a consumer; by default 15m, and 0s for ever
 }
@@ -31,6 +33,9 @@ func (a Alerts) Patience() time.Duration { return cmp.Or(time.Duration(a.After),
 func (a Alerts) UnreadFor() time.Duration {
 	return time.Duration(*cmp.Or(a.Unread, new(definition.Duration(15*time.Minute))))
 }
+
+// Name says in a notification which project it is from.
+func (p *Project) Name() string { return cmp.Or(p.Alerts.Name, filepath.Base(p.Dir)) }
 
 func (p *Project) resolveNotify() error {
 	var errs []error
