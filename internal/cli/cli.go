@@ -100,7 +100,7 @@ New here? Run "chute demo", then "chute init myproject".`,
 	cobra.EnableCommandSorting = false
 	root.AddCommand(
 		a.demoCommand(), a.initCommand(), a.runCommand(), a.checkCommand(), a.tryCommand(),
-		a.routesCommand(), a.runsCommand(), a.tailCommand(), a.convertCommand(),
+		a.routesCommand(), a.runsCommand(), a.alertsCommand(), a.tailCommand(), a.convertCommand(),
 		a.validateCommand(), a.inferCommand(),
 	)
 	root.AddCommand(a.daemonsCommand())

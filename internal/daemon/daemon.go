@@ -19,7 +19,6 @@ import (
 
 	"github.com/chute/chute/dynamic/queue"
 	"github.com/chute/chute/internal/archive"
-	"github.com/chute/chute/internal/ledger"
 	"github.com/chute/chute/internal/project"
 	"github.com/chute/chute/internal/report"
 	"github.com/chute/chute/internal/spool"
@@ -63,7 +62,6 @@ type Daemon struct {
 // that has patience is for Once or Finish, and needs the project to itself.
 func Open(ctx context.Context, p *project.Project, log *slog.Logger, patience time.Duration) (*Daemon, error) {
 	d := &Daemon{stores: p.Stores, project: p, log: log, opened: time.Now(), outages: outages{log: log, current: map[string]*outage{}}, reports: p.Reports(), reloads: make(chan chan error)}
-	d.Progress.states = map[ledger.State]int64{}
 	d.latest.Store(p)
 	d.shelf = p.Kept()
 	d.spools.init(filepath.Join(p.DataDir, "spool"), func() *spool.Spool { return d.stores.NewSpool(d.spools.dir, d.checkReserve) })
@@ -78,6 +76,7 @@ func (d *Daemon) open(ctx context.Context, patience time.Duration) (err error) {
 	if d.owner, err = own(ctx, d.project.Stores); err != nil {
 		return err
 	}
+	d.startWatch()
 	if err = d.openDatabase(ctx, patience); err != nil {
 		return err
 	}
@@ -143,6 +142,7 @@ func (d *Daemon) Database() *project.Database { return d.db }
 
 // Close releases the project.
 func (d *Daemon) Close() {
+	d.stopWatch()
 	d.spools.clear()
 	if d.broker != nil {
 		d.broker.Close()

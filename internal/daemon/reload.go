@@ -37,7 +37,7 @@ func (d *Daemon) reloaded(ctx context.Context) (*project.Project, error) {
 		d.db.Connect(next)
 		err = d.routesBrokenBy(ctx, next)
 	}
-	if err != nil {
+	if d.watch.reloadRefused.Store(err != nil); err != nil {
 		d.log.Error("reload refused; the old definitions stay in use", "err", record.SafeLines(err.Error()))
 	}
 	return next, err

@@ -138,6 +138,7 @@ func tellSupervisor(state string) { _, _ = systemd.SdNotify(false, state) }
 // windDown finishes the files in hand, for a while. Where there are other daemons, those do.
 func (s *shift) windDown() {
 	s.log.Info("stopping")
+	s.watch.stopping.Store(true)
 	tellSupervisor(systemd.SdNotifyStopping)
 	if s.stopTaking(); s.member.hasCompany() {
 		return

@@ -114,15 +114,7 @@ func (p *preparer) newTrigger(ctx context.Context, book *ledger.Ledger, settings
 
 // every calls do now and then at each interval, until ctx ends.
 func (d *Daemon) every(ctx context.Context, interval time.Duration, doing string, do func() error) {
-	ticker := time.NewTicker(interval)
-	defer ticker.Stop()
-	for d.outages.retry(ctx, doing, do) == nil {
-		select {
-		case <-ctx.Done():
-			return
-		case <-ticker.C:
-		}
-	}
+	d.outages.every(ctx, interval, doing, do)
 }
 
 // stay starts the shift of a daemon that stays, with its triggers and chores.

@@ -32,6 +32,8 @@ type Project struct {
 	Destinations map[string]*Destination
 	Retain       Retention
 	Notify       []Notify
+	Alerts       Alerts
+	Receipts     bool // are published
 }
 
 // Stores says where a project keeps things. A running daemon can't change it.
@@ -49,6 +51,8 @@ type settings struct {
 	Archive      ArchiveSettings                  `yaml:"archive"`
 	Retain       Retention                        `yaml:"retain"`
 	Notify       []Notify                         `yaml:"notify"`
+	Alerts       Alerts                           `yaml:"alerts"`
+	Receipts     *bool                            `yaml:"receipts"`
 	Console      Console                          `yaml:"console"`
 	Database     string                           `yaml:"database"`
 	NATS         queue.Settings                   `yaml:"nats"`
@@ -116,6 +120,7 @@ func load(dir string, gaps *Gaps) (p *Project, given settings, document *definit
 	}
 	p.DataDir = p.path(cmp.Or(given.DataDir, ".chute"))
 	p.NATS, p.Console, p.Retain, p.Notify = given.NATS, given.Console, given.Retain, given.Notify
+	p.Alerts, p.Receipts = given.Alerts, given.Receipts == nil || *given.Receipts
 	p.NATS.URL = cmp.Or(os.Getenv("CHUTE_NATS_URL"), p.NATS.URL)
 	p.NATS.Listen = cmp.Or(os.Getenv("CHUTE_NATS_LISTEN"), p.NATS.Listen)
 	database := cmp.Or(os.Getenv("CHUTE_DATABASE_URL"), given.Database, "sqlite:"+filepath.Join(p.DataDir, "chute.db"))
