@@ -1,7 +1,9 @@
 package daemon
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"math"
 
 	"github.com/chute/chute/internal/ledger"
@@ -14,15 +16,27 @@ type comparison struct {
 	epoch    uint64 // of the connection
 }
 
-// compare, once for each connection, finds the finished deliveries that the
-// server has lost, and puts them back at the front of the queue.
+// compare waits while the ledger is behind what was sent. And once for each connection it
+// finds the finished deliveries that the server has lost, and puts them back at the front of the queue.
 func (w *writer) compare(ctx context.Context) error {
+	if err := w.book.Vouch(ctx); err != nil {
+		return err
+	}
 	epoch := w.broker.Epoch()
 	if w.queue == nil || w.compared && epoch == w.epoch {
 		return nil
 	}
 	w.comparing <- struct{}{}
 	defer func() { <-w.comparing }()
+	switch evidence, err := w.witness.Insist(ctx, w.lane.Queue); {
+	case evidence != "":
+		if err := w.book.MarkBehind(ctx, evidence); err != nil {
+			return err
+		}
+		return cmp.Or(w.book.Vouch(ctx), errors.New(evidence))
+	case err != nil:
+		return err
+	}
 	var lost []ledger.Delivery
 	for before := int64(math.MaxInt64); ; {
 		delivery, isLost, err := w.book.LastDone(ctx, w.lane.Queue, before)

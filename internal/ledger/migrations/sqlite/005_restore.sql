@@ -4,7 +4,8 @@ CREATE TABLE chute_lineage (
     id     TEXT NOT NULL,
     pruned TEXT NOT NULL DEFAULT '',             -- the greatest id of a run that was deleted
     behind TEXT NOT NULL DEFAULT '',             -- what showed that it lacks some of the past
-    since  BIGINT                                -- when that was seen
+    since  BIGINT,                               -- when that was seen
+    moved  TEXT NOT NULL DEFAULT ''              -- the database that has taken this one's place
 );
 INSERT INTO chute_lineage (id) VALUES (lower(hex(randomblob(6))));
 
@@ -30,5 +31,6 @@ CREATE TABLE chute_suspects (
     sha256 TEXT NOT NULL,                        -- or empty, if only its name is known
     file   TEXT NOT NULL,                        -- or empty, if its hash is known
     reason TEXT NOT NULL,
+    until  BIGINT NOT NULL,
     PRIMARY KEY (sha256, file)
 );

@@ -1,0 +1,54 @@
+package ledger
+
+import (
+	"fmt"
+	"slices"
+	"time"
+)
+
+// SuspectFor is how long after a recovery a suspect file is held if it comes again.
+const SuspectFor = 90 * 24 * time.Hour
+
+// Suspect is a file that a lost run may have sent. It is known by its hash, or else by its name.
+type Suspect struct {
+	SHA256, File, Reason string
+}
+
+// holdSuspects turns the deliveries of files that are suspect into holds, which a retry lifts.
+func (s *script) holdSuspects(passes []Pass) []Pass {
+	if !s.get(new(int), "SELECT 1 FROM chute_suspects WHERE until > ? LIMIT 1", Now()) {
+		return passes
+	}
+	passes = slices.Clone(passes) // the write may be repeated
+	for i, pass := range passes {
+		if pass.Failure != "" || len(pass.Shares) == 0 {
+			continue
+		}
+		if why, suspect := s.suspicion(pass.Run); suspect {
+			passes[i].Shares = make([]Share, len(pass.Shares))
+			for j, share := range pass.Shares {
+				share.Kind, share.Reason = HoldDoubt, doubtAfterRestore(pass.Run, why)
+				passes[i].Shares[j] = Share{Hold: share.Hold}
+			}
+		}
+	}
+	return passes
+}
+
+func (s *script) suspicion(run Run) (why string, ok bool) {
+	if run.Replay.Of != "" || s.get(new(int), "SELECT 1 FROM chute_holds WHERE run = ? AND kind = 'doubt' LIMIT 1", run.Seq) {
+		return "", false // a person has decided
+	}
+	if s.get(&why, "SELECT reason FROM chute_suspects WHERE sha256 = ? AND file = '' AND until > ?", run.SHA256, Now()) {
+		return why, true
+	}
+	// A name may come every day, so it holds one file, and none that is a duplicate anyway.
+	ok = s.get(&why, `DELETE FROM chute_suspects WHERE sha256 = '' AND file = ? AND until > ?
+		AND NOT EXISTS (SELECT 1 FROM chute_claims c WHERE c.flow = ? AND c.sha256 = ?) RETURNING reason`, run.File, Now(), run.Flow, run.SHA256)
+	return why, ok
+}
+
+func doubtAfterRestore(run Run, why string) string {
+	return fmt.Sprintf("this may have been sent already, while the ledger was behind: %s. Find out what arrived; "+
+		"then send it with `chute runs retry %s` (--start N begins at the file's record N), or dismiss the run", why, run.ID)
+}
