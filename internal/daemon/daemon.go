@@ -48,6 +48,7 @@ type Daemon struct {
 	spools  spools
 	shelf   spool.Shelf
 	writers writers
+	witness *witness
 	watch   watch
 	reloads chan chan error
 	asker   chan error // of the reload that is under way
@@ -86,8 +87,11 @@ func (d *Daemon) open(ctx context.Context, patience time.Duration) (err error) {
 	if err = errors.Join(d.sweep(ctx), os.RemoveAll(d.spools.dir), os.MkdirAll(d.spools.dir, 0o700)); err != nil {
 		return err
 	}
-	if d.broker, err = startBroker(d.project.Stores, d.log); err != nil || !d.project.UsesQueues() {
+	if d.broker, err = startBroker(d.project.Stores, d.log); err != nil {
 		return err
+	}
+	if d.watchLedgersPast(); !d.project.UsesQueues() {
+		return nil
 	}
 	// A server that is down is waited for later. One that will never do is better refused now.
 	brief, cancel := context.WithTimeout(ctx, 2*time.Second)

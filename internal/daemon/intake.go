@@ -23,6 +23,10 @@ type intake struct {
 
 func (in *intake) Recall(ctx context.Context) (known []trigger.Known, listedBefore bool, err error) {
 	err = in.outages.retry(ctx, "reading the ledger", func() (err error) {
+		// A ledger that is behind has forgotten files too, so they wait where they are.
+		if err = in.book.Vouch(ctx); err != nil {
+			return err
+		}
 		if known, listedBefore, err = in.book.Recall(ctx, in.source); err != nil {
 			return err
 		}

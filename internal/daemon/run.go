@@ -195,7 +195,7 @@ func (d *Daemon) briefly(ctx context.Context, patience time.Duration, work func(
 	defer giveUp(nil)
 	go func() {
 		for ; ctx.Err() == nil; time.Sleep(50 * time.Millisecond) {
-			if err := d.outages.longerThan(patience); err != nil {
+			if err := cmp.Or(d.witness.behind(), d.outages.longerThan(patience)); err != nil {
 				giveUp(err)
 			}
 		}

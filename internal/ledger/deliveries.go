@@ -166,7 +166,7 @@ func (l *Ledger) Lanes(ctx context.Context) (lanes []Lane, err error) {
 
 // Finish records the receipts of the first deliveries, with their Missed, and returns the runs that are now at rest.
 func (l *Ledger) Finish(ctx context.Context, deliveries []Delivery, receipts []dynamic.Receipt) (resting []Run, err error) {
-	err = l.write(ctx, func(s *script) {
+	err = l.witnessed(ctx, func(s *script) {
 		for i, receipt := range receipts {
 			missed := deliveries[i].Missed
 			if s.exec(`UPDATE chute_deliveries SET state = 'done', store = ?, first_seq = ?, last_seq = ?,

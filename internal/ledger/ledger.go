@@ -28,11 +28,16 @@ type Ledger struct {
 	db    *sqldb.DB
 	lease Lease // that writes depend on, if any
 	lost  func()
+	watch *watch // nil in a command
 }
 
 // Open creates or migrates the ledger's tables.
 func Open(ctx context.Context, db *sqldb.DB) (*Ledger, error) {
-	return &Ledger{db: db}, db.Migrate(ctx, "ledger", migrations)
+	l := &Ledger{db: db}
+	if err := db.Migrate(ctx, "ledger", migrations); err != nil {
+		return l, err
+	}
+	return l, l.refuseMoved(ctx)
 }
 
 // PinLasts is how long after Pin new deliveries may name definitions, which prune removes once they are unused.

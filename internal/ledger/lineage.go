@@ -59,10 +59,17 @@ func (l *Ledger) MarkBehind(ctx context.Context, evidence string) error {
 	})
 }
 
-// Steps is how many steps of one process the ledger has.
-func (l *Ledger) Steps(ctx context.Context, life string) (steps int64, err error) {
-	_, err = found(l.db.Get(ctx, &steps, "SELECT steps FROM chute_lives WHERE id = ?", life))
-	return steps, err
+// Life is how far one process got.
+type Life struct {
+	ID      string `db:"id"`
+	Steps   int64  `db:"steps"`
+	Stepped Time   `db:"stepped"`
+}
+
+// Life is what the ledger has of a process. It is zero for one that it never knew.
+func (l *Ledger) Life(ctx context.Context, id string) (life Life, err error) {
+	_, err = found(l.db.Get(ctx, &life, "SELECT * FROM chute_lives WHERE id = ?", id))
+	return life, err
 }
 
 // Reached is a sequence of a stream up to which the ledger knows of all that it sent there.
@@ -80,8 +87,8 @@ func (l *Ledger) Explains(ctx context.Context, id, queue string, at dynamic.Mark
 		"AND CAST(number AS TEXT) = ? AND queue = ?", run, number, queue)); known || err != nil {
 		return known, err
 	}
-	if pruned, err := l.WasPruned(ctx, run); pruned || err != nil {
-		return pruned, err
+	if gone, err := l.WasPruned(ctx, run); gone || err != nil {
+		return gone, err
 	}
 	return l.Recovered(ctx, at)
 }
@@ -94,9 +101,9 @@ func (l *Ledger) Recovered(ctx context.Context, at dynamic.Mark) (bool, error) {
 // WasPruned tells a run that is gone on purpose from one that was lost, which is
 // newer than any that this ledger has pruned. Ids sort by time.
 func (l *Ledger) WasPruned(ctx context.Context, run string) (bool, error) {
-	var state string
+	var state State
 	if known, err := found(l.db.Get(ctx, &state, "SELECT state FROM chute_runs WHERE id = ?", run)); known || err != nil {
-		return state == "pruned", err
+		return state == pruned, err
 	}
 	lineage, err := l.Lineage(ctx)
 	return run <= lineage.Pruned, err

@@ -25,7 +25,7 @@ func (l *Ledger) Notes(ctx context.Context, ids []string) ([]file.Note, error) {
 
 // Note implements file.Journal.
 func (l *Ledger) Note(ctx context.Context, was file.Stage, notes ...file.Note) error {
-	return l.write(ctx, func(s *script) {
+	return l.permit(ctx, nil, func(s *script) {
 		for _, note := range notes {
 			run, number, _ := strings.Cut(note.ID, ".")
 			if s.exec("UPDATE chute_deliveries SET file_name = ?, stage = ?, stager = ? WHERE "+byID+" AND stage = ? AND state = 'pending'",

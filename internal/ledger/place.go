@@ -44,8 +44,8 @@ type Placed struct {
 // Place records passes in order. Each partner's bytes are claimed, and its
 // deliveries get their places in their queues, unless it is a duplicate or has to wait.
 func (l *Ledger) Place(ctx context.Context, rules Rules, passes []Pass) (placed []Placed, err error) {
-	err = l.write(ctx, func(s *script) {
-		for _, pass := range passes {
+	err = l.permit(ctx, queuesOf(passes), func(s *script) {
+		for _, pass := range s.holdSuspects(passes) {
 			placed = append(placed, s.place(rules, pass))
 		}
 	})

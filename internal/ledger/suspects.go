@@ -28,7 +28,7 @@ func (s *script) holdSuspects(passes []Pass) []Pass {
 			passes[i].Shares = make([]Share, len(pass.Shares))
 			for j, share := range pass.Shares {
 				share.Kind, share.Reason = HoldDoubt, doubtAfterRestore(pass.Run, why)
-				passes[i].Shares[j] = Share{Hold: share.Hold}
+				passes[i].Shares[j] = share
 			}
 		}
 	}
@@ -36,8 +36,12 @@ func (s *script) holdSuspects(passes []Pass) []Pass {
 }
 
 func (s *script) suspicion(run Run) (why string, ok bool) {
-	if run.Replay.Of != "" || s.get(new(int), "SELECT 1 FROM chute_holds WHERE run = ? AND kind = 'doubt' LIMIT 1", run.Seq) {
-		return "", false // a person has decided
+	if run.Replay.Of != "" {
+		return "", false
+	}
+	if s.get(new(int), "SELECT 1 FROM chute_holds WHERE run = ? AND kind = 'doubt' AND released LIMIT 1", run.Seq) {
+		s.exec("DELETE FROM chute_suspects WHERE sha256 = ? AND file = ''", run.SHA256) // a person has decided
+		return "", false
 	}
 	if s.get(&why, "SELECT reason FROM chute_suspects WHERE sha256 = ? AND file = '' AND until > ?", run.SHA256, Now()) {
 		return why, true

@@ -12,7 +12,11 @@ type Source struct{ Flow, Trigger string }
 // Take records new runs, in order, together with what their trigger remembers.
 // One with a Seq takes the place of that refused run.
 func (l *Ledger) Take(ctx context.Context, source Source, runs []Run, remember []trigger.Known, forget []string) error {
-	return l.write(ctx, func(s *script) {
+	write := l.write
+	if len(runs) > 0 {
+		write = l.witnessed
+	}
+	return write(ctx, func(s *script) {
 		s.exec("INSERT INTO chute_triggers (flow, trigger_key) VALUES (?, ?) ON CONFLICT DO NOTHING", source.Flow, source.Trigger)
 		for _, r := range runs {
 			if r.Seq != 0 {

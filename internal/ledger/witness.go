@@ -146,11 +146,13 @@ func (l *Ledger) counted(ctx context.Context, do func(s *script, trusted bool)) 
 	err := l.write(ctx, func(s *script) {
 		var steps int64
 		life, steps = w.position()
-		if steps > 0 && !s.get(&now, "UPDATE chute_lives SET steps = steps + 1 WHERE id = ? AND steps >= ?"+returning, life, steps) && s.err == nil {
+		if steps > 0 && !s.get(&now, "UPDATE chute_lives SET steps = steps + 1, stepped = ? WHERE id = ? AND steps >= ?"+returning,
+			Now(), life, steps) && s.err == nil {
 			life, steps = w.beginAnew(), 0
 		}
 		if steps == 0 {
-			s.get(&now, "INSERT INTO chute_lives (id, steps) VALUES (?, 1) ON CONFLICT (id) DO UPDATE SET steps = chute_lives.steps + 1"+returning, life)
+			s.get(&now, "INSERT INTO chute_lives (id, steps, stepped) VALUES (?, 1, ?) ON CONFLICT (id) DO UPDATE SET steps = chute_lives.steps + 1"+returning,
+				life, Now())
 		}
 		compared := w.trusted.Load()
 		trusted := compared != nil && compared.Server == now.Server && now.Behind == "" && !w.hasLost()

@@ -21,6 +21,7 @@ type note struct {
 	ledger, life string
 	steps        int64
 	written      time.Time
+	known        time.Time // of the last step that the ledger has, once compared
 }
 
 func (n notes) path(one note) string { return filepath.Join(string(n), one.ledger+"."+one.life) }

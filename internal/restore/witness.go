@@ -98,11 +98,12 @@ func (w *Witness) notesAhead(ctx context.Context, lineage ledger.Lineage, all []
 		if one.ledger != lineage.ID && !lineage.Unused {
 			continue // another project's
 		}
-		steps, err := w.book.Steps(ctx, one.life)
+		life, err := w.book.Life(ctx, one.life)
 		if err != nil {
 			return nil, err
 		}
-		if steps < one.steps {
+		if life.Steps < one.steps {
+			one.known = life.Stepped.Time
 			ahead = append(ahead, one)
 		}
 	}

@@ -16,8 +16,9 @@ BEGIN UPDATE chute_lineage SET pruned = old.id WHERE pruned < old.id; END;
 
 -- How many steps each process has recorded. The archive has a copy of the count.
 CREATE TABLE chute_lives (
-    id    TEXT PRIMARY KEY,
-    steps BIGINT NOT NULL
+    id      TEXT PRIMARY KEY,
+    steps   BIGINT NOT NULL,
+    stepped BIGINT NOT NULL                      -- when it took the last
 );
 
 -- Up to here, a recovery has dealt with a stream's messages that the ledger does not know.
