@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"fmt"
 	"log/slog"
 	"maps"
 	"math"
@@ -19,23 +20,29 @@ import (
 )
 
 func (a *app) demoCommand() *cobra.Command {
-	return &cobra.Command{
+	var stay bool
+	command := &cobra.Command{
 		Use:   "demo",
 		Short: "Show five partner files going from a folder to their queues",
 		Long:  "Run the cards example in a temporary folder, with its own database and NATS\nserver, show what reached each queue, and clean up.",
 		Args:  arguments(),
-		RunE:  interruptible(a.demo),
+		RunE:  interruptible(func(ctx context.Context, _ []string) error { return a.demo(ctx, stay) }),
 	}
+	command.Flags().BoolVar(&stay, "stay", false, "leave it running with its web console, until Ctrl-C")
+	return command
 }
 
-func (a *app) demo(ctx context.Context, _ []string) error {
+func (a *app) demo(ctx context.Context, stay bool) error {
 	dir, err := os.MkdirTemp("", "chute-demo-")
 	if err != nil {
 		return err
 	}
 	defer os.RemoveAll(dir)
 	// The demo must not reach the servers of a real project.
-	for name, value := range map[string]string{"CHUTE_DATABASE_URL": "", "CHUTE_NATS_URL": "", "CHUTE_NATS_LISTEN": "127.0.0.1:0"} {
+	for name, value := range map[string]string{
+		"CHUTE_DATABASE_URL": "", "CHUTE_NATS_URL": "", "CHUTE_NATS_LISTEN": "127.0.0.1:0",
+		"CHUTE_CONSOLE_LISTEN": "127.0.0.1:0", "CHUTE_CONSOLE_TOKEN": "", "CHUTE_CONSOLE_METRICS_TOKEN": "",
+	} {
 		if err := os.Setenv(name, value); err != nil {
 			return err
 		}
@@ -67,8 +74,27 @@ func (a *app) demo(ctx context.Context, _ []string) error {
 	if err := a.showDemoQueues(ctx, p); err != nil {
 		return err
 	}
-	a.out.line("\nThe held file waits for a route, and the failed one sent nothing.\nTo go on by yourself: chute init myproject")
-	return nil
+	a.out.line("\nThe held file waits for a route, and the failed one sent nothing.")
+	if !stay {
+		a.out.line("To see it in the web console: chute demo --stay\nTo go on by yourself: chute init myproject")
+		return nil
+	}
+	return a.stayInDemo(ctx, dir)
+}
+
+func (a *app) stayInDemo(ctx context.Context, dir string) error {
+	p, err := project.Load(dir) // without the demo's haste, as people now write the files
+	if err != nil {
+		return err
+	}
+	fmt.Fprintf(a.out, "\nThe demo stays in %s until Ctrl-C, which removes it.\nDrop files in its inbox, and edit its schemas.\n", dir)
+	if !a.out.terminal {
+		fmt.Fprintf(a.out, "For the link to its console: chute console -C %s\n", dir)
+	}
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	return a.stay(p, a.warnings(), watchSignals())
 }
 
 func (a *app) dropSamples(ctx context.Context, p *project.Project) error {

@@ -2,15 +2,11 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"log/slog"
 	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/chute/chute/dynamic/queue"
-	"github.com/chute/chute/internal/daemon"
 	"github.com/chute/chute/internal/ledger"
 	"github.com/chute/chute/internal/project"
 )
@@ -36,51 +32,12 @@ otherwise this command does. It exits 1 if the run fails or is held again.`,
 		if command.Flags().Changed("start") && start < 1 || timeout <= 0 {
 			return usageError("--start and --timeout must be above zero")
 		}
-		if err := a.retry(ctx, s, run, start, timeout); err != nil {
+		if _, err := s.desk().FlowToRetry(run); err != nil {
 			return err
 		}
-		run, err := s.db.Ledger.Run(ctx, run.ID)
-		if err == nil {
-			err = a.showRun(ctx, s, run)
-		}
-		if err == nil && (run.State == ledger.Failed || run.State == ledger.Held) {
-			return errReported
-		}
-		return err
+		return a.carryOut(ctx, s, run.Flow, timeout, func() (ledger.Run, error) { return run, s.db.Ledger.Retry(ctx, run, start) })
 	})
 	return command
-}
-
-func (a *app) retry(ctx context.Context, s session, run ledger.Run, start int64, timeout time.Duration) error {
-	f, err := s.desk().FlowToRetry(run)
-	if err != nil {
-		return err
-	}
-	s.NATS.Listen = queue.ListenOff
-	d, err := daemon.Open(ctx, s.Project, slog.New(slog.DiscardHandler), timeout)
-	if running, ok := errors.AsType[*daemon.RunningError](err); ok {
-		if running.PID != 0 && running.Definitions[run.Flow] != ledger.PinHash(f.Pin()) {
-			return fmt.Errorf("the definitions have changed since the daemon loaded them; reload it first with: kill -HUP %d", running.PID)
-		}
-		if err := s.db.Ledger.Retry(ctx, run, start); err != nil {
-			return err
-		}
-		return awaitRun(ctx, s.db.Ledger, run, timeout)
-	}
-	if err != nil {
-		return err
-	}
-	defer d.Close()
-	if err := s.db.Ledger.Retry(ctx, run, start); err != nil {
-		return err
-	}
-	bar := newProgress()
-	defer bar.stop()
-	bar.follow(daemonGauge(&d.Progress))
-	if err := d.Finish(ctx, timeout); err != nil {
-		return fmt.Errorf("%w; the run goes on at the next chute run", err)
-	}
-	return nil
 }
 
 func awaitRun(ctx context.Context, book *ledger.Ledger, run ledger.Run, timeout time.Duration) (err error) {

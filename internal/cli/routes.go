@@ -77,8 +77,13 @@ func (o *editOptions) addFlags(command *cobra.Command) {
 	command.Flags().BoolVar(&o.Force, "force", false, "save routes that fail the check; their partners' files are held")
 }
 
+func (o editOptions) signed() desk.EditOptions {
+	o.Author = author()
+	return o.EditOptions
+}
+
 func (s session) importRoutes(ctx context.Context, path string, o editOptions) ([]lookup.Change, error) {
-	return forcible(s.desk().ImportRoutes(ctx, path, o.EditOptions))
+	return forcible(s.desk().ImportRoutes(ctx, path, o.signed()))
 }
 
 // forcible adds the way round a failed check to its error.
@@ -91,17 +96,10 @@ func forcible(changes []lookup.Change, err error) ([]lookup.Change, error) {
 
 func (a *app) printChanges(changes []lookup.Change, o editOptions) (err error) {
 	for _, change := range changes {
-		route, verb, details := change.Route(), "changed", ""
-		switch {
-		case change.Old == nil:
-			verb = "added"
-		case change.New == nil:
-			verb = "deleted"
-		default:
-			for i, old := range change.Old.Values() {
-				if now := route.Values()[i]; now != old {
-					details += fmt.Sprintf("\n  %s: %q -> %q", lookup.Columns[i], fmt.Sprint(old), fmt.Sprint(now))
-				}
+		route, verb, details := change.Route(), change.Action(), ""
+		if change.Old != nil && change.New != nil {
+			for _, d := range change.Differences() {
+				details += fmt.Sprintf("\n  %s: %q -> %q", d.Column, d.Old, d.New)
 			}
 		}
 		if a.json {
@@ -157,7 +155,7 @@ flow's own choice. PARTNER '*' serves every partner that has no rows.`,
 				columns[column] = flag.Value.String()
 			}
 		}
-		changes, err := forcible(s.desk().SetRoute(ctx, columns, o.EditOptions))
+		changes, err := forcible(s.desk().SetRoute(ctx, columns, o.signed()))
 		if err != nil {
 			return err
 		}
@@ -171,7 +169,7 @@ func (a *app) routesDeleteCommand() *cobra.Command {
 	command := a.reporting(&cobra.Command{
 		Use: "delete FLOW PARTNER", Short: "Delete one route", Args: arguments("FLOW", "PARTNER"),
 		RunE: a.withDatabase(project.LoadStores, func(ctx context.Context, s session, args []string) error {
-			changes, err := s.desk().DeleteRoute(ctx, lookup.Route{Flow: args[0], Partner: args[1], Name: name})
+			changes, err := s.desk().DeleteRoute(ctx, lookup.Route{Flow: args[0], Partner: args[1], Name: name}, author())
 			if err != nil {
 				return err
 			}

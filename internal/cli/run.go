@@ -14,6 +14,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/chute/chute/internal/console"
 	"github.com/chute/chute/internal/daemon"
 	"github.com/chute/chute/internal/ledger"
 	"github.com/chute/chute/internal/project"
@@ -32,7 +33,8 @@ func (a *app) runCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "run",
 		Short: "Watch the folders and deliver what arrives",
-		Long: `Watch the project's folders and deliver what arrives.
+		Long: `Watch the project's folders and deliver what arrives. On a terminal, it shows
+the link to its web console.
 
 SIGTERM or Ctrl-C stops taking files and finishes those in hand; a second one
 stops at once. Either way, nothing is lost or sent twice. SIGHUP reloads the
@@ -72,7 +74,8 @@ func (o runOptions) logger(to io.Writer) (*slog.Logger, error) {
 }
 
 func (a *app) run(o runOptions) error {
-	stopping, stopped, reload := watchSignals()
+	told := watchSignals()
+	stopping := told.stopping
 	bar := newProgress()
 	defer bar.stop()
 	log, err := o.logger(bar)
@@ -83,21 +86,15 @@ func (a *app) run(o runOptions) error {
 	if err != nil {
 		return err
 	}
-	if !o.once {
-		o.timeout = 0
-	}
 	log.Info("starting", "version", version(), "project", p.Dir)
+	if !o.once {
+		return a.stay(p, log, told)
+	}
 	d, err := daemon.Open(stopping, p, log, o.timeout)
 	if err != nil {
-		if stopping.Err() != nil && !o.once {
-			return nil // it was asked to stop
-		}
 		return err
 	}
 	defer d.Close()
-	if !o.once {
-		return d.Run(stopped, stopping.Done(), reload)
-	}
 	bar.follow(daemonGauge(&d.Progress))
 	if err := d.Once(stopping, o.timeout); stopping.Err() != nil {
 		return errors.New("stopped before the end; run it again to finish")
@@ -107,14 +104,52 @@ func (a *app) run(o runOptions) error {
 	return summarize(stopping, d, log)
 }
 
-// watchSignals ends one context at the first SIGTERM or SIGINT, and another at the second.
-func watchSignals() (stopping, stopped context.Context, reload chan struct{}) {
+// stay runs the daemon and its console until it is told to stop.
+func (a *app) stay(p *project.Project, log *slog.Logger, told signals) (err error) {
+	var web *console.Console
+	if p.Console.Listen != project.ConsoleOff {
+		if web, err = console.Listen(p.Stores, log); err != nil {
+			return err
+		}
+		defer web.Close()
+	}
+	d, err := daemon.Open(told.stopping, p, log, 0)
+	if err != nil {
+		if told.stopping.Err() != nil {
+			return nil //nolint:nilerr // it was asked to stop
+		}
+		return err
+	}
+	defer d.Close()
+	if web != nil {
+		defer web.Close() // while the database is still open
+		if err := web.Serve(d); err != nil {
+			return err
+		}
+		// Anything but a terminal may well be a log.
+		if a.out.terminal {
+			fmt.Fprintln(a.out, "The console is at", web.Link())
+		}
+	}
+	if err := a.out.Flush(); err != nil {
+		return err
+	}
+	return d.Run(told.stopped, told.stopping.Done(), told.reload)
+}
+
+// signals is what a daemon has been told. One context ends at the first SIGTERM or SIGINT, and the other at the second.
+type signals struct {
+	stopping, stopped context.Context
+	reload            chan struct{}
+}
+
+func watchSignals() signals {
 	stopping, stop := context.WithCancel(context.Background())
 	stopped, stopAtOnce := context.WithCancel(context.Background())
-	signals, reload := make(chan os.Signal, 4), make(chan struct{}, 1)
-	signal.Notify(signals, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	arrivals, reload := make(chan os.Signal, 4), make(chan struct{}, 1)
+	signal.Notify(arrivals, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	go func() {
-		for received := range signals {
+		for received := range arrivals {
 			switch {
 			case received == syscall.SIGHUP:
 				select {
@@ -129,7 +164,7 @@ func watchSignals() (stopping, stopped context.Context, reload chan struct{}) {
 			}
 		}
 	}()
-	return stopping, stopped, reload
+	return signals{stopping, stopped, reload}
 }
 
 func daemonGauge(p *daemon.Progress) gauge {

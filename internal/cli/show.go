@@ -109,7 +109,7 @@ func (a *app) printDelivery(d desk.DeliveryView) {
 		t.row("file", "none, as there is no record to write")
 	case d.FileName != "":
 		t.row("file", record.Safe(d.FileName))
-	case d.Destination != "":
+	case d.Destination != "", d.State == "" && d.Messages == 0: // a replay's preview does not count them
 	case d.LastSeq > 0:
 		t.row("messages", fmt.Sprintf("%d, at stream sequences %d to %d", d.Messages, d.FirstSeq, d.LastSeq))
 	default:

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 
 	"github.com/chute/chute/internal/ledger"
 	"github.com/chute/chute/internal/project"
@@ -19,6 +20,24 @@ func (d Desk) FlowToRetry(run ledger.Run) (*project.Flow, error) {
 			"as this same run. If it has gone from there, put it back with: chute runs file %s > FILE", run.Error, run.ID)
 	}
 	return d.Flow(run.Flow)
+}
+
+// CheckPeers fails if a daemon other than this process would read the flow's files by other definitions.
+func (d Desk) CheckPeers(ctx context.Context, f *project.Flow) error {
+	members, err := d.DB.Ledger.Members(ctx)
+	pin := ledger.PinHash(f.Pin())
+	for _, m := range members {
+		if loaded, has := m.Definitions[f.Name]; has && loaded != pin && !d.IsThisProcess(m) {
+			return fmt.Errorf("the daemon on %s has other definitions of flow %s; give it these, and reload it there with: kill -HUP %d", m.Host, f.Name, m.PID)
+		}
+	}
+	return err
+}
+
+// IsThisProcess reports whether a member is the daemon that runs in this process.
+func (d Desk) IsThisProcess(m ledger.Member) bool {
+	host, _ := os.Hostname() // without one, it passes for another's
+	return m.Host == host && m.PID == os.Getpid() && m.DataDir == d.DataDir
 }
 
 // Dismiss closes a run for good and, with wholeZip, the other failed runs of its zip.

@@ -15,9 +15,11 @@ import (
 
 // EditOptions says how routes are saved.
 type EditOptions struct {
-	DryRun bool // find the changes, and make none
-	Prune  bool // also delete every route that is not named
-	Force  bool // save routes that fail the check
+	DryRun  bool   // find the changes, and make none
+	Prune   bool   // also delete every route that is not named
+	Force   bool   // save routes that fail the check
+	OnlyAdd bool   // refuse to change a route that is there
+	Author  string // for the history
 }
 
 // UnfitError means that routes failed the check, so nothing was saved.
@@ -43,7 +45,9 @@ func (d Desk) SetRoute(ctx context.Context, columns map[string]string, o EditOpt
 		return nil, cmp.Or(err, errors.New("a route needs a partner"))
 	}
 	present, err := d.DB.Routes.List(ctx)
-	if i := indexOf(present, route); i >= 0 {
+	if i := indexOf(present, route); i >= 0 && o.OnlyAdd {
+		return nil, fmt.Errorf("flow %s has a route %s already; edit that, or give this one another name", route.Flow, route.Label())
+	} else if i >= 0 {
 		route = present[i]
 		route.Fault = ""
 	}
@@ -62,7 +66,7 @@ func (d Desk) SetRoute(ctx context.Context, columns map[string]string, o EditOpt
 }
 
 // DeleteRoute deletes the route that has the given one's key.
-func (d Desk) DeleteRoute(ctx context.Context, route lookup.Route) ([]lookup.Change, error) {
+func (d Desk) DeleteRoute(ctx context.Context, route lookup.Route, author string) ([]lookup.Change, error) {
 	present, err := d.DB.Routes.List(ctx)
 	if err != nil {
 		return nil, err
@@ -72,7 +76,7 @@ func (d Desk) DeleteRoute(ctx context.Context, route lookup.Route) ([]lookup.Cha
 		return nil, fmt.Errorf("flow %s has no route %s; see: chute routes list", route.Flow, route.Label())
 	}
 	changes := []lookup.Change{{Old: &present[i]}}
-	return changes, d.DB.Routes.Apply(ctx, changes)
+	return changes, d.DB.Routes.ApplyAs(ctx, author, changes)
 }
 
 // ImportRoutes adds and changes routes from a CSV file, all or none.
@@ -110,5 +114,5 @@ func (d Desk) saveRoutes(ctx context.Context, present, wanted []lookup.Route, o 
 	if o.DryRun {
 		return changes, nil
 	}
-	return changes, d.DB.Routes.Apply(ctx, changes)
+	return changes, d.DB.Routes.ApplyAs(ctx, o.Author, changes)
 }

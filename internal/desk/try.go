@@ -186,11 +186,7 @@ func (t *Trial) fill(result *flow.Result) {
 			continue
 		}
 		for _, d := range partner.Deliveries {
-			one := TrialDelivery{DeliveryView: newDeliveryView(ledger.Delivery{
-				Number: int64(len(t.Deliveries) + 1), Partner: d.Context.Partner, Start: 1, Counts: d.Counts,
-				Mapping: d.Context.Mapping, TargetSchema: d.Context.TargetSchema, Queue: d.Queue.Subject,
-				Destination: d.Context.Destination, FileName: d.FileName, OfErrors: d.ErrorsOf != nil,
-			}, d.Route)}
+			one := TrialDelivery{DeliveryView: newDeliveryView(ledger.Unsent(d, int64(len(t.Deliveries)+1), 1), d.Route)}
 			if packer, ok := d.Sink.(*flow.Packer); ok {
 				one.Messages = packer.Messages
 			}

@@ -1,0 +1,112 @@
+package console
+
+import (
+	"cmp"
+	"maps"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/chute/chute/definition"
+	"github.com/chute/chute/internal/ledger"
+)
+
+const (
+	overviewRuns   = 6
+	overviewAlerts = 8
+)
+
+type overviewView struct {
+	Tally     map[ledger.State]int64 `json:"runs"`
+	Alerts    []ledger.Alert         `json:"alerts"`
+	AlertPage window                 `json:"alerts_page"`
+	Failed    []ledger.Run           `json:"failed"`
+	Held      []ledger.Run           `json:"held"`
+	Latest    []ledger.Run           `json:"latest"`
+	Span      string                 `json:"span"`
+	Activity  []ledger.Period        `json:"activity"`
+}
+
+func (overviewView) title() string { return "Overview" }
+
+// span is a stretch of time up to now, in periods.
+type span struct {
+	name    string
+	step    time.Duration
+	periods int
+}
+
+const day = 24 * time.Hour
+
+var spans = map[string]span{"24h": {"24 hours", time.Hour, 24}, "7d": {"7 days", 6 * time.Hour, 28}, "30d": {"30 days", day, 30}, "90d": {"90 days", day, 90}}
+
+// start counts back from the period that now is in. Periods begin at midnight.
+func (s span) start(now time.Time) time.Time {
+	midnight := time.Date(now.Year(), now.Month(), now.Day(), 0, 0, 0, 0, now.Location())
+	return midnight.Add(now.Sub(midnight).Truncate(s.step) - time.Duration(s.periods-1)*s.step)
+}
+
+func (v *visit) trouble() (map[ledger.State]int64, []ledger.Alert, error) {
+	tally, err := v.DB.Ledger.Tally(v.ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	alerts, err := v.DB.Ledger.OpenAlerts(v.ctx)
+	return tally, append([]ledger.Alert{}, alerts...), err
+}
+
+func (v *visit) overview() (_ view, err error) {
+	o := overviewView{Span: cmp.Or(v.query("span"), "24h")}
+	s, ok := spans[o.Span]
+	if !ok {
+		return nil, refuse(http.StatusBadRequest, definition.Unknown("span", o.Span, slices.Sorted(maps.Keys(spans))))
+	}
+	if o.Tally, o.Alerts, err = v.trouble(); err != nil {
+		return nil, err
+	}
+	// There can be one for each queue, and they must not crowd out the others.
+	slices.SortStableFunc(o.Alerts, func(a, b ledger.Alert) int { return cmp.Compare(urgency(b), urgency(a)) })
+	if o.AlertPage, err = cut(v, &o.Alerts, "skip_alerts", overviewAlerts); err != nil {
+		return nil, err
+	}
+	for state, into := range map[ledger.State]*[]ledger.Run{ledger.Failed: &o.Failed, ledger.Held: &o.Held, "": &o.Latest} {
+		if *into, err = v.maskedRuns(ledger.Filter{State: state}, newest, overviewRuns); err != nil {
+			return nil, err
+		}
+	}
+	o.Activity, err = v.DB.Ledger.Activity(v.ctx, s.start(time.Now()), s.step)
+	return o, err
+}
+
+func urgency(alert ledger.Alert) int {
+	if alert.Kind == ledger.AlertUnread {
+		return 0
+	}
+	return 1
+}
+
+// Count is how many runs are in a state.
+func (o overviewView) Count(state ledger.State) int64 { return o.Tally[state] }
+
+// Spans lists the choices, shortest first.
+func (overviewView) Spans() []string {
+	return slices.SortedFunc(maps.Keys(spans), func(a, b string) int { return spans[a].start(time.Now()).Compare(spans[b].start(time.Now())) * -1 })
+}
+
+// Charts draws the activity.
+func (o overviewView) Charts() []chart {
+	return []chart{
+		newChart("file", spans[o.Span], o.Activity, func(p ledger.Period) map[ledger.State]int64 { return p.Files }),
+		newChart("record", spans[o.Span], o.Activity, func(p ledger.Period) map[ledger.State]int64 { return p.Records }),
+	}
+}
+
+var alertHeadings = map[ledger.AlertKind]string{
+	ledger.AlertLate: "Late", ledger.AlertUnread: "Unread", ledger.AlertSpace: "Low space",
+	ledger.AlertNATS: "Unreachable", ledger.AlertSource: "Unreachable", ledger.AlertDestination: "Unreachable", ledger.AlertWebhook: "Unreachable",
+}
+
+// Heading is a word for a kind of alert.
+func (overviewView) Heading(kind ledger.AlertKind) string {
+	return cmp.Or(alertHeadings[kind], "Stalled")
+}

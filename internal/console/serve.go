@@ -1,0 +1,219 @@
+package console
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/chute/chute/internal/daemon"
+	"github.com/chute/chute/internal/desk"
+	"github.com/chute/chute/internal/ledger"
+	"github.com/chute/chute/record"
+	"github.com/chute/chute/sqldb"
+)
+
+const (
+	api = "/api/v1"
+
+	patience = 30 * time.Second // a database that hangs is then reported
+)
+
+func (c *Console) handler() http.Handler {
+	site := http.NewServeMux()
+	for path, p := range map[string]page{
+		"/overview":          {"overview", (*visit).overview},
+		"/runs":              {"runs", (*visit).runs},
+		"/runs/{run}":        {"run", (*visit).run},
+		"/runs/{run}/replay": {"replay", (*visit).replayForm},
+		"/routes":            {"routes", (*visit).routes},
+		"/routes/history":    {"history", (*visit).history},
+		"/routes/new":        {"route", (*visit).newRoute},
+		"/routes/{route}":    {"route", (*visit).route},
+		"/try":               {"try", (*visit).tryForm},
+		"/daemons":           {"daemons", (*visit).daemons},
+	} {
+		site.Handle("GET "+api+path, c.private(p.serve))
+		site.Handle("GET "+strings.Replace(path, "/overview", "/{$}", 1), c.private(p.serve))
+	}
+	for path, a := range map[string]action{
+		"/runs/{run}/retry":      {"retry", "start definitions", (*visit).retry},
+		"/runs/{run}/dismiss":    {"dismiss", "zip", (*visit).dismiss},
+		"/runs/{run}/replay":     {"replay", "partner route all id version", (*visit).replay},
+		"/routes":                {"set route", routeKeys, (*visit).setRoute},
+		"/routes/{route}":        {"set route", routeKeys, (*visit).setRoute},
+		"/routes/{route}/delete": {"delete route", "version", (*visit).deleteRoute},
+		"/reload":                {"reload", "", (*visit).reload},
+	} {
+		site.Handle("POST "+api+path, c.private(a.serve))
+	}
+	site.Handle("POST /try", c.private((*visit).try))
+	site.Handle("POST "+api+"/try", c.private((*visit).try))
+	site.Handle("GET "+api+"/runs/{run}/file", c.private((*visit).download))
+	site.Handle("GET /assets/{file}", http.FileServerFS(assets))
+	site.Handle("/", c.private(func(*visit) error { return refuse(http.StatusNotFound, errors.New("there is nothing at this address")) }))
+
+	mux := http.NewServeMux()
+	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
+	mux.HandleFunc("GET /readyz", c.serveReadiness)
+	mux.HandleFunc("GET /metrics", c.serveMetrics)
+	mux.Handle("/", c.guard(site))
+	return mux
+}
+
+var errStarting = refuse(http.StatusServiceUnavailable, errors.New("the daemon is starting, or waits for its database"))
+
+func (c *Console) serveReadiness(w http.ResponseWriter, r *http.Request) {
+	err := errStarting
+	if s := c.served.Load(); s != nil {
+		err = s.Readiness()
+	}
+	switch {
+	case err == nil:
+		fmt.Fprintln(w, "ok")
+	case c.mayScrape(r):
+		http.Error(w, "not ready: "+record.Safe(err.Error()), http.StatusServiceUnavailable)
+	default:
+		http.Error(w, "not ready", http.StatusServiceUnavailable)
+	}
+}
+
+func (c *Console) serveMetrics(w http.ResponseWriter, r *http.Request) {
+	switch s := c.served.Load(); {
+	case !c.mayScrape(r):
+		w.Header().Set("WWW-Authenticate", "Bearer")
+		http.Error(w, "send console.metrics_token as a bearer token", http.StatusUnauthorized)
+	case s == nil:
+		http.Error(w, errStarting.Error(), http.StatusServiceUnavailable)
+	default:
+		s.metrics.ServeHTTP(w, r)
+	}
+}
+
+// visit is one request that has the token.
+type visit struct {
+	desk.Desk
+	console *Console
+	daemon  *served
+	ctx     context.Context
+	cancel  context.CancelFunc
+	w       http.ResponseWriter
+	r       *http.Request
+	about   []any // what an action is done to, for the log
+}
+
+var errNoToken = refuse(http.StatusUnauthorized, errors.New("send the console's token as: Authorization: Bearer TOKEN"))
+
+func (c *Console) private(do func(*visit) error) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		v := &visit{console: c, daemon: c.served.Load(), w: w, r: r, cancel: func() {}}
+		v.renewPatience()
+		defer func() { v.cancel() }()
+		switch {
+		case !bears(r, c.token):
+			w.Header().Set("WWW-Authenticate", "Bearer")
+			if v.wantsJSON() {
+				v.fail(errNoToken)
+			} else {
+				v.render(http.StatusUnauthorized, "signin", frame{Title: "Sign in"}) // its script asks again, with the token
+			}
+		case v.daemon == nil:
+			v.fail(errStarting)
+		default:
+			v.Desk = desk.Desk{Project: v.daemon.Project(), DB: v.daemon.Database()}
+			if err := do(v); err != nil {
+				v.fail(err)
+			}
+		}
+	})
+}
+
+// renewPatience begins the request's time, or begins it again after work that takes as long as a file is large.
+func (v *visit) renewPatience() {
+	parent := v.r.Context()
+	if v.r.Method != http.MethodGet {
+		parent = context.WithoutCancel(parent) // an action is seen through, so that the log is right even if the browser has gone
+	}
+	v.cancel()
+	v.ctx, v.cancel = context.WithTimeout(parent, patience)
+}
+
+func (v *visit) wantsJSON() bool { return strings.HasPrefix(v.r.URL.Path, api+"/") }
+
+func (v *visit) query(name string) string { return v.r.URL.Query().Get(name) }
+
+// page is a view of some data, as HTML and as JSON.
+type page struct {
+	template string
+	gather   func(*visit) (view, error)
+}
+
+type view interface{ title() string }
+
+func (p page) serve(v *visit) error {
+	data, err := p.gather(v)
+	if err != nil {
+		return err
+	}
+	return v.show(p.template, data)
+}
+
+func (v *visit) show(template string, data view) error {
+	if v.wantsJSON() {
+		v.writeJSON(http.StatusOK, data)
+		return nil
+	}
+	f, err := v.frame(data)
+	if err == nil {
+		v.render(http.StatusOK, template, f)
+	}
+	return err
+}
+
+func (v *visit) writeJSON(status int, data any) {
+	v.w.Header().Set("Content-Type", "application/json")
+	v.w.WriteHeader(status)
+	_ = json.NewEncoder(v.w).Encode(data) // only a client that has gone makes it fail
+}
+
+// refusal is an error with its HTTP status.
+type refusal struct {
+	error
+	status int
+}
+
+func (r *refusal) Unwrap() error { return r.error }
+
+// refuse gives an error its status, unless it has one or is nil.
+func refuse(status int, err error) error {
+	if _, has := errors.AsType[*refusal](err); has || err == nil {
+		return err
+	}
+	return &refusal{err, status}
+}
+
+type failure struct {
+	Heading string `json:"-"`
+	Error   string `json:"error"`
+}
+
+func (v *visit) fail(err error) {
+	status, text := http.StatusInternalServerError, record.SafeLines(err.Error())
+	switch known, isKnown := errors.AsType[*refusal](err); {
+	case errors.Is(err, ledger.ErrNoRun):
+		status = http.StatusNotFound
+	case sqldb.Unreachable(err) || errors.Is(err, context.DeadlineExceeded):
+		status, text = http.StatusServiceUnavailable, "the database does not answer: "+text
+	case isKnown:
+		status = known.status
+	}
+	said := failure{http.StatusText(status), text}
+	if v.wantsJSON() || v.r.Method != http.MethodGet {
+		v.writeJSON(status, said)
+	} else {
+		v.render(status, "failure", frame{Title: said.Heading, Version: daemon.Version, Data: said})
+	}
+}
