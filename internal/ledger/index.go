@@ -11,14 +11,26 @@ import (
 )
 
 // The search index says, for each full block of runs, which of them have each term: a state,
-// flow, partner or queue, or three bytes in a row of a file's name. A block is indexed once,
+// flow, partner or queue, or a piece of a file's name. A block is indexed once,
 // when the runs after it begin to be prepared, so a new run costs no row of its own. The index
 // may name a run that no longer matches, but never lacks one that does.
 
-const (
-	everyRun = "every run"
-	gram     = 3 // bytes of a name in a term; every other term is longer
-)
+const everyRun = "every run"
+
+// The bytes in a piece of a name. Long pieces tell 000123 from 123000, which short ones hardly do.
+const shortPiece, longPiece = 3, 5
+
+// pieceTerm is shorter than any other term. Long pieces are so many that they share 4,096 terms.
+func pieceTerm(piece string) string {
+	if len(piece) == shortPiece {
+		return piece
+	}
+	var hash uint32
+	for i := range len(piece) {
+		hash = (hash + uint32(piece[i])) * 2654435761
+	}
+	return string([]byte{byte(hash >> 24), byte(hash>>20) & 15})
+}
 
 func stateTerm(state State) string  { return "state " + string(state) }
 func flowTerm(name string) string   { return "flow " + name }
@@ -139,8 +151,15 @@ func (s *script) indexBlock(block int64) {
 	from, to := block*blockRuns, (block+1)*blockRuns-1
 	s.list(&runs, `SELECT seq, folder, file, original, state, flow, lower(trim(partner)) AS partner, coalesce(started, 0) AS started
 		FROM chute_runs WHERE seq BETWEEN ? AND ? AND state <> 'pruned'`, from, to)
-	postings := map[string]posting{}
-	add := func(term string, seq int64) { postings[term] = postings[term].with(seq) }
+	postings := map[string]*posting{}
+	add := func(term string, seq int64) {
+		p := postings[term]
+		if p == nil {
+			p = new(posting)
+			postings[term] = p
+		}
+		*p = p.with(seq)
+	}
 	var earliest, latest int64
 	for _, run := range runs {
 		earliest, latest = min(cmp.Or(earliest, run.Started), run.Started), max(latest, run.Started)
@@ -150,8 +169,10 @@ func (s *script) indexBlock(block int64) {
 		if run.Partner != "" {
 			add(partnerTerm(run.Partner), run.Seq)
 		}
-		for name := run.text(); len(name) >= gram; name = name[1:] {
-			add(name[:gram], run.Seq)
+		for name := run.text(); len(name) >= shortPiece; name = name[1:] {
+			if add(pieceTerm(name[:shortPiece]), run.Seq); len(name) >= longPiece {
+				add(pieceTerm(name[:longPiece]), run.Seq)
+			}
 		}
 	}
 	s.eachParty(from, to, add)
@@ -161,7 +182,7 @@ func (s *script) indexBlock(block int64) {
 		if spread[at] == nil {
 			spread[at] = map[string]posting{}
 		}
-		spread[at][term] = p
+		spread[at][term] = *p
 	}
 	s.dropBlock(block)
 	s.exec("INSERT INTO chute_blocks (block, earliest, latest) VALUES (?, ?, ?)", block, earliest, latest)

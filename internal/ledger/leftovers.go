@@ -4,10 +4,10 @@ import (
 	"context"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/chute/chute/dynamic"
+	"github.com/chute/chute/internal/archive"
 )
 
 // The kinds of leftover.
@@ -29,11 +29,6 @@ type Leftover struct {
 
 type leftovers map[[2]string]Leftover
 
-func volumeOf(location string) string {
-	volume, _, _ := strings.Cut(location, "@")
-	return volume
-}
-
 func (all leftovers) put(one Leftover) {
 	if key := [2]string{one.Kind, one.Name}; one.Name != "" && !one.Taken.Before(all[key].Taken.Time) {
 		all[key] = one
@@ -45,8 +40,8 @@ func (all leftovers) add(run Run, deliveries []Delivery) {
 	if run.Replay.Of != "" {
 		taken = Time{} // it added nothing to the volume
 	}
-	all.put(Leftover{Kind: Volume, Name: volumeOf(run.Location), Taken: taken})
-	all.put(Leftover{Kind: Volume, Name: volumeOf(run.Original.Location), Taken: taken})
+	all.put(Leftover{Kind: Volume, Name: archive.VolumeOf(run.Location), Taken: taken})
+	all.put(Leftover{Kind: Volume, Name: archive.VolumeOf(run.Original.Location), Taken: taken})
 	if run.Faults > 0 {
 		all.put(Leftover{Kind: Report, Name: run.ID})
 	}
@@ -132,10 +127,11 @@ func (p *pruning) inUse(s *script, withPins bool) map[string]bool {
 		to = max(to, from)
 		given, going := p.oneOf(p.wouldGo[blockOf(from)])
 		var runs []Run
+		// Without their offsets, most locations are the same.
 		s.list(&runs, `SELECT DISTINCT rtrim(location, '0123456789') AS location, original FROM chute_runs
 			WHERE seq BETWEEN ? AND ? AND state <> 'pruned' AND NOT seq`+given, from, to, going)
 		for _, run := range runs {
-			used[volumeOf(run.Location)], used[volumeOf(run.Original.Location)] = true, true
+			used[archive.VolumeOf(run.Location)], used[archive.VolumeOf(run.Original.Location)] = true, true
 		}
 		var deliveries []Delivery
 		if withPins {

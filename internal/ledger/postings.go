@@ -12,7 +12,7 @@ import (
 // These two are part of the stored format.
 const (
 	blockRuns = 4096 // a block is the runs whose Seq divided by this is its number
-	buckets   = 128  // rows that a block's terms are spread over
+	buckets   = 256  // rows that a block's terms are spread over
 )
 
 func blockOf(seq int64) int64 { return seq / blockRuns }

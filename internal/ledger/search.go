@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"context"
 	"iter"
 	"math"
@@ -32,39 +33,52 @@ type Filter struct {
 func (l *Ledger) Runs(ctx context.Context, filter Filter, before int64, limit int) (runs []Run, err error) {
 	filter.File = foldName(filter.File)
 	s := l.reader(ctx)
-	batch := make([]int64, 0, min(limit, maxCandidates))
-	check := func() {
-		if len(batch) > 0 && s.err == nil {
-			var more []Run
-			more, s.err = l.matching(ctx, filter, batch, limit-len(runs))
-			runs, batch = append(runs, more...), make([]int64, 0, min(4*len(batch), maxCandidates))
+	var last int64
+	s.get(&last, lastIndexed)
+	for _, candidates := range []iter.Seq[int64]{s.unindexed(last, before), s.indexed(filter, last, before)} {
+		for batch := range growingBatches(candidates, limit-len(runs)) {
+			more, err := l.matching(ctx, filter, batch, limit-len(runs))
+			if runs = append(runs, more...); err != nil || len(runs) >= limit {
+				return runs, cmp.Or(s.err, err)
+			}
 		}
 	}
-	for seq := range s.candidates(filter, before) {
-		if batch = append(batch, seq); len(batch) == cap(batch) {
-			check()
-		}
-		if len(runs) >= limit || s.err != nil {
-			return runs, s.err
-		}
-	}
-	check()
 	return runs, s.err
 }
 
-// candidates yields, newest first, every run that may match.
-func (s *script) candidates(filter Filter, before int64) iter.Seq[int64] {
-	return func(yield func(int64) bool) {
-		var last int64
-		var unindexed struct{ Oldest, Newest int64 }
-		s.get(&last, lastIndexed)
-		s.get(&unindexed, `SELECT coalesce((SELECT min(seq) FROM chute_runs WHERE seq >= ?), ?) AS oldest,
-			coalesce((SELECT max(seq) FROM chute_runs), 0) AS newest`, (last+1)*blockRuns, int64(math.MaxInt64))
-		for seq := min(unindexed.Newest, before-1); seq >= unindexed.Oldest; seq-- {
-			if !yield(seq) {
+// growingBatches begins with as many as are wanted, which is enough if all of them match.
+func growingBatches(seqs iter.Seq[int64], wanted int) iter.Seq[[]int64] {
+	return func(yield func([]int64) bool) {
+		var batch []int64
+		for seq := range seqs {
+			if batch = append(batch, seq); len(batch) < min(wanted, maxCandidates) {
+				continue
+			} else if !yield(batch) {
 				return
 			}
+			batch, wanted = nil, 4*len(batch)
 		}
+		if len(batch) > 0 {
+			yield(batch)
+		}
+	}
+}
+
+// unindexed yields, newest first, every Seq after the last indexed block.
+func (s *script) unindexed(last, before int64) iter.Seq[int64] {
+	return func(yield func(int64) bool) {
+		var runs struct{ Oldest, Newest int64 }
+		s.get(&runs, `SELECT coalesce((SELECT min(seq) FROM chute_runs WHERE seq >= ?), ?) AS oldest,
+			coalesce((SELECT max(seq) FROM chute_runs), 0) AS newest`, (last+1)*blockRuns, int64(math.MaxInt64))
+		for seq := min(runs.Newest, before-1); seq >= runs.Oldest && s.err == nil && yield(seq); {
+			seq--
+		}
+	}
+}
+
+// indexed yields, newest first, every indexed run that may match.
+func (s *script) indexed(filter Filter, last, before int64) iter.Seq[int64] {
+	return func(yield func(int64) bool) {
 		var blocks []int64
 		since, until := filter.period()
 		s.list(&blocks, "SELECT block FROM chute_blocks WHERE block <= ? AND latest >= ? AND earliest < ? ORDER BY block DESC",
@@ -140,9 +154,11 @@ func (f Filter) terms() (terms []string) {
 	add(f.State != "", stateTerm(f.State))
 	add(f.Flow != "", flowTerm(f.Flow))
 	// Names tend to differ near their end, and pieces that overlap say less.
-	for shift := range gram {
-		for end := len(f.File) - shift; end >= gram; end -= gram {
-			add(true, f.File[end-gram:end])
+	for _, size := range []int{longPiece, shortPiece} {
+		for _, shift := range []int{0, 2, 1, 3, 4}[:size] {
+			for end := len(f.File) - shift; end >= size; end -= size {
+				add(true, pieceTerm(f.File[end-size:end]))
+			}
 		}
 	}
 	add(len(terms) == 0, everyRun)
