@@ -44,7 +44,7 @@ func faults() map[string][]byte {
 
 func TestBenchmark(t *testing.T) {
 	// 2,500 rows make a part-full message in W2, and several of the converter's chunks.
-	o := options{rows: 2500, files: 5, pacedFiles: 3, megabytes: 2, knownFiles: 2000, triggers: 3, idle: 100 * time.Millisecond, repeats: 1, timeout: 2 * time.Minute}
+	o := options{rows: 2500, files: 5, pacedFiles: 3, megabytes: 2, knownFiles: 2000, triggers: 3, sharedTriggers: 6, idle: 100 * time.Millisecond, repeats: 1, timeout: 2 * time.Minute}
 	l, err := newLab(t.Context(), o, t.TempDir())
 	if err != nil {
 		t.Fatal(err)
@@ -52,6 +52,9 @@ func TestBenchmark(t *testing.T) {
 
 	t.Run("every workload runs and passes its check", func(t *testing.T) {
 		for _, w := range workloads(o) {
+			if w.slow {
+				continue
+			}
 			var out strings.Builder
 			table := l.measure(t.Context(), w, io.Discard)
 			w.print(&out, table)

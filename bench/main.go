@@ -29,6 +29,7 @@ type options struct {
 	workloads                       string
 	rows, files, pacedFiles         int
 	megabytes, knownFiles, triggers int
+	sharedTriggers                  int
 	idle                            time.Duration
 	repeats                         int
 	chute, workDir                  string
@@ -45,6 +46,7 @@ func main() {
 	flag.IntVar(&o.megabytes, "megabytes", 1000, "size of the file in download and far-download")
 	flag.IntVar(&o.knownFiles, "known-files", 100_000, "files in poll")
 	flag.IntVar(&o.triggers, "triggers", 200, "triggers in idle")
+	flag.IntVar(&o.sharedTriggers, "shared-triggers", 300, "triggers in failover, cluster-load and cluster-idle")
 	flag.DurationVar(&o.idle, "idle", time.Minute, "how long they idle; each polls every 30s")
 	flag.IntVar(&o.repeats, "repeats", 3, "runs of each contestant; slow peers get one")
 	flag.StringVar(&o.chute, "chute", "", "a chute `binary` to measure (default: build one)")
@@ -78,7 +80,7 @@ func names(all []workload) (names []string) {
 }
 
 func (o options) choose() (chosen []workload, err error) {
-	if min(o.rows, o.files, o.pacedFiles, o.megabytes, o.knownFiles, o.triggers, o.repeats) < 1 || max(o.rows, smallFileRows*max(o.files, o.pacedFiles)) > maxRecords {
+	if min(o.rows, o.files, o.pacedFiles, o.megabytes, o.knownFiles, o.triggers, o.sharedTriggers, o.repeats) < 1 || max(o.rows, smallFileRows*max(o.files, o.pacedFiles)) > maxRecords {
 		return nil, fmt.Errorf("counts and sizes start at 1, and a workload has at most %s rows", comma(maxRecords))
 	}
 	all := workloads(o)

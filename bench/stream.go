@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -117,7 +118,7 @@ func (s *stream) checkMessage(message jetstream.Msg, stored *jetstream.MsgMetada
 		}
 		records++
 	}
-	if records < 1 || records > s.perMessage || message.Subject() != subject {
+	if records < 1 || records > s.perMessage || !strings.HasPrefix(message.Subject(), subject) {
 		return fmt.Errorf("message %d has %d records on %s, not 1 to %d on %s", s.read, records, message.Subject(), s.perMessage, subject)
 	}
 	return nil

@@ -29,8 +29,9 @@ type measurement struct {
 	usage
 	delays     []time.Duration // from each file's rename to its first message
 	disordered bool
-	sentBytes  int64 // to a server
-	inputBytes int64 // where formats are compared
+	sentBytes  int64             // to a server
+	inputBytes int64             // where formats are compared
+	cells      map[string]string // by column, for a workload that is run once
 }
 
 // method runs a contestant and checks its output.

@@ -17,6 +17,7 @@ type workload struct {
 	job         job
 	contestants []contestant // chute first
 	columns     []column
+	slow        bool // at any size, so the tests leave it out
 }
 
 // contestant is one row of a table.
@@ -97,5 +98,5 @@ func workloads(o options) []workload {
 			{name: "W5", method: convert.method, once: true},
 			{name: "W5", method: convert.method, once: true, resize: tenfold},
 		},
-	}}, slices.Concat(formatWorkloads(o), serverWorkloads(o), databaseWorkloads(o), stepWorkloads(o))...)
+	}}, slices.Concat(formatWorkloads(o), serverWorkloads(o), databaseWorkloads(o), stepWorkloads(o), clusterWorkloads(o))...)
 }

@@ -10,7 +10,6 @@ const (
 	// A line is busy if it passes this much in one glance, which is more than idle polling does.
 	busyToNATS, busyToDatabase = 32 << 10, 2 << 10
 	glance                     = 3 * time.Millisecond
-	longestAim                 = 3 * time.Second
 )
 
 // traffic says which lines a fault waits for.
@@ -26,7 +25,7 @@ func (s *strike) anyTraffic() traffic {
 	return toNATS
 }
 
-// aim returns a line the moment that it is busy, or after a while any that is in use.
+// aim returns a line the moment that it is busy, or after a while the last that was in use.
 func (s *strike) aim(wanted traffic) *line {
 	var lines []*line
 	for _, d := range s.crew {
@@ -38,7 +37,7 @@ func (s *strike) aim(wanted traffic) *line {
 	}
 	s.Shuffle(len(lines), func(i, j int) { lines[i], lines[j] = lines[j], lines[i] })
 	before, used := make([]int64, len(lines)), lines[0]
-	for giveUp := time.Now().Add(longestAim); time.Now().Before(giveUp) && s.ctx.Err() == nil; {
+	for giveUp := time.Now().Add(max(3*time.Second, s.length/60)); time.Now().Before(giveUp) && s.ctx.Err() == nil; {
 		for i, l := range lines {
 			before[i] = l.Passed()
 		}

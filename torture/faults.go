@@ -23,16 +23,16 @@ type kind struct {
 
 var kinds = []kind{
 	{"kill", "Daemon killed and restarted", 70, time.Second, kill(0)},
-	{"long-kill", "Daemon killed for longer than a lease", 8, pastALease + 4*time.Second, kill(pastALease)},
+	{"long-kill", "Daemon killed for longer than a lease", 4, pastALease + 4*time.Second, absence(kill(pastALease))},
 	{"stop", "Daemon stopped and restarted", 15, time.Second, stop},
 	{"freeze", "Daemon frozen briefly", 110, 2 * time.Second, freeze(0)},
-	{"long-freeze", "Daemon frozen for longer than a lease", 14, pastALease + 7*time.Second, freeze(pastALease)},
-	{"partition", "Daemon cut off for longer than a lease, its data arriving after", 8, pastALease + 4*time.Second, partition},
-	{"leader", "Stream's leader killed", 22, 2 * time.Second, killServer(mainStream, false)},
-	{"replica-tail", "Stream's leader killed, and its store's tail cut off", 6, 2 * time.Second, killServer(mainStream, true)},
+	{"long-freeze", "Daemon frozen for longer than a lease", 12, pastALease + 4*time.Second, absence(freeze(pastALease))},
+	{"partition", "Daemon cut off for longer than a lease, its data arriving after", 5, pastALease + 4*time.Second, absence(partition)},
+	{"leader", "Stream's leader killed", 16, 2 * time.Second, killServer(mainStream, false)},
+	{"replica-tail", "Stream's leader killed, and its store's tail cut off", 12, 2 * time.Second, killServer(mainStream, true)},
 	{"solo-tail", "Lone stream's server killed, and its store's tail cut off", 12, 2 * time.Second, killServer(soloStream, true)},
 	{"postgres", "PostgreSQL crashed or restarted", 30, 2 * time.Second, restartPostgres},
-	{"cut", "Connections cut", 170, time.Second, cut},
+	{"cut", "Connections cut", 179, time.Second, cut},
 	{"lost-replies", "Connections cut, with the last replies lost", 120, 200 * time.Millisecond, loseReplies},
 	{"late-data", "Connections cut, with their last data arriving late", 215, 3 * time.Second, sendLate},
 	{"delay", "Connections delayed", 130, 500 * time.Millisecond, delay},
@@ -57,6 +57,15 @@ func chooseKinds(only string) (chosen []kind, err error) {
 		chosen = append(chosen, kinds[i])
 	}
 	return chosen, nil
+}
+
+// absence keeps the long faults apart, so that some daemon is there to take the work over.
+func absence(fault func(*strike) error) func(*strike) error {
+	return func(s *strike) error {
+		s.onLease.Lock()
+		defer s.onLease.Unlock()
+		return fault(s)
+	}
 }
 
 func onDaemon(do func(*strike, *daemon) error) func(*strike) error {

@@ -23,8 +23,8 @@ type storm struct {
 	started time.Time
 
 	// One fault at a time has each of these.
-	onNATS, onPostgres, onDisk sync.Mutex
-	ceiling                    ceiling
+	onNATS, onPostgres, onDisk, onLease sync.Mutex
+	ceiling                             ceiling
 
 	mu      sync.Mutex
 	active  []*strike
@@ -60,19 +60,19 @@ func newStorm(ctx context.Context, a *arena) (*storm, error) {
 	}
 	a.cleanups = append(a.cleanups, file.Close)
 	s := &storm{arena: a, kinds: kinds, journal: log.New(file, "", log.Ltime|log.Lmicroseconds), tallies: map[string]tally{}}
-	if i := slices.IndexFunc(kinds, func(k kind) bool { return k.name == fullStream }); i >= 0 && a.faults > 0 {
+	if i := slices.IndexFunc(kinds, func(k kind) bool { return k.name == fullStream }); i >= 0 && s.count(kinds[i]) > 0 {
 		err = s.setCeiling(ctx, s.count(kinds[i]))
 	}
 	return s, err
 }
 
-// count is a kind's share of the faults, rounded up so that a short run has each.
+// count is a kind's share of the faults.
 func (s *storm) count(of kind) int {
 	shares := 0
 	for _, k := range s.kinds {
 		shares += k.share
 	}
-	return (s.faults*of.share + shares - 1) / shares
+	return (s.faults*of.share + shares/2) / shares
 }
 
 // rage returns when every fault has come and gone.
