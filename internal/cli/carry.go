@@ -66,11 +66,5 @@ func (s session) checkLoaded(ctx context.Context, running *daemon.RunningError, 
 	if running.PID != 0 && running.Definitions[flow] != pin {
 		return fmt.Errorf("the definitions have changed since the daemon loaded them; reload it first with: kill -HUP %d", running.PID)
 	}
-	members, err := s.db.Ledger.Members(ctx)
-	for _, m := range members {
-		if loaded, has := m.Definitions[flow]; has && loaded != pin {
-			return fmt.Errorf("the daemon on %s has other definitions of flow %s; give it these, and reload it there with: kill -HUP %d", m.Host, flow, m.PID)
-		}
-	}
-	return err
+	return s.desk().CheckPeers(ctx, f)
 }

@@ -99,7 +99,7 @@ New here? Run "chute demo", then "chute init myproject".`,
 	root.PersistentFlags().StringVarP(&a.dir, "project", "C", ".", "the project's `folder`")
 	cobra.EnableCommandSorting = false
 	root.AddCommand(
-		a.demoCommand(), a.initCommand(), a.runCommand(), a.checkCommand(), a.tryCommand(),
+		a.demoCommand(), a.initCommand(), a.runCommand(), a.consoleCommand(), a.checkCommand(), a.tryCommand(),
 		a.routesCommand(), a.runsCommand(), a.alertsCommand(), a.tailCommand(), a.convertCommand(),
 		a.validateCommand(), a.inferCommand(),
 	)

@@ -17,10 +17,10 @@ import (
 	"github.com/chute/chute/definition"
 	"github.com/chute/chute/dynamic/mapping/automap"
 	"github.com/chute/chute/folder"
+	"github.com/chute/chute/internal/desk"
 	"github.com/chute/chute/internal/flow"
 	"github.com/chute/chute/internal/project"
 	"github.com/chute/chute/lookup"
-	"github.com/chute/chute/schemas"
 	"github.com/chute/chute/schemas/formats"
 	"github.com/chute/chute/sqldb"
 )
@@ -128,18 +128,12 @@ func (a *app) projectDatabase() (sqldb.Address, error) {
 	return p.Database, nil
 }
 
-// discard is the sink of a preview.
-type discard struct{}
-
-func (discard) Write(schemas.Records, []int64) error { return nil }
-func (discard) Close() error                         { return nil }
-
 func (a *app) preview(ctx context.Context, f *flow.Flow, job flow.Job, o convertOptions, paired **automap.Result) error {
 	const shown = 10
 	var delivery *flow.Delivery
 	job.Samples, job.Output = shown, func(d *flow.Delivery) (flow.Sink, error) {
 		delivery = d
-		return discard{}, nil
+		return desk.Discard{}, nil
 	}
 	if o.printMapping {
 		job.End = 1 // the fields are enough

@@ -67,7 +67,7 @@ func TestDocs(t *testing.T) {
 		t.Run(filepath.Base(page), func(t *testing.T) {
 			t.Parallel()
 			shell := exec.CommandContext(t.Context(), "sh", "-c", script.String())
-			shell.Dir, shell.Env = t.TempDir(), []string{"PATH=" + os.Getenv("PATH"), "CHUTE_NATS_LISTEN=127.0.0.1:0"}
+			shell.Dir, shell.Env = t.TempDir(), []string{"PATH=" + os.Getenv("PATH"), "CHUTE_NATS_LISTEN=127.0.0.1:0", "CHUTE_CONSOLE_LISTEN=127.0.0.1:0"}
 			printed, _ := shell.CombinedOutput() // some commands are meant to fail
 			outputs := strings.Split(string(printed), seam+"\n")[1:]
 			if len(outputs) != len(commands) {

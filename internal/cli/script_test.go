@@ -20,6 +20,7 @@ func TestScripts(t *testing.T) {
 		Dir: "testdata",
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("CHUTE_NATS_LISTEN", "127.0.0.1:0")
+			env.Setenv("CHUTE_CONSOLE_LISTEN", "127.0.0.1:0")
 			return nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits},

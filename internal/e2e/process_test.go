@@ -103,7 +103,7 @@ func (p *project) chute(args ...string) *process {
 	command := exec.Command(chuteBinary, args...)
 	command.Dir, command.SysProcAttr = p.dir, &syscall.SysProcAttr{Credential: p.user}
 	command.Env = slices.DeleteFunc(os.Environ(), func(variable string) bool { return strings.HasPrefix(variable, "CHUTE_") })
-	command.Env = append(command.Env, "GORACE=atexit_sleep_ms=0", "CHUTE_LOG_FORMAT=json", "CHUTE_DATABASE_URL="+p.database)
+	command.Env = append(command.Env, "GORACE=atexit_sleep_ms=0", "CHUTE_LOG_FORMAT=json", "CHUTE_CONSOLE_LISTEN=off", "CHUTE_DATABASE_URL="+p.database)
 	if p.nats == embedded {
 		command.Env = append(command.Env, "CHUTE_NATS_LISTEN=127.0.0.1:0")
 	} else {

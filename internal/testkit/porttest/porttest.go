@@ -3,7 +3,6 @@ package porttest
 
 import (
 	"math/rand/v2"
-	"net"
 	"sync/atomic"
 	"testing"
 )
@@ -19,13 +18,9 @@ var (
 // Free returns a port that nothing listens on, and that this process has not been given before.
 func Free(t testing.TB) int {
 	t.Helper()
-	for range 100 {
-		address := &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1), Port: first + (offset+int(given.Add(1)))%count}
-		if listener, err := net.ListenTCP("tcp", address); err == nil {
-			listener.Close()
-			return address.Port
-		}
+	port, err := Find()
+	if err != nil {
+		t.Fatal(err)
 	}
-	t.Fatal("no loopback port is free")
-	return 0
+	return port
 }
