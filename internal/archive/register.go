@@ -2,6 +2,7 @@ package archive
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -129,7 +130,7 @@ func (a *Archive) explainLack(file, id string) error {
 }
 
 // Abandon gives a key up for lost. What needs it counts as damaged from then on, where it would make work wait.
-func (a *Archive) Abandon(id string) error {
+func (a *Archive) Abandon(ctx context.Context, id string) error {
 	ring, all, err := a.keys()
 	if err != nil {
 		return err
@@ -140,7 +141,11 @@ func (a *Archive) Abandon(id string) error {
 	if !keys.IsID(id) {
 		return fmt.Errorf("%q is not the id of a key; see: chute keys list", id)
 	}
-	if err := errors.Join(a.checkUser(), a.Make()); err != nil {
+	uses, err := a.Uses(ctx)
+	if err == nil && !slices.ContainsFunc(uses, func(use Use) bool { return use.Key == id }) {
+		err = fmt.Errorf("the archive does not need key %s; see: chute keys list", id)
+	}
+	if err := errors.Join(err, a.checkUser()); err != nil {
 		return err
 	}
 	if err := a.enter(entry{0, id}); err != nil {

@@ -163,8 +163,8 @@ func (a *app) keysAbandonCommand() *cobra.Command {
 		Use:   "abandon KEY",
 		Short: "Give a key up for lost, so that daemons start without it and fail the runs that need it",
 		Args:  arguments("KEY"),
-		RunE: a.withArchive(func(_ context.Context, files *archive.Archive, args []string) error {
-			err := files.Abandon(args[0])
+		RunE: a.withArchive(func(ctx context.Context, files *archive.Archive, args []string) error {
+			err := files.Abandon(ctx, args[0])
 			if err == nil {
 				a.out.line("Key %s is given up for lost. No file was removed: if it turns up, add it to the key file.", args[0])
 			}
