@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 
 	"github.com/chute/chute/internal/archive"
 	"github.com/chute/chute/internal/flow"
@@ -26,6 +25,7 @@ func (d *Daemon) readArchived(ctx context.Context, f *flow.Flow, run ledger.Run,
 	if run.IsRefused() {
 		return fail(run.Original.Refusal.Problem, run.Original.Refusal.Remedy)
 	}
+	const restore = "restore the archive and retry the run, or have the file sent again"
 	var err error
 	// A copy made a moment ago is not worth a second reading.
 	if run.Version > 0 || run.Replay.Of != "" || run.Started.Before(d.opened) {
@@ -36,7 +36,7 @@ func (d *Daemon) readArchived(ctx context.Context, f *flow.Flow, run ledger.Run,
 		content, err = d.archive.Open(run.Location, run.Size)
 	}
 	if isDamage(err) {
-		return fail(err.Error(), "restore the archive and retry the run, or have the file sent again")
+		return fail(err.Error(), restore)
 	}
 	if err != nil {
 		return nil, err
@@ -46,14 +46,16 @@ func (d *Daemon) readArchived(ctx context.Context, f *flow.Flow, run ledger.Run,
 	d.Progress.BytesDue.Add(run.Size)
 	defer finish()
 	job.Run, job.Partner, job.Content, job.Dir = run.Context(), run.Partner, counted, d.spools.dir
-	return f.Prepare(ctx, job)
+	job.Space = d.checkReserve
+	result, err := f.Prepare(ctx, job)
+	if isDamage(err) {
+		return fail(err.Error(), restore)
+	}
+	return result, err
 }
 
-// isDamage tells an archived copy that is gone or wrong from a disk that may yet answer.
-func isDamage(err error) bool {
-	_, fromSystem := errors.AsType[*fs.PathError](err)
-	return err != nil && (!fromSystem || errors.Is(err, fs.ErrNotExist))
-}
+// isDamage tells an archived copy that is gone or wrong from a disk that may yet answer, or a key that may yet be given.
+func isDamage(err error) bool { return errors.Is(err, archive.ErrDamaged) }
 
 // CopyArchived writes the bytes of a run's file, and fails if they have changed.
 func CopyArchived(to io.Writer, from *archive.Archive, run ledger.Run) error {
@@ -67,7 +69,7 @@ func CopyArchived(to io.Writer, from *archive.Archive, run ledger.Run) error {
 		return err
 	}
 	if hex.EncodeToString(sum.Sum(nil)) != run.SHA256 {
-		return fmt.Errorf("the archived copy at %s is not the file that was taken", run.Location)
+		return archive.Damage(fmt.Errorf("the archived copy at %s is not the file that was taken", run.Location))
 	}
 	return nil
 }

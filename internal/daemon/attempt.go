@@ -230,6 +230,9 @@ func (a *attempt) carryOverFaults() (rejected int64, err error) {
 	}
 	last := int64(0)
 	for fault, err := range a.reports.Read(a.run.ID) {
+		if err != nil && !isDamage(err) {
+			return 0, err
+		}
 		if err != nil || fault.Error == nil {
 			a.log.Warn("an earlier error report is damaged", "run", a.run.ID, "err", err)
 			break

@@ -9,7 +9,6 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"os"
 	"path/filepath"
 	"sync"
 	"sync/atomic"
@@ -62,9 +61,8 @@ type Daemon struct {
 // to Run has no patience, and waits for ever for a database that is down. One
 // that has patience is for Once or Finish, and needs the project to itself.
 func Open(ctx context.Context, p *project.Project, log *slog.Logger, patience time.Duration) (*Daemon, error) {
-	d := &Daemon{stores: p.Stores, project: p, log: log, opened: time.Now(), outages: outages{log: log, current: map[string]*outage{}}, reports: p.Reports(), reloads: make(chan chan error)}
+	d := &Daemon{stores: p.Stores, project: p, log: log, opened: time.Now(), outages: outages{log: log, current: map[string]*outage{}}, reloads: make(chan chan error)}
 	d.latest.Store(p)
-	d.shelf = p.Kept()
 	d.spools.init(filepath.Join(p.DataDir, "spool"), func() *spool.Spool { return d.stores.NewSpool(d.spools.dir, d.checkReserve) })
 	if err := d.open(ctx, patience); err != nil {
 		d.Close()
@@ -78,13 +76,16 @@ func (d *Daemon) open(ctx context.Context, patience time.Duration) (err error) {
 		return err
 	}
 	d.startWatch()
+	if err = d.openArchive(); err != nil {
+		return err
+	}
+	if err = d.awaitRoom(ctx, patience); err != nil {
+		return err
+	}
 	if err = d.openDatabase(ctx, patience); err != nil {
 		return err
 	}
-	if d.archive, err = d.stores.OpenArchive(); err != nil {
-		return err
-	}
-	if err = errors.Join(d.sweep(ctx), os.RemoveAll(d.spools.dir), os.MkdirAll(d.spools.dir, 0o700)); err != nil {
+	if err = errors.Join(d.archive.Admit(), d.sweepArchive(ctx, true)); err != nil {
 		return err
 	}
 	if d.broker, err = startBroker(d.project.Stores, d.log); err != nil {

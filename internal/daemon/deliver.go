@@ -101,12 +101,13 @@ func (w *writer) send(ctx context.Context, pending []ledger.Delivery) ([]dynamic
 	if w.queue == nil {
 		return w.toDestination(ctx, pending)
 	}
-	if w.broker.server != nil {
-		if err := w.checkReserve(); err != nil {
-			return nil, err
-		}
+	if w.broker.server == nil {
+		return w.queue.Deliver(ctx, w.outgoing(pending))
 	}
-	return w.queue.Deliver(ctx, w.outgoing(pending))
+	if err := w.checkReserve(); err != nil {
+		return nil, err
+	}
+	return w.queue.Deliver(ctx, w.withinReserve(w.outgoing(pending)))
 }
 
 func (w *writer) outgoing(pending []ledger.Delivery) []dynamic.Delivery {
@@ -138,9 +139,7 @@ func (w *writer) finish(ctx context.Context, pending []ledger.Delivery, receipts
 	if err != nil {
 		return err
 	}
-	for _, delivery := range pending[:len(receipts)] {
-		w.forget(delivery)
-	}
+	w.forget(pending[:len(receipts)]...)
 	for _, run := range resting {
 		w.rested(run)
 	}
@@ -156,9 +155,7 @@ func (w *writer) stopped(doubted ledger.Doubted, err error) error {
 	if err != nil {
 		return err
 	}
-	for _, stopped := range doubted.Deliveries {
-		w.forget(stopped)
-	}
+	w.forget(doubted.Deliveries...)
 	for _, run := range doubted.Resting {
 		w.rested(run)
 	}

@@ -93,6 +93,9 @@ func (a *attempt) grew(short, long ledger.Run) (grew, betweenRecords bool, err e
 	if _, err = io.CopyN(sum, content, short.Size-2); err == nil {
 		_, err = io.ReadFull(content, seam)
 	}
+	if isDamage(err) {
+		return false, false, nil
+	}
 	sum.Write(seam[:2])
 	if err != nil || hex.EncodeToString(sum.Sum(nil)) != short.SHA256 {
 		return false, false, err

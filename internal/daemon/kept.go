@@ -24,20 +24,17 @@ func shelfKey(delivery ledger.Delivery) spool.Key {
 	return spool.Key{ID: delivery.ID(), Hash: delivery.Hash}
 }
 
-// sweep readies the archive for this daemon, and gives back the space of what its crash left behind.
-func (d *Daemon) sweep(ctx context.Context) error {
-	if err := d.archive.Admit(); err != nil {
+// openArchive readies the archive for this daemon, and gives back the space of what its crash left unfinished.
+func (d *Daemon) openArchive() (err error) {
+	if d.archive, err = d.stores.OpenArchive(); err != nil {
 		return err
 	}
+	d.reports, d.shelf = report.NewShelf(d.archive), spool.NewShelf(d.archive)
 	id, err := lastingID(d.stores.DataDir)
 	if err != nil {
 		return err
 	}
-	d.reports, d.shelf = report.NewShelf(d.archive), spool.NewShelf(d.archive)
-	if err := d.archive.Own(id); err != nil {
-		return err
-	}
-	return d.sweepArchive(ctx, true)
+	return errors.Join(d.archive.CheckKeys(), d.archive.Own(id), os.RemoveAll(d.spools.dir), os.MkdirAll(d.spools.dir, 0o700))
 }
 
 // sweepRegularly goes on until ctx ends.
@@ -45,7 +42,7 @@ func (d *Daemon) sweepRegularly(ctx context.Context) {
 	d.every(ctx, time.Hour, "sweeping the archive", func() error { return d.sweepArchive(ctx, false) })
 }
 
-// sweepArchive also removes what daemons that never came back have left.
+// sweepArchive removes the kept messages that no delivery awaits, and what daemons that never came back have left.
 func (d *Daemon) sweepArchive(ctx context.Context, starting bool) error {
 	if err := d.archive.Sweep(); err != nil {
 		return err

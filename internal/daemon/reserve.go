@@ -3,6 +3,7 @@ package daemon
 import (
 	"context"
 	"fmt"
+	"time"
 
 	"github.com/chute/chute/definition"
 	"github.com/chute/chute/dynamic"
@@ -18,6 +19,24 @@ func (d *Daemon) checkReserve() error {
 			definition.Size(free), d.stores.DataDir, definition.Size(reserve))
 	}
 	return err
+}
+
+// roomToStart is what the ledger and the embedded server may need to mend themselves after a crash.
+const roomToStart = 1 << 20
+
+// awaitRoom makes a daemon that is to stay wait at its start for a full disk, as it would later.
+func (d *Daemon) awaitRoom(ctx context.Context, patience time.Duration) error {
+	check := func() error {
+		free, _, err := archive.FreeIn(d.stores.DataDir)
+		if err == nil && free < roomToStart {
+			return fmt.Errorf("the disk of %s is full; make room", d.stores.DataDir)
+		}
+		return err
+	}
+	if patience > 0 {
+		return check()
+	}
+	return d.outages.retry(ctx, "starting", check)
 }
 
 // reserveStride is how many bytes of messages go to the embedded server on one look at the disk.

@@ -138,6 +138,7 @@ func (s *shift) stay() error {
 		return err
 	}
 	s.Go(func() { s.watchOwn(s.ctx) })
+	s.Go(func() { s.sweepRegularly(s.ctx) })
 	s.Go(func() {
 		s.every(s.ctx, time.Second, "looking for held runs to release", func() error {
 			_, err := s.release(s.ctx, routeQuiet)

@@ -200,6 +200,16 @@ func TestARefusedRowHoldsTheRunAndErrorsGoToTheirPlaces(t *testing.T) {
 	})
 }
 
+// lastingID is what the project's daemon begins the names of its own files with.
+func (p *project) lastingID() (id string) {
+	for _, name := range p.list(".chute") {
+		if id, ok := strings.CutPrefix(name, "id-"); ok {
+			return id
+		}
+	}
+	return ""
+}
+
 func TestWhatALookupStepFoundSurvivesAKill(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, setup{top: `destinations: {out: {to: later/outbox, name: "{stem}.csv"}}`})
@@ -214,12 +224,12 @@ func TestWhatALookupStepFoundSurvivesAKill(t *testing.T) {
 	d.kill()
 	p.sql("UPDATE rates SET rate = 'new'")
 	check(t, os.Remove(p.path("later")))
-	p.write(".chute/kept/unfinished-1", "left by a crash")
+	p.write(".chute/archive/kept/v1/RUN.1+xxh64-0/"+p.lastingID()+".copy", "left by a crash")
 	p.drop("2.csv", payments("A2"))
 	p.once(0)
 	p.wantFile("later/outbox/1.csv", "id,rate\nA1,old\n")
 	p.wantFile("later/outbox/2.csv", "id,rate\nA2,new\n")
-	wantList(t, "the kept messages", p.list(".chute/kept"), nil)
+	wantList(t, "the kept messages", p.list(".chute/archive/kept/v1"), nil)
 }
 
 func TestRoutesChooseSubflowsAndAutomap(t *testing.T) {

@@ -55,6 +55,8 @@ type Job struct {
 	Skip func(key string) bool
 	// Dir is for what a sort can't keep in memory; empty is the system's temporary folder.
 	Dir string
+	// Space, if not nil, is asked before each write there, and may refuse it.
+	Space func() error
 	// Samples is how many records of each delivery to keep for Preview.
 	Samples int
 

@@ -34,7 +34,7 @@ type pass struct {
 
 func newPass(ctx context.Context, f *Flow, job Job) *pass {
 	return &pass{
-		ctx: ctx, flow: f, job: job, partners: map[string]*Partner{}, rejectedBits: map[int64]uint64{}, room: mapping.Room{Ctx: ctx, Dir: job.Dir},
+		ctx: ctx, flow: f, job: job, partners: map[string]*Partner{}, rejectedBits: map[int64]uint64{}, room: mapping.Room{Ctx: ctx, Dir: job.Dir, Space: job.Space},
 	}
 }
 
