@@ -33,21 +33,32 @@ type checker struct {
 }
 
 func (a *app) checkCommand() *cobra.Command {
-	return a.reporting(&cobra.Command{
+	var offline bool
+	command := a.reporting(&cobra.Command{
 		Use:   "check",
 		Short: "Check every definition, route and connection",
 		Long: `Type-check every definition and route, try the database, NATS and each
 destination, and count the files that wait in each folder. It exits 1 if there
-is a problem; a warning alone does not fail it.`,
+is a problem; a warning alone does not fail it.
+
+With --offline it checks the definitions and routes.csv alone, and lists what
+that leaves out. It needs no secret, contacts nothing and writes nothing.`,
 		Args: arguments(),
 		RunE: interruptible(func(ctx context.Context, _ []string) error {
 			c := &checker{app: a}
-			if c.checkProject(ctx); c.problems > 0 {
+			if offline {
+				c.checkOffline()
+			} else {
+				c.checkProject(ctx)
+			}
+			if c.problems > 0 {
 				return fmt.Errorf("the check found %s", count(c.problems, "problem"))
 			}
 			return c.err
 		}),
 	})
+	command.Flags().BoolVar(&offline, "offline", false, "check only the project's files, as in CI")
+	return command
 }
 
 func (c *checker) say(status, subject, message string) {
@@ -71,13 +82,21 @@ func (c *checker) judge(subject string, err error, well string) bool {
 	return err == nil
 }
 
-func (c *checker) checkProject(ctx context.Context) {
-	p, err := project.Load(c.dir)
+func (c *checker) judgeDefinitions(p *project.Project, err error) bool {
 	if !c.judge("definitions", err, "") {
-		return
+		return false
 	}
 	texts := p.Catalog.Texts
 	c.say("ok", "definitions", count(len(p.Flows), "flow")+", "+count(len(texts.Schemas), "schema")+", "+count(len(texts.Mappings), "mapping"))
+	return true
+}
+
+func (c *checker) checkProject(ctx context.Context) {
+	p, err := project.Load(c.dir)
+	if !c.judgeDefinitions(p, err) {
+		return
+	}
+	c.judge("console", p.Console.Check(), "")
 	var queues []string
 	db, err := p.OpenDatabase(ctx)
 	if c.judge("database", err, p.Database.String()) {

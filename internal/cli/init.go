@@ -13,6 +13,7 @@ import (
 
 	"github.com/chute/chute/definition"
 	"github.com/chute/chute/examples"
+	"github.com/chute/chute/internal/editor"
 	"github.com/chute/chute/internal/project"
 )
 
@@ -24,12 +25,17 @@ var (
   chute convert sqlite:shop.db#order_errors - --to csv`}
 )
 
+var gitFiles = map[string]string{
+	".gitignore":     "# Partners' data stays out of git.\n/.chute/\n/inbox/\n/outbox/\n",
+	".gitattributes": "# Tests compare byte for byte.\ntests/** -text\n",
+}
+
 func (a *app) initCommand() *cobra.Command {
 	var example string
 	command := &cobra.Command{
 		Use:     "init [DIR]",
 		Short:   "Write a project that works as it stands",
-		Long:    "Write an example project into DIR, or the project folder, and import its routes.\nNo file is overwritten.",
+		Long:    "Write an example project into DIR, or the project folder, with a test and with\nJSON Schemas for editors, and import its routes. No file is overwritten.",
 		Example: "  chute init myproject\n  chute init myproject --example mainframe",
 		Args:    cobra.MaximumNArgs(1),
 		RunE: interruptible(func(ctx context.Context, args []string) error {
@@ -93,10 +99,15 @@ func writeExample(ctx context.Context, name, dir string) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	if _, err := os.Stat(filepath.Join(dir, ".gitignore")); errors.Is(err, fs.ErrNotExist) {
-		if err := os.WriteFile(filepath.Join(dir, ".gitignore"), []byte("# Partners' data stays out of git.\n/.chute/\n/inbox/\n/outbox/\n"), 0o666); err != nil {
-			return 0, err
+	for name, content := range gitFiles {
+		if _, err := os.Stat(filepath.Join(dir, name)); errors.Is(err, fs.ErrNotExist) {
+			if err := os.WriteFile(filepath.Join(dir, name), []byte(content), 0o666); err != nil {
+				return 0, err
+			}
 		}
+	}
+	if _, err := editor.Install(dir); err != nil {
+		return 0, err
 	}
 	p, err := project.Load(dir)
 	if err != nil {

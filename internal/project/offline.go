@@ -34,12 +34,12 @@ func LoadOffline(dir string) (*Project, Gaps, error) {
 var (
 	// secretKeys name files that loading would read.
 	secretKeys = []string{"decrypt", "tls", "creds", "ca_file", "cert_file"}
-	// neededKeys decide what becomes of records, so nothing can stand in for them.
-	neededKeys = []string{"schema", "mapping", "target_schema", "destination"}
+	// neededKeys have no default, and no word can stand in for them.
+	neededKeys = []string{"schema", "mapping", "target_schema", "destination", "key", "by"}
 	// freeKeys take any word. Any other key with an unset variable is left to its default.
 	freeKeys = []string{
 		"password", "passphrase", "token", "user", "key_file", "known_hosts",
-		"queue", "name", "partner", "match", "marker", "move_to", "query", "errors", "key",
+		"queue", "name", "partner", "match", "marker", "move_to", "query", "errors",
 	}
 	addressKeys = []string{"from", "to", "database", "url", "webhook"}
 	openPort    = regexp.MustCompile(`^([^/]*//[^/]*):\$\{\w+\}(/|#|$)`)
@@ -113,7 +113,7 @@ func (g *Gaps) makeUp(path []string, value, parent reflect.Value) error {
 			for i, key := range path {
 				keys[i] = key
 			}
-			return definition.At(fmt.Errorf("%s names a definition, so its variable must be set even offline", text), keys...)
+			return definition.At(fmt.Errorf("nothing can stand in for %s; set its variable even offline", text), keys...)
 		case slices.Contains(freeKeys, key):
 			text.SetString(g.named(text.String()))
 		case slices.Contains(addressKeys, key):

@@ -1,0 +1,2 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<Errors><Error><file>5-bad-date.csv</file><line>3</line><record>2</record><field>txn_date</field><value>02/30/2026</value><problem>is not a day of the calendar, read as %m/%d/%Y</problem><remedy>correct it, or the field's `format`</remedy><message>5-bad-date.csv, line 3, field txn_date: "02/30/2026" is not a day of the calendar, read as %m/%d/%Y; correct it, or the field's `format`</message></Error></Errors>
