@@ -13,7 +13,7 @@ import (
 
 var (
 	types      = record.KindNames()
-	plainTypes = slices.DeleteFunc(record.KindNames(), func(name string) bool { return name == "group" || name == "list" })
+	varTypes   = slices.DeleteFunc(record.KindNames(), func(name string) bool { return name == "group" })
 	byteOrders = []string{"big", "little"}
 )
 
@@ -42,8 +42,8 @@ var choices = map[string][]string{
 	"schemas.Field type":            types,
 	"schemas.Field sign":            {"overpunch", "leading", "trailing"},
 	"schemas.Field align":           {"left", "right"},
-	"mapping.Var":                   plainTypes,
-	"mapping.Var type":              plainTypes,
+	"mapping.Var":                   varTypes,
+	"mapping.Var type":              varTypes,
 	"mapping.Declared":              types,
 	"mapping.Declared type":         types,
 	"mapping.SortKey order":         {"asc", "desc"},

@@ -13,6 +13,7 @@ project.settings:
   destinations: Folders and tables that flows and routes can deliver to, by name.
 project.ArchiveSettings:
   dir: "The archive's folder. Default: archive in data_dir"
+  key_file: The key that encrypts the archive, the spools and the error reports.
   reserve: "Work pauses rather than leave less than this free on the disk. Default: 256MiB"
 notify.Webhook:
   webhook: The URL that gets a POST with JSON. Write it as "${NAME}" to read the environment.
@@ -26,6 +27,7 @@ expect.Rule:
   except: Days without a deadline, like 2027-01-18, or 12-25 for every year.
   within: "How early a file may come. Default: any time after the deadline before"
 project.Alerts:
+  name: "The project's name in notifications. Default: its folder's"
   after: "How long an outage lasts before it is an alert. Default: 30s"
   unread: "How long a message may wait for a consumer; 0s is for ever. Default: 15m"
 project.Console:
@@ -42,6 +44,7 @@ queue.Settings:
   listen: "The embedded server's host and port, or off. Default: 127.0.0.1:4222"
   stream: "The stream that chute creates. Default: CHUTE"
   max_bytes: "That stream's size. Default: no limit"
+  replicas: The copies of that stream that a cluster keeps.
   creds: The path of a .creds file to sign in with.
   token: A token to sign in with.
   user: A user to sign in as, with password.
