@@ -110,7 +110,7 @@ type frame struct {
 func (v *visit) frame(data view) (frame, error) {
 	section, _, _ := strings.Cut(v.r.URL.Path[1:], "/")
 	f := frame{
-		Title: data.title(), Section: cmp.Or(section, "overview"), Project: filepath.Base(v.Dir), Version: daemon.Version,
+		Title: data.title(), Section: cmp.Or(section, "overview"), Project: v.Name(), Version: daemon.Version,
 		Zone: time.Now().Format("MST"), Changed: v.ChangedFiles(), Data: data,
 	}
 	tally, alerts, err := v.trouble()
