@@ -70,7 +70,6 @@ type cluster struct {
 
 func (t *trial) startCluster(ctx context.Context, size int) (c *cluster, err error) {
 	c = &cluster{trial: t}
-	t.mustBeInOrder = false // each flow has an order of its own
 	if c.server, err = t.startDatabase(sqldb.Postgres, "-c shared_preload_libraries=pg_stat_statements -c max_connections=500"); err != nil {
 		return nil, err
 	}
@@ -180,4 +179,12 @@ func failingOver(fail func(*rig.Process) error) method {
 		m.cells = map[string]string{sharesFirst: first, sharesAfter: after, movedIn: fmt.Sprintf("%.1f s", m.elapsed.Seconds())}
 		return m, err
 	}
+}
+
+// conclude asks for no order, as each flow has its own.
+func (c *cluster) conclude(ctx context.Context, started time.Time) (measurement, error) {
+	c.mustBeInOrder = false
+	m, err := c.trial.conclude(ctx, c.stream, usage{}, started)
+	m.disordered = false
+	return m, err
 }

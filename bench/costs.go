@@ -106,7 +106,7 @@ func loadingCluster(ctx context.Context, t *trial) (m measurement, err error) {
 	if err != nil {
 		return m, err
 	}
-	m, err = t.conclude(ctx, c.stream, usage{}, started)
+	m, err = c.conclude(ctx, started)
 	files := float64(t.job.files)
 	m.cells = cells(loadCells, figure(files/m.elapsed.Seconds()), figure(used.writes/files), figure(used.statements/files),
 		share(used.locked, files), share(used.running, files), figure(float64(used.connections)/clusterSize))
