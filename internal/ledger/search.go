@@ -197,9 +197,13 @@ func (l *Ledger) matching(ctx context.Context, f Filter, candidates []int64, lim
 	return runs, err
 }
 
-// among selects from the given runs, newest first.
+// among selects from runs that are given newest first, and in that order.
 func (l *Ledger) among(ctx context.Context, into any, columns string, seqs []int64, conditions string, args ...any) error {
-	given, list := l.oneOf(seqs)
+	given, bounds := " BETWEEN ? AND ?", []any{seqs[len(seqs)-1], seqs[0]}
+	if gaps := seqs[0]-seqs[len(seqs)-1] >= int64(len(seqs)); gaps {
+		bounds = bounds[:1]
+		given, bounds[0] = l.oneOf(seqs)
+	}
 	return l.listAfresh(ctx, into, "SELECT "+columns+" FROM chute_runs r WHERE seq"+given+" AND state <> 'pruned'"+conditions+" ORDER BY seq DESC",
-		append([]any{list}, args...)...)
+		append(bounds, args...)...)
 }
