@@ -132,7 +132,7 @@ func TestEveryChangeIsDamage(t *testing.T) {
 			wantError(t, err, true, path, "backup")
 		}
 		// Each byte of the header, and then ever fewer.
-		for at := 0; at < len(sound); at += 1 + at/256*size/1000 + at/256*40 {
+		for at := 0; at < len(sound); at += 1 + at/256*40 + size/1000*(at/256+1)/4 {
 			changed := slices.Clone(sound)
 			changed[at] ^= 1
 			try(changed)

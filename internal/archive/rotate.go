@@ -173,7 +173,17 @@ func (a *Archive) copyOver(name string) error {
 	if err := draft.overtakeOthers(); err != nil {
 		return err
 	}
-	content, err := a.Read(name)
+	if err := a.copyInto(draft); err != nil {
+		return err
+	}
+	if err := draft.publish(); err != nil {
+		return err
+	}
+	return removeIfThere(a.path(name))
+}
+
+func (a *Archive) copyInto(draft *Draft) error {
+	content, err := a.Read(draft.name)
 	if err != nil {
 		return err
 	}
@@ -186,13 +196,7 @@ func (a *Archive) copyOver(name string) error {
 	if _, err := io.CopyBuffer(draft, content, chunk[:]); err != nil {
 		return err
 	}
-	if err := draft.finish(); err != nil {
-		return err
-	}
-	if err := draft.publish(); err != nil {
-		return err
-	}
-	return removeIfThere(a.path(name))
+	return draft.finish()
 }
 
 // checkUser keeps root from leaving files that the daemon could not read.

@@ -34,18 +34,21 @@ func (a *Archive) List(folder string) iter.Seq2[File, error] {
 	return func(yield func(File, error) bool) {
 		last := ""
 		err := fs.WalkDir(os.DirFS(a.dir), folder, func(name string, entry fs.DirEntry, err error) error {
-			var info fs.FileInfo
 			name = strings.TrimSuffix(name, encryptedSuffix)
 			// A shared mount has hidden files of its own.
-			if err == nil && entry.Type().IsRegular() && name != last && entry.Name()[0] != '.' {
-				info, err = entry.Info()
+			if err == nil && (!entry.Type().IsRegular() || name == last || entry.Name()[0] == '.') {
+				return nil
+			}
+			var file File
+			if err == nil {
+				file, err = a.Stat(name) // a rotation may have renamed it by now
 			}
 			if errors.Is(err, fs.ErrNotExist) {
 				return nil
-			} else if info == nil {
+			} else if err != nil {
 				return err
 			}
-			if last = name; !yield(File{name, info.Size(), info.ModTime()}, nil) {
+			if last = name; !yield(file, nil) {
 				return fs.SkipAll
 			}
 			return nil

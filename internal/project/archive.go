@@ -55,9 +55,6 @@ func (s Stores) OpenArchive() (*archive.Archive, error) {
 // Reports returns the error reports.
 func (s Stores) Reports() report.Shelf { return report.NewShelf(s.Archive()) }
 
-// Kept returns the shelf of messages that can't be made again.
-func (s Stores) Kept() spool.Shelf { return spool.NewShelf(s.Archive()) }
-
 // NewSpool returns an empty spool that spills into dir, as long as room gives no error.
 func (s Stores) NewSpool(dir string, room func() error) *spool.Spool {
 	return spool.New(func() (*spill.File, error) { return s.Archive().Spill(dir, "spool-") }, room)

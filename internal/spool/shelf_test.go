@@ -4,6 +4,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -18,6 +19,9 @@ func check(t *testing.T, err error) {
 	}
 }
 
+// message is long enough to be decrypted straight into its reader's buffer.
+var message = strings.Repeat("message ", 15_000)
+
 // twoDaemons share an encrypted shelf, and have each made the same part.
 func twoDaemons(t *testing.T) (one, other Shelf, part *Part) {
 	settings := archive.Settings{Dir: t.TempDir(), KeyFile: filepath.Join(t.TempDir(), "key")}
@@ -26,7 +30,7 @@ func twoDaemons(t *testing.T) (one, other Shelf, part *Part) {
 	check(t, one.archive.Own("ONE"))
 	check(t, other.archive.Own("OTHER"))
 	part = newSpool(t.TempDir()).NewPart()
-	check(t, part.Add([]byte("message")))
+	check(t, part.Add([]byte(message)))
 	return one, other, part
 }
 
@@ -39,8 +43,8 @@ func (s Shelf) wantMessage(t *testing.T, key Key) {
 		t.Fatal("the part is gone:", err)
 	}
 	defer stored.Close()
-	if got := must(part.Open().Next()); string(got) != "message" {
-		t.Fatalf("got %q", got)
+	if got := must(part.Open().Next()); string(got) != message {
+		t.Fatalf("got %.40q", got)
 	}
 }
 

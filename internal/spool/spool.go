@@ -177,8 +177,11 @@ func (r *extentReader) Read(into []byte) (int, error) {
 		return 0, io.EOF
 	}
 	e := &r.left[0]
-	n, err := r.file.ReadAt(into[:min(int64(len(into)), e.size)], e.offset)
-	if errors.Is(err, io.EOF) {
+	into = into[:min(int64(len(into)), e.size)]
+	n, err := r.file.ReadAt(into, e.offset)
+	if n == len(into) {
+		err = nil // a file may report its end along with its last bytes
+	} else if errors.Is(err, io.EOF) {
 		return 0, io.ErrUnexpectedEOF
 	}
 	if e.offset, e.size = e.offset+int64(n), e.size-int64(n); e.size == 0 {
