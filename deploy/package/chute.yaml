@@ -1,6 +1,9 @@
 # The service's project. Schemas, mappings and subflows go in folders beside this file.
 # After a change: chutectl check, then systemctl reload chute.
 data_dir: /var/lib/chute
+nats:
+  # Without it, every user of this machine could read and change the queues. It is in /etc/default/chute.
+  token: ${NATS_TOKEN}
 flows:
   files:
     trigger:
