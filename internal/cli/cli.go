@@ -106,6 +106,7 @@ New here? Run "chute demo", then "chute init myproject".`,
 	root.AddCommand(a.daemonsCommand())
 	root.AddCommand(slices.Concat(a.changeCommands(), a.pruneCommands(), a.keyCommands(), a.databaseCommands())...)
 	root.AddCommand(a.versionCommand())
+	a.complete(root)
 	return root
 }
 

@@ -88,11 +88,16 @@ func (s *shift) stop() {
 
 // eachTrigger opens the triggers' folders. A trigger is made anew for each lease, as it works from what the ledger remembers.
 func (s *shift) eachTrigger(visit func(ledger.Duty, func(context.Context, *ledger.Ledger) *trigger.Trigger)) error {
+	var local []folder.Folder
+	defer func() { makeFolders(s.ctx, local) }()
 	for _, p := range s.preparers {
 		for i, settings := range p.flow.Triggers {
 			source, err := settings.Open(&s.pools)
 			if err != nil {
 				return err
+			}
+			if !settings.OnServer() {
+				local = append(local, source)
 			}
 			what := ledger.Duty{Kind: triggerDuty, Name: fmt.Sprintf("trigger %s %s", p.flow.Name, settings.Key()), Near: "flow " + p.flow.Name, Rank: i + 1}
 			visit(what, func(ctx context.Context, book *ledger.Ledger) *trigger.Trigger {
@@ -101,6 +106,18 @@ func (s *shift) eachTrigger(visit func(ledger.Duty, func(context.Context, *ledge
 		}
 	}
 	return nil
+}
+
+// makeFolders lets files be dropped as soon as the daemon is ready. It does not wait for a mount that hangs.
+func makeFolders(ctx context.Context, folders []folder.Folder) {
+	ctx, made := context.WithTimeout(ctx, time.Second)
+	go func() {
+		defer made()
+		for _, f := range folders {
+			_ = f.Make(ctx) // its trigger reports what is wrong
+		}
+	}()
+	<-ctx.Done()
 }
 
 func (p *preparer) newTrigger(ctx context.Context, book *ledger.Ledger, settings project.Trigger, source folder.Folder) *trigger.Trigger {
