@@ -66,7 +66,7 @@ func (t *trouble) report(err error, log *slog.Logger, message string, attrs ...a
 // end logs the end of a trouble whose start was logged.
 func (t *trouble) end(log *slog.Logger, message string, attrs ...any) {
 	if t.reported {
-		log.Info(message, append(attrs, "after", time.Since(t.since).Round(time.Millisecond))...)
+		log.Info(message, append(attrs, "after", time.Since(t.since).Round(time.Millisecond).String())...)
 	}
 	*t = trouble{}
 }

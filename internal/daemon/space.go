@@ -49,7 +49,7 @@ func (s *shift) measureSpace(ctx context.Context) {
 		}
 		if disk.Free < disk.Size/20 || disk.Free/4 < uint64(s.stores.Reserve) {
 			low = append(low, ledger.Alert{Kind: ledger.AlertSpace, Subject: subject, Message: fmt.Sprintf(
-				"the disk is nearly full: %s of %s is free, and work stops at %s; make room, or set retain",
+				"only %s of %s is free, and work stops at %s; make room, or set retain",
 				definition.Size(disk.Free), definition.Size(disk.Size), definition.Size(s.stores.Reserve))})
 		}
 	}
@@ -63,6 +63,12 @@ func (s *shift) measureSpace(ctx context.Context) {
 	s.watch.disks = disks
 	if i := slices.IndexFunc(s.watch.space, func(a ledger.Alert) bool { return a.Subject == stream }); err != nil && i >= 0 {
 		low = append(low, s.watch.space[i]) // an outage of NATS makes no room
+	}
+	for _, alert := range low {
+		if !slices.ContainsFunc(s.watch.space, func(a ledger.Alert) bool { return a.Subject == alert.Subject }) {
+			what := map[bool]string{false: "the disk", true: "the NATS stream"}[alert.Subject == stream]
+			s.log.Warn(what+" is nearly full", "subject", alert.Subject, "reason", alert.Message)
+		}
 	}
 	s.watch.space = low
 }

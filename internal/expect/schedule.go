@@ -87,8 +87,7 @@ func (r *Rule) resolveExcept() error {
 
 // Next returns the first deadline after a moment, or zero if there is none for years.
 func (r *Rule) Next(after time.Time) time.Time {
-	_, offset := after.In(r.zone).Zone()
-	wall := after.UTC().Add(time.Duration(offset) * time.Second)
+	wall := r.wall(after)
 	for horizon := wall.AddDate(10, 0, 0); ; {
 		if wall = r.cron.Next(wall); wall.IsZero() || wall.After(horizon) {
 			return time.Time{}
@@ -105,18 +104,23 @@ func (r *Rule) Next(after time.Time) time.Time {
 // later one. The library would skip a time that the clocks jump over, and
 // give one that they show twice two deadlines.
 func (r *Rule) reaches(wall time.Time) time.Time {
-	for from := wall.Add(-24 * time.Hour).In(r.zone); ; {
-		_, offset := from.Zone()
-		_, end := from.ZoneBounds()
-		switch moment := wall.Add(-time.Duration(offset) * time.Second); {
-		case moment.Before(from):
-			return from
-		case end.IsZero() || moment.Before(end):
-			return moment.In(r.zone)
-		}
-		from = end
+	before, after := wall.Add(-r.offset(wall.Add(-24*time.Hour))), wall.Add(-r.offset(wall.Add(24*time.Hour)))
+	if r.wall(before).Equal(wall) {
+		return before.In(r.zone)
 	}
+	for r.wall(after).Before(wall) {
+		after = after.Add(time.Second)
+	}
+	return after.In(r.zone)
 }
+
+func (r *Rule) offset(moment time.Time) time.Duration {
+	_, seconds := moment.In(r.zone).Zone()
+	return time.Duration(seconds) * time.Second
+}
+
+// wall is what the zone's clocks show at a moment, as if it were UTC.
+func (r *Rule) wall(moment time.Time) time.Time { return moment.UTC().Add(r.offset(moment)) }
 
 // previous returns the last deadline up to a moment, or the moment a year before if there is none since.
 func (r *Rule) previous(now time.Time) time.Time {
