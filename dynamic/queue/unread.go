@@ -2,11 +2,8 @@ package queue
 
 import (
 	"context"
-	"slices"
-	"strings"
 	"time"
 
-	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go/jetstream"
 )
 
@@ -24,7 +21,7 @@ func (c *Client) Unread(ctx context.Context, queues []string, before time.Time) 
 	if err != nil {
 		return nil, err
 	}
-	readers := map[*stream][]reader{}
+	readers := map[*stream][]follower{}
 	for _, subject := range queues {
 		home := c.knownHome(subject)
 		if home == nil {
@@ -37,7 +34,7 @@ func (c *Client) Unread(ctx context.Context, queues []string, before time.Time) 
 			home = homes[0]
 		}
 		if _, listed := readers[home.stream]; !listed {
-			if readers[home.stream], err = l.readersOf(ctx, home.stream.name); err != nil {
+			if readers[home.stream], err = l.followersOf(ctx, home.stream.name); err != nil && !hasCode(err, jetstream.JSErrCodeStreamNotFound) {
 				return nil, err
 			}
 		}
@@ -56,80 +53,13 @@ func (c *Client) Unread(ctx context.Context, queues []string, before time.Time) 
 	return unread, nil
 }
 
-// reader is a consumer, or a stream that copies from another.
-type reader struct {
-	name     string
-	filters  []string // none is all
-	given    uint64   // the last sequence
-	caughtUp bool
-}
-
-func furthest(readers []reader, subject string) (best reader) {
-	for _, r := range readers {
-		covers := len(r.filters) == 0 || slices.ContainsFunc(r.filters, func(filter string) bool { return server.SubjectMatchesFilter(subject, filter) })
-		if covers && !best.caughtUp && (r.caughtUp || r.given >= best.given) {
+func furthest(followers []follower, subject string) (best follower) {
+	for _, r := range followers {
+		if !r.own && r.covers(subject) && !best.caughtUp && (r.caughtUp || r.given >= best.given) {
 			best = r
 		}
 	}
 	return best
-}
-
-func newReader(name string, filters ...string) reader {
-	return reader{name: name, filters: slices.DeleteFunc(filters, func(filter string) bool { return filter == "" })}
-}
-
-func (l *link) readersOf(ctx context.Context, stream string) ([]reader, error) {
-	readers, err := l.copiersOf(ctx, stream)
-	for offset, total := 0, 1; offset < total && err == nil; {
-		var page struct {
-			Total     int                      `json:"total"`
-			Consumers []jetstream.ConsumerInfo `json:"consumers"`
-		}
-		if err = l.ask(ctx, "CONSUMER.LIST."+stream, map[string]int{"offset": offset}, &page); len(page.Consumers) == 0 {
-			break
-		}
-		offset, total = offset+len(page.Consumers), page.Total
-		for _, consumer := range page.Consumers {
-			if !strings.HasPrefix(consumer.Config.Description, "chute is ") { // it is one of chute's own, which consume nothing
-				r := newReader(consumer.Name, append(consumer.Config.FilterSubjects, consumer.Config.FilterSubject)...)
-				r.given, r.caughtUp = consumer.Delivered.Stream, consumer.NumPending == 0
-				readers = append(readers, r)
-			}
-		}
-	}
-	if hasCode(err, jetstream.JSErrCodeStreamNotFound) {
-		return nil, nil
-	}
-	return readers, err
-}
-
-// copiersOf finds the streams that source from one or mirror it, whose consumers the server does not list.
-func (l *link) copiersOf(ctx context.Context, stream string) (readers []reader, err error) {
-	var all struct {
-		Streams []string `json:"streams"`
-	}
-	if err := l.ask(ctx, "STREAM.NAMES", struct{}{}, &all); err != nil {
-		return nil, err
-	}
-	for _, name := range all.Streams {
-		var info jetstream.StreamInfo
-		if err := l.ask(ctx, "STREAM.INFO."+name, nil, &info); err != nil && !hasCode(err, jetstream.JSErrCodeStreamNotFound) {
-			return nil, err
-		}
-		for _, source := range append(info.Config.Sources, info.Config.Mirror) {
-			if source == nil || source.Name != stream {
-				continue
-			}
-			filters := []string{source.FilterSubject}
-			for _, transform := range source.SubjectTransforms {
-				filters = append(filters, transform.Source)
-			}
-			r := newReader(name, filters...)
-			r.caughtUp = true
-			readers = append(readers, r)
-		}
-	}
-	return readers, nil
 }
 
 // rawMessage is a stored message without its body. Its sequence is 0 if there is none.

@@ -66,6 +66,9 @@ func (s *shift) publishAll(ctx context.Context, book *ledger.Ledger) error {
 // publish empties a flow's outbox.
 func (s *shift) publish(ctx context.Context, book *ledger.Ledger, flow string) error {
 	const tries = 5
+	if err := book.Vouch(ctx); err != nil {
+		return err
+	}
 	for overtaken := 0; ; {
 		more, err := s.publishSome(ctx, book, flow)
 		if errors.Is(err, queue.ErrOvertaken) && overtaken < tries {
@@ -100,7 +103,8 @@ func (s *shift) publishSome(ctx context.Context, book *ledger.Ledger, flow strin
 }
 
 func (s *shift) append(ctx context.Context, book *ledger.Ledger, journal *queue.Journal, box ledger.Outbox) (end queue.Place, err error) {
-	if s.broker.server != nil {
+	lineage, err := book.Lineage(ctx)
+	if journal.Ledger = lineage.ID; s.broker.server != nil && err == nil {
 		err = s.checkReserve()
 	}
 	for i, limit := 0, journal.MaxBody(); i < len(box.Bodies) && err == nil; i++ {

@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"slices"
@@ -52,14 +53,9 @@ func (s *script) storeReceipts(runs []Run) {
 		linesOf[line.Run] = append(linesOf[line.Run], line)
 	}
 	for _, run := range runs {
-		var receipt Receipt
-		var body []byte
-		if s.err == nil {
-			receipt, s.err = newReceipt(run, linesOf[run.Seq])
-		}
-		if s.err == nil {
-			body, s.err = json.Marshal(receipt)
-		}
+		receipt := newReceipt(run, linesOf[run.Seq])
+		body, err := json.Marshal(receipt)
+		s.err = cmp.Or(s.err, err)
 		byFlow[run.Flow] = append(byFlow[run.Flow], receipt.MessageID()+" "+string(body))
 	}
 	for flow, items := range byFlow {

@@ -10,27 +10,29 @@ import (
 
 // Receipt is a run as it was when it finished. docs/receipts.md describes it.
 type Receipt struct {
-	Version  int    `json:"version"` // of this format
-	ID       string `json:"id"`
-	Number   int64  `json:"receipt"` // how many times the run has finished
-	Flow     string `json:"flow"`
-	State    State  `json:"state"`
-	Partner  string `json:"partner"`
-	Folder   string `json:"folder"`
-	File     string `json:"file"`
-	Size     int64  `json:"size"`
-	Modified Time   `json:"modified"`
-	SHA256   string `json:"sha256"`
-	Location string `json:"location"`
-	Zip      string `json:"zip,omitempty"`
-	Replay   Replay `json:"replay,omitzero"`
-	Started  Time   `json:"started"`
-	Finished Time   `json:"finished"`
-	Records  int64  `json:"records"`
-	Rejected int64  `json:"rejected"`
-	Faults   int64  `json:"error_count"`
-	Error    string `json:"error"`
-	Revision int64  `json:"revision"` // the run's Version
+	Version  int      `json:"version"` // of this format
+	ID       string   `json:"id"`
+	Number   int64    `json:"receipt"` // how many times the run has finished
+	Flow     string   `json:"flow"`
+	State    State    `json:"state"`
+	Partner  string   `json:"partner"`
+	Folder   string   `json:"folder"`
+	File     string   `json:"file"`
+	Size     int64    `json:"size"`
+	Modified Time     `json:"modified"`
+	SHA256   string   `json:"sha256"`
+	Location string   `json:"location"`
+	Zip      string   `json:"zip,omitempty"`
+	Member   string   `json:"member,omitempty"`
+	Original Original `json:"original,omitzero"`
+	Replay   Replay   `json:"replay,omitzero"`
+	Started  Time     `json:"started"`
+	Finished Time     `json:"finished"`
+	Records  int64    `json:"records"`
+	Rejected int64    `json:"rejected"`
+	Faults   int64    `json:"error_count"`
+	Error    string   `json:"error"`
+	Revision int64    `json:"revision"` // the run's Version
 
 	Omitted    int           `json:"deliveries_omitted"` // from the end, for lack of room
 	Deliveries []ReceiptLine `json:"deliveries"`
@@ -61,23 +63,21 @@ type ReceiptLine struct {
 const receiptColumns = `run, number, state, partner, partner_key, route, queue, destination, file_name, of_errors,
 	read_count, filtered, rejected, written, messages, hash, store, first_seq, last_seq, totals`
 
-func newReceipt(run Run, lines []ReceiptLine) (Receipt, error) {
+func newReceipt(run Run, lines []ReceiptLine) Receipt {
 	for i := range lines {
 		line := &lines[i]
-		route, err := Delivery{Route: line.Route}.PinnedRoute()
-		if err != nil {
-			return Receipt{}, err
-		}
+		route, _ := Delivery{Route: line.Route}.PinnedRoute() // a receipt without its name is better than a run that can't finish
 		line.ID, line.Route = Delivery{RunID: run.ID, Number: line.Number}.ID(), route.Name
 		line.Partner, line.PartnerKey, line.FileName = record.MaskCards(line.Partner), record.MaskCards(line.PartnerKey), record.MaskCards(line.FileName)
 	}
+	run.Original.File, run.Original.Refusal.Problem = record.MaskCards(run.Original.File), record.MaskCards(run.Original.Refusal.Problem)
 	return Receipt{
 		Version: 1, ID: run.ID, Number: run.Finishes, Flow: run.Flow, State: run.State, Partner: record.MaskCards(run.Partner),
 		Folder: record.MaskCards(run.Folder), File: record.MaskCards(run.File), Size: run.Size, Modified: run.Modified, SHA256: run.SHA256,
 		Location: run.Location, Zip: run.Zip, Replay: run.Replay, Started: run.Started, Finished: run.Finished, Records: run.Records,
 		Rejected: run.Rejected, Faults: run.Faults, Error: record.MaskCards(run.Error), Revision: run.Version,
-		Deliveries: append([]ReceiptLine{}, lines...),
-	}, nil
+		Member: record.MaskCards(run.Member), Original: run.Original, Deliveries: append([]ReceiptLine{}, lines...),
+	}
 }
 
 // MessageID is the receipt's Chute-Id.

@@ -37,7 +37,9 @@ type watch struct {
 }
 
 // Watch makes the ledger check its past with a witness before it lets anything be sent. It comes before any use.
-func (l *Ledger) Watch(witness Witness) { l.watch = &watch{Witness: witness, life: ulid.Make().String()} }
+func (l *Ledger) Watch(witness Witness) {
+	l.watch = &watch{Witness: witness, life: ulid.Make().String()}
+}
 
 // Vouch returns when the ledger is not known to be behind. Without a witness it
 // does not wait, and gives a *BehindError.
