@@ -40,7 +40,7 @@ type options struct {
 func main() {
 	var o options
 	flag.StringVar(&o.workloads, "workloads", strings.Join(names(workloads(o)), ","), "the `tables` to measure")
-	flag.IntVar(&o.rows, "rows", 1_000_000, "rows in the file of W1, W2 and W5")
+	flag.IntVar(&o.rows, "rows", 1_000_000, "rows in the file of W1, W2 and W5, and runs in the ledger of history")
 	flag.IntVar(&o.files, "files", 5000, "files in W3")
 	flag.IntVar(&o.pacedFiles, "paced-files", 300, "files in W4")
 	flag.IntVar(&o.megabytes, "megabytes", 1000, "size of the file in download and far-download")

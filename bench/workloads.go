@@ -98,5 +98,5 @@ func workloads(o options) []workload {
 			{name: "W5", method: convert.method, once: true},
 			{name: "W5", method: convert.method, once: true, resize: tenfold},
 		},
-	}}, slices.Concat(formatWorkloads(o), serverWorkloads(o), databaseWorkloads(o), stepWorkloads(o), clusterWorkloads(o))...)
+	}}, slices.Concat(ledgerWorkloads(o), formatWorkloads(o), serverWorkloads(o), databaseWorkloads(o), stepWorkloads(o), clusterWorkloads(o))...)
 }

@@ -111,8 +111,14 @@ func (a *arena) saveLogs() error {
 	return err
 }
 
-func (a *arena) build(ctx context.Context) error {
-	args := []string{rig.Chute, rig.NATSServer}
+func (a *arena) build(ctx context.Context) (err error) {
+	args := []string{rig.NATSServer}
+	if a.chute == "" {
+		a.chute, args = a.path("bin", "chute"), append(args, rig.Chute)
+	}
+	if a.chute, err = filepath.Abs(a.chute); err != nil {
+		return err
+	}
 	if a.without != "" {
 		overlay, err := mutations[a.without].overlay(a.root)
 		if err != nil {

@@ -42,7 +42,7 @@ func fillStream(s *strike) error {
 	const tooLittle = 4 << 10 // for the largest message
 	s.ceiling.Lock()
 	defer s.ceiling.Unlock()
-	for time.Since(s.started) < s.length+patience/4 {
+	for !s.isOver() {
 		stream, err := s.stream(s.ctx, mainStream)
 		if err != nil {
 			return err
@@ -58,6 +58,16 @@ func fillStream(s *strike) error {
 		}
 	}
 	return s.raiseCeiling(s.ctx)
+}
+
+// isOver reports whether the stream will get no more, or is taking too long over it.
+func (s *strike) isOver() bool {
+	late := time.Since(s.started) - s.length
+	if late < quiet {
+		return false
+	}
+	b, err := s.backlog(s.ctx)
+	return err == nil && b == backlog{} || late > patience
 }
 
 // mainStreamBytes is a little less than all the files will take there.

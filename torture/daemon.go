@@ -96,7 +96,7 @@ func (d *daemon) command(args ...string) *exec.Cmd {
 	return rig.Command(d.path("project"), []string{
 		"DATA_DIR=" + d.disk.path(d.name), "LEDGER=" + database(ledgerDatabase), "WAREHOUSE=" + database(warehouseDatabase),
 		"NATS=" + strings.Join(urls, ","), "CHUTE_CONSOLE_LISTEN=" + d.console,
-	}, d.path("bin", "chute"), args...)
+	}, d.chute, args...)
 }
 
 func (d *daemon) start() error {
@@ -120,6 +120,17 @@ func (d *daemon) revive() error {
 		d.troubles.add(d.process.Explain(errors.New("ended by itself")))
 	}
 	return d.start()
+}
+
+// finish stops the daemon for good, and looks in its log for what a kill may have hidden.
+func (d *daemon) finish() error {
+	err := d.process.Stop(patience)
+	for _, text := range []string{"DATA RACE", "panic: ", "fatal error: "} {
+		if logged, _ := d.process.Logs(text); logged {
+			err = errors.Join(err, fmt.Errorf("the log of %s has %q", d.name, text))
+		}
+	}
+	return err
 }
 
 // supervise does what systemd would, until ctx ends.

@@ -46,7 +46,7 @@ type options struct {
 	daemons             int
 	soak, noMount, stay bool
 	only, without       string
-	dir, logs           string
+	chute, dir, logs    string
 }
 
 func main() {
@@ -76,6 +76,7 @@ func parseFlags() (o options, err error) {
 	flag.StringVar(&o.only, "only", "", "only these `kinds` of fault, with commas between")
 	flag.IntVar(&o.daemons, "daemons", 3, "how many share the work")
 	flag.BoolVar(&o.noMount, "no-mount", false, "fill the disk up to chute's reserve, even if a tmpfs could be mounted")
+	flag.StringVar(&o.chute, "chute", "", "a chute `binary` to run (default: build one)")
 	flag.StringVar(&o.dir, "dir", os.TempDir(), "a `folder` to work below")
 	flag.StringVar(&o.logs, "logs", "", "a `folder` to leave the logs in")
 	flag.BoolVar(&o.stay, "stay", false, "after a failure, keep the servers and files until Ctrl-C")
@@ -91,6 +92,8 @@ func parseFlags() (o options, err error) {
 		return o, errors.New("-soak has no faults, so leave out -long, -without, -only and -faults")
 	case o.without != "" && mutations[o.without] == mutation{}:
 		return o, fmt.Errorf("-without takes sealing or resuming, not %q", o.without)
+	case o.without != "" && o.chute != "":
+		return o, errors.New("-without builds its own chute, so leave out -chute")
 	case o.soak:
 		preset = soak
 	case *isLong:

@@ -66,7 +66,7 @@ func (a *arena) play(ctx context.Context) (r result, err error) {
 	stopWatching()
 	watchers.Wait()
 	for _, d := range a.crew {
-		a.troubles.add(d.process.Stop(patience))
+		a.troubles.add(d.finish())
 	}
 	return r, context.Cause(ctx)
 }

@@ -88,6 +88,11 @@ func (g gauge) isFlat(medians [4]float64) bool {
 }
 
 func (a *arena) judgeGrowth(out io.Writer, samples [][]sample) {
+	var cpu time.Duration
+	for _, d := range a.crew {
+		cpu += d.process.CPU()
+	}
+	fmt.Fprintf(out, "- The daemons together used %.0f%% of a core\n", 100*cpu.Seconds()/a.length.Seconds())
 	fmt.Fprint(out, "\n| Daemon | Median of | First quarter | Second | Third | Fourth | Verdict |\n| --- | --- | ---: | ---: | ---: | ---: | --- |\n")
 	for i, d := range a.crew {
 		for j, g := range gauges {

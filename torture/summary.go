@@ -45,7 +45,9 @@ func (s *storm) summarize(out io.Writer) {
 		fmt.Fprintf(out, "| %s | %s | %s | %s | %s |\n", title, comma(t.struck), comma(t.inFlight), comma(t.midTransfer), comma(t.overlapped))
 	}
 	for _, k := range s.kinds {
-		row(k.title, s.tallies[k.name])
+		if s.count(k) > 0 {
+			row(k.title, s.tallies[k.name])
+		}
 	}
 	row("All", s.total())
 }
