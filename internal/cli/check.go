@@ -97,6 +97,7 @@ func (c *checker) checkProject(ctx context.Context) {
 		return
 	}
 	c.judge("console", p.Console.Check(), "")
+	c.judge("archive", p.Archive().CheckKeys(), "")
 	var queues []string
 	db, err := p.OpenDatabase(ctx)
 	if c.judge("database", err, p.Database.String()) {

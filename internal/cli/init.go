@@ -26,7 +26,7 @@ var (
 )
 
 var gitFiles = map[string]string{
-	".gitignore":     "# Partners' data stays out of git.\n/.chute/\n/inbox/\n/outbox/\n",
+	".gitignore":     "# Partners' data and keys stay out of git.\n/.chute/\n/inbox/\n/outbox/\n*.key\n",
 	".gitattributes": "# Tests compare byte for byte.\ntests/** -text\n",
 }
 

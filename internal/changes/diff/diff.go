@@ -79,8 +79,10 @@ func (c *comparison) compare() error {
 		c.find(Finding{Kind: NoFlow})
 		return nil //nolint:nilerr // it is a finding
 	}
-	if err := daemon.CopyArchived(io.Discard, c.archive, c.run); err != nil {
+	if err := daemon.CopyArchived(io.Discard, c.archive, c.run); errors.Is(err, archive.ErrDamaged) {
 		return &unfit{"its archived file can't be read: " + err.Error(), true}
+	} else if err != nil {
+		return err
 	}
 	if err := c.remake(past); err != nil {
 		return err

@@ -133,7 +133,9 @@ func addWrittenNames(plain map[string]bool, fields definition.Ordered[schemas.Fi
 
 func (f *file) readBack(ctx context.Context, schema schemas.Schema, content []byte) (records []changes.Record, ok bool) {
 	for _, document := range f.documents(content) {
-		_, err := flow.Scan(ctx, schema, bytes.NewReader(document), f.Context.File, func(layout record.Layout, batch *record.Batch) error {
+		about := f.Context.File
+		about.Size = int64(len(document))
+		_, err := flow.Scan(ctx, schema, bytes.NewReader(document), about, func(layout record.Layout, batch *record.Batch) error {
 			if len(batch.Faults) > 0 {
 				return batch.Faults[0].Err
 			}

@@ -1,0 +1,29 @@
+package cli
+
+import (
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/testscript"
+)
+
+func TestChanges(t *testing.T) {
+	testscript.Run(t, testscript.Params{
+		Dir: "testdata/changes",
+		Setup: func(env *testscript.Env) error {
+			env.Setenv("CHUTE_NATS_LISTEN", "127.0.0.1:0")
+			return nil
+		},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "replace": replace},
+	})
+}
+
+// replace FILE OLD NEW edits the first OLD in a file, which must have one. In NEW, \n is a line end.
+func replace(ts *testscript.TestScript, _ bool, args []string) {
+	before, after, ok := strings.Cut(ts.ReadFile(args[0]), args[1])
+	if !ok {
+		ts.Fatalf("%s has no %q", args[0], args[1])
+	}
+	ts.Check(os.WriteFile(ts.MkAbs(args[0]), []byte(before+strings.ReplaceAll(args[2], `\n`, "\n")+after), 0o644))
+}
