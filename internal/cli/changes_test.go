@@ -1,7 +1,9 @@
 package cli
 
 import (
+	"fmt"
 	"os"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -15,7 +17,7 @@ func TestChanges(t *testing.T) {
 			env.Setenv("CHUTE_NATS_LISTEN", "127.0.0.1:0")
 			return nil
 		},
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "replace": replace},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "replace": replace, "numbered": numbered},
 	})
 }
 
@@ -26,4 +28,15 @@ func replace(ts *testscript.TestScript, _ bool, args []string) {
 		ts.Fatalf("%s has no %q", args[0], args[1])
 	}
 	ts.Check(os.WriteFile(ts.MkAbs(args[0]), []byte(before+strings.ReplaceAll(args[2], `\n`, "\n")+after), 0o644))
+}
+
+// numbered FILE COUNT writes that many long rows of id and text.
+func numbered(ts *testscript.TestScript, _ bool, args []string) {
+	count, err := strconv.Atoi(args[1])
+	ts.Check(err)
+	content := []byte("id,text\n")
+	for id := 1; id <= count; id++ {
+		content = fmt.Appendf(content, "%d,%0250d\n", id, id)
+	}
+	ts.Check(os.WriteFile(ts.MkAbs(args[0]), content, 0o644))
 }

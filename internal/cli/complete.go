@@ -22,17 +22,18 @@ func fixed(words ...string) choices {
 	return func(*cobra.Command, []string) []string { return words }
 }
 
-// complete tells shells what each command takes, by the names of its flags and of the arguments in its Use.
+// complete tells shells what each command takes, by the names of its flags and of the
+// arguments in its Use. A name after a command's path counts for that command alone.
 func (a *app) complete(root *cobra.Command) {
 	schemas := a.definitions(project.SchemaFolder, flow.BuiltInSchemas()...)
 	known := map[string]choices{
 		"flow": a.flows, "partner": a.partners, "route": a.routeNames, "name": a.routeNames, "id": a.runIDs,
 		"queue": a.queues, "destination": a.destinations, "state": fixed(ledger.RunStates...),
-		"mapping": a.definitions(project.MappingFolder), "target-schema": schemas, "source-schema": schemas, "from": schemas, "to": schemas,
+		"mapping": a.definitions(project.MappingFolder), "target-schema": schemas, "source-schema": schemas,
+		"convert from": schemas, "convert to": schemas, "validate from": schemas,
 		"example": fixed(exampleNames()...), "auto": fixed(editor.Methods...), "mode": fixed(modes...),
 		"log-level": fixed("debug", "info", "warn", "error"), "log-format": fixed("text", "json"),
-		"test name": a.tests, "jsonschema kind": fixed(editor.Kinds()...), "infer format": fixed(formats.Names()...),
-		"database move to": nil,
+		"test name": a.tests, "jsonschema kind": fixed(editor.Kinds()...), "infer from": fixed(formats.Names()...),
 	}
 	_ = root.MarkPersistentFlagDirname("project") // it is there
 	for _, command := range root.Commands() {
@@ -52,7 +53,7 @@ func completeBelow(command *cobra.Command, known map[string]choices) {
 		return known[name]
 	}
 	for key := range known {
-		if name := strings.TrimPrefix(key, path); command.Flags().Lookup(name) != nil && find(name) != nil {
+		if name := strings.TrimPrefix(key, path); command.Flags().Lookup(name) != nil {
 			_ = command.RegisterFlagCompletionFunc(name, find(name).offer) // only a second one for the flag fails
 		}
 	}

@@ -53,14 +53,6 @@ func (o *output) label() string {
 	return label
 }
 
-// source is the declared fields of the file.
-func (p *pass) source() record.Layout {
-	if schema, err := p.flow.Catalog.Source(p.result.Schema); err == nil {
-		return schema.Layout()
-	}
-	return nil
-}
-
 // read takes the archived file through the pass. Each reading gives a delivery
 // the same number, from 1, but one of errors has none.
 func (c *comparison) read(p *pass, sink func(number int, d *flow.Delivery) flow.Sink, report func(flow.Fault)) (*flow.Result, error) {

@@ -2,6 +2,7 @@ package diff
 
 import (
 	"context"
+	"maps"
 	"regexp"
 	"slices"
 
@@ -19,8 +20,8 @@ type past struct {
 	failed     bool
 	holds      map[string]ledger.Hold // by partner's key
 	deliveries []ledger.Delivery
-	outputs    []*output         // the deliveries, made again
-	sensitive  changes.Sensitive // the source's fields that were
+	outputs    []*output // the deliveries, made again
+	passes     []*pass   // that made them
 }
 
 func (c *comparison) recall() (*past, error) {
@@ -38,7 +39,7 @@ func (c *comparison) recall() (*past, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &past{failed: c.run.State == ledger.Failed, holds: map[string]ledger.Hold{}, sensitive: changes.Sensitive{}}
+	p := &past{failed: c.run.State == ledger.Failed, holds: map[string]ledger.Hold{}}
 	if p.deliveries, err = c.db.Ledger.Deliveries(c.ctx, c.run); err != nil {
 		return nil, err
 	}
@@ -91,7 +92,7 @@ func (c *comparison) remake(p *past) error {
 		} else if one.result.Failure != nil {
 			return &unfit{"its pinned definitions no longer give an output: " + one.result.Failure.Error(), true}
 		}
-		p.sensitive.Add(one.source())
+		p.passes = append(p.passes, one)
 	}
 	outside := false
 	for i, d := range p.deliveries {
@@ -140,15 +141,34 @@ var quotation = regexp.MustCompile(`(?s)".*"`)
 
 // describe is an error of today's definitions. It quotes nothing if they have made a sensitive field plain.
 func (p *past) describe(fault *record.Error, now *pass) string {
-	shown, today := *fault, changes.Sensitive{}
-	today.Add(now.source())
-	for name := range p.sensitive {
-		if !today[name] {
-			if shown.Problem = quotation.ReplaceAllString(shown.Problem, `"***"`); shown.Value != "" {
-				shown.Value = "***"
-			}
+	shown := *fault
+	if shown.File = ""; slices.ContainsFunc(p.passes, now.reveals) {
+		if shown.Problem = quotation.ReplaceAllString(shown.Problem, `"***"`); shown.Value != "" {
+			shown.Value = "***"
 		}
 	}
-	shown.File = ""
 	return shown.Error()
+}
+
+// reveals reports whether a schema has lost a sensitive field since the earlier pass.
+func (p *pass) reveals(earlier *pass) bool {
+	lost := func(wasName, name string) bool {
+		was, now := earlier.sensitiveIn(wasName), p.sensitiveIn(name)
+		maps.DeleteFunc(was, func(field string, _ bool) bool { return now[field] })
+		return len(was) > 0
+	}
+	for name := range earlier.flow.Catalog.Texts.Schemas {
+		if lost(name, name) {
+			return true
+		}
+	}
+	return lost(earlier.result.Schema, p.result.Schema)
+}
+
+func (p *pass) sensitiveIn(schemaName string) changes.Sensitive {
+	names := changes.Sensitive{}
+	if schema, err := p.flow.Catalog.Schema(schemaName); err == nil {
+		names.Add(schema.Layout())
+	}
+	return names
 }
