@@ -5,11 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"mime"
 	"net/http"
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/chute/chute/definition"
 	"github.com/chute/chute/internal/desk"
@@ -78,20 +80,23 @@ func readInput(body io.Reader, keys []string) (input, error) {
 
 func (in input) isSet(key string) bool { return in[key] == "true" }
 
-// audit logs who did what.
+// audit logs who did what, whatever the log's level.
 func (v *visit) audit(action string, err error) {
-	log := actorOf(v.r).logger(v.console.log.With("action", action).With(v.about...))
+	entry := slog.NewRecord(time.Now(), slog.LevelInfo, "console action", 0)
+	entry.Add(slices.Concat([]any{"action", action}, v.about, actorOf(v.r).details())...)
 	if err != nil {
-		log.Info("console action refused", "err", record.Safe(err.Error()))
-	} else {
-		log.Info("console action")
+		entry.Message += " refused"
+		entry.Add("err", record.Safe(err.Error()))
 	}
+	_ = v.console.log.Handler().Handle(v.ctx, entry) // as slog does, it has nowhere to report that
 }
 
 // findRun returns the run that the path names.
 func (v *visit) findRun() (ledger.Run, error) {
 	run, err := v.DB.Ledger.Run(v.ctx, record.Printable(v.r.PathValue("run")))
-	if err == nil {
+	if errors.Is(err, ledger.ErrNoRun) {
+		err = refuse(http.StatusNotFound, fmt.Errorf("%w with that id; it may have been pruned", ledger.ErrNoRun))
+	} else if err == nil {
 		v.about = append(v.about, "run", run.ID, "file", run.Path())
 	}
 	return run, err

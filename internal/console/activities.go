@@ -16,7 +16,7 @@ type activity struct {
 	State ledger.State `json:"state"` // or idle, if nothing came as far
 	Count int64        `json:"count"`
 	Unit  string       `json:"unit"`
-	Using string       `json:"using,omitempty"`
+	Using []string     `json:"using,omitempty"`
 	Notes []string     `json:"notes,omitempty"`
 }
 
@@ -24,13 +24,12 @@ const idle ledger.State = "idle"
 
 func (a *activity) use(name string) {
 	const most = 3
-	names := strings.Split(a.Using, ", ")
 	switch name = record.Safe(name); {
-	case name == "" || slices.Contains(names, name) || len(names) > most:
-	case len(names) == most:
-		a.Using += ", …"
+	case name == "" || slices.Contains(a.Using, name) || len(a.Using) > most:
+	case len(a.Using) == most:
+		a.Using = append(a.Using, "and more")
 	default:
-		a.Using = strings.TrimPrefix(a.Using+", "+name, ", ")
+		a.Using = append(a.Using, name)
 	}
 }
 
@@ -43,8 +42,8 @@ func (a *activity) note(n int64, noun, what string) {
 // activitiesOf counts a run's way through the eight activities.
 func activitiesOf(run desk.RunView, refused bool) []activity {
 	all := []activity{
-		{Name: "Trigger", Unit: "file", Count: 1, Using: size(run.Size)},
-		{Name: "Source schema", Unit: "record", Count: run.Records, Using: run.Schema},
+		{Name: "Trigger", Unit: "file", Count: 1},
+		{Name: "Source schema", Unit: "record", Count: run.Records},
 		{Name: "Repeater", Unit: "clone"},
 		{Name: "Lookup", Unit: "partner"},
 		{Name: "Context", Unit: "override"},
@@ -52,7 +51,9 @@ func activitiesOf(run desk.RunView, refused bool) []activity {
 		{Name: "Target schema", Unit: "record"},
 		{Name: "Destination", Unit: "message"},
 	}
-	trigger, source, lookup, mapping, destination := &all[0], &all[1], &all[3], &all[5], &all[7]
+	trigger, source, repeater, lookup, mapping, destination := &all[0], &all[1], &all[2], &all[3], &all[5], &all[7]
+	trigger.use(size(run.Size))
+	source.use(run.Schema)
 	delivered := countDeliveries(all, run)
 	for i := range all {
 		if all[i].State = idle; i == 0 || i == 1 && run.Schema != "" || delivered {
@@ -65,9 +66,14 @@ func activitiesOf(run desk.RunView, refused bool) []activity {
 		case ledger.HoldFailed:
 		case ledger.HoldRoute:
 			held[lookup]++
+			lookup.Count++
+			lookup.use(hold.Partner)
 		default:
 			held[destination]++
 		}
+	}
+	if held[lookup] > 0 && run.Records > 0 {
+		repeater.State = ledger.Done
 	}
 	for at, partners := range held {
 		at.State = ledger.Held

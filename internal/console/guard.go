@@ -6,7 +6,6 @@ import (
 	"crypto/sha256"
 	"encoding/base32"
 	"fmt"
-	"log/slog"
 	"net"
 	"net/http"
 	"net/netip"
@@ -84,13 +83,13 @@ func (a actor) String() string {
 	return strings.TrimPrefix(a.user+"@"+a.address, "@") + " (console)"
 }
 
-func (a actor) logger(log *slog.Logger) *slog.Logger {
-	log = log.With("from", a.address)
+func (a actor) details() []any {
+	details := []any{"from", a.address}
 	if a.user != "" {
-		log = log.With("claimed_user", a.user)
+		details = append(details, "claimed_user", a.user)
 	}
 	if a.forwardedFor != "" {
-		log = log.With("forwarded_for", a.forwardedFor)
+		details = append(details, "forwarded_for", a.forwardedFor)
 	}
-	return log
+	return details
 }

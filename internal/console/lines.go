@@ -10,6 +10,7 @@ import (
 	"github.com/chute/chute/internal/ledger"
 	"github.com/chute/chute/internal/project"
 	"github.com/chute/chute/record"
+	"github.com/chute/chute/repeater"
 	"github.com/chute/chute/schemas/excerpt"
 )
 
@@ -87,7 +88,11 @@ func (c *lineCache) reading(d desk.Desk, run ledger.Run, places []excerpt.Place)
 	c.readings = append(c.readings, r)
 	go func() {
 		defer close(r.done)
-		if r.found, r.err = d.Excerpts(ctx, run, places); r.err != nil {
+		r.err = repeater.Guarded(func() (err error) {
+			r.found, err = d.Excerpts(ctx, run, places)
+			return err
+		})
+		if r.err != nil {
 			time.AfterFunc(failureLife, func() { c.forget(r) })
 		}
 	}()

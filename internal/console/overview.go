@@ -20,9 +20,9 @@ type overviewView struct {
 	Tally     map[ledger.State]int64 `json:"runs"`
 	Alerts    []ledger.Alert         `json:"alerts"`
 	AlertPage window                 `json:"alerts_page"`
-	Failed    []ledger.Run           `json:"failed"`
-	Held      []ledger.Run           `json:"held"`
-	Latest    []ledger.Run           `json:"latest"`
+	Failed    []listedRun            `json:"failed"`
+	Held      []listedRun            `json:"held"`
+	Latest    []listedRun            `json:"latest"`
 	Span      string                 `json:"span"`
 	Activity  []ledger.Period        `json:"activity"`
 }
@@ -69,8 +69,8 @@ func (v *visit) overview() (_ view, err error) {
 	if o.AlertPage, err = cut(v, &o.Alerts, "skip_alerts", overviewAlerts); err != nil {
 		return nil, err
 	}
-	for state, into := range map[ledger.State]*[]ledger.Run{ledger.Failed: &o.Failed, ledger.Held: &o.Held, "": &o.Latest} {
-		if *into, err = v.maskedRuns(ledger.Filter{State: state}, newest, overviewRuns); err != nil {
+	for state, into := range map[ledger.State]*[]listedRun{ledger.Failed: &o.Failed, ledger.Held: &o.Held, "": &o.Latest} {
+		if *into, err = v.listRuns(ledger.Filter{State: state}, newest, overviewRuns); err != nil {
 			return nil, err
 		}
 	}
@@ -88,9 +88,9 @@ func urgency(alert ledger.Alert) int {
 // Count is how many runs are in a state.
 func (o overviewView) Count(state ledger.State) int64 { return o.Tally[state] }
 
-// Spans lists the choices, shortest first.
+// Spans lists the choices. A longer one has more periods.
 func (overviewView) Spans() []string {
-	return slices.SortedFunc(maps.Keys(spans), func(a, b string) int { return spans[a].start(time.Now()).Compare(spans[b].start(time.Now())) * -1 })
+	return slices.SortedFunc(maps.Keys(spans), func(a, b string) int { return cmp.Compare(spans[a].periods, spans[b].periods) })
 }
 
 // Charts draws the activity.

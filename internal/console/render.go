@@ -47,7 +47,7 @@ var functions = template.FuncMap{
 	"size":    size,
 	"clock":   func(t time.Time) string { return t.Local().Format(time.DateTime) },
 	"ago":     humanize.Time,
-	"gist":    gist,
+	"phrases": phrases,
 	"same":    sameNumber,
 	"link":    address,
 	"context": settingsOf,
@@ -63,20 +63,6 @@ func count(n int64, noun string) string {
 
 func plural(n int64, noun string) string {
 	return english.PluralWord(int(n), noun, "")
-}
-
-// gist is a run's note in a list, which has its file's name already.
-func gist(run ledger.Run) string {
-	switch {
-	case run.Error != "":
-		line, _, _ := strings.Cut(run.Error, "\n")
-		return record.Safe(strings.TrimLeft(strings.TrimPrefix(line, run.Path()), ",: "))
-	case run.Rejected > 0:
-		return count(run.Rejected, "record") + " rejected"
-	case run.Replay.Of != "":
-		return "a replay"
-	}
-	return ""
 }
 
 // sameNumber compares two decimals exactly, whatever their scales.
@@ -107,12 +93,18 @@ type frame struct {
 	Data             any
 }
 
-func (v *visit) frame(data view) (frame, error) {
+// bareFrame is what needs no database.
+func (v *visit) bareFrame(data view) frame {
 	section, _, _ := strings.Cut(v.r.URL.Path[1:], "/")
-	f := frame{
-		Title: data.title(), Section: cmp.Or(section, "overview"), Project: v.Name(), Version: daemon.Version,
-		Zone: time.Now().Format("MST"), Changed: v.ChangedFiles(), Data: data,
+	f := frame{Title: data.title(), Section: cmp.Or(section, "overview"), Version: daemon.Version, Zone: time.Now().Format("MST"), Data: data}
+	if v.Project != nil {
+		f.Project, f.Changed = v.Name(), v.ChangedFiles()
 	}
+	return f
+}
+
+func (v *visit) frame(data view) (frame, error) {
+	f := v.bareFrame(data)
 	tally, alerts, err := v.trouble()
 	f.Attention = tally[ledger.Failed] + tally[ledger.Held] + int64(len(alerts))
 	return f, err

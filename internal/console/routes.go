@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	runctx "github.com/chute/chute/context"
 	"github.com/chute/chute/internal/desk"
 	"github.com/chute/chute/internal/flow"
 	"github.com/chute/chute/internal/project"
@@ -31,8 +32,9 @@ type routesView struct {
 	Routes []shownRoute `json:"routes"`
 	Page   window       `json:"page"`
 
-	Flow, Partner string   `json:"-"`
-	Flows         []string `json:"-"` // that use the table
+	Flow, Partner string                         `json:"-"`
+	Flows         []string                       `json:"-"` // that use the table
+	Defaults      map[string]runctx.Placeholders `json:"-"` // by flow
 }
 
 func (routesView) title() string { return "Routes" }
@@ -48,6 +50,10 @@ func (v *visit) routedFlows() (names []string) {
 
 func (v *visit) routes() (view, error) {
 	r := routesView{Routes: []shownRoute{}, Flow: v.query("flow"), Partner: v.query("partner"), Flows: v.routedFlows()}
+	r.Defaults = map[string]runctx.Placeholders{}
+	for _, f := range v.Flows {
+		r.Defaults[f.Name] = f.Placeholders
+	}
 	routes, err := v.DB.Routes.List(v.ctx)
 	if err != nil {
 		return nil, err

@@ -5,7 +5,10 @@ import (
 	"math"
 	"net/http"
 	"strconv"
+	"strings"
 	"time"
+
+	"github.com/oklog/ulid/v2"
 
 	"github.com/chute/chute/internal/desk"
 	"github.com/chute/chute/internal/ledger"
@@ -18,8 +21,8 @@ const (
 )
 
 type runsView struct {
-	Runs []ledger.Run `json:"runs"`
-	Next string       `json:"next,omitempty"` // the address of the older ones
+	Runs []listedRun `json:"runs"`
+	Next string      `json:"next,omitempty"` // the address of the older ones
 
 	Search  desk.Search `json:"-"`
 	Problem string      `json:"-"` // with the search
@@ -49,7 +52,14 @@ func (v *visit) runs() (view, error) {
 		r.Problem = record.Safe(err.Error())
 		return r, nil
 	}
-	if r.Runs, err = v.maskedRuns(filter, before, pageRows+1); len(r.Runs) > pageRows {
+	// A message's Chute-Id begins with its run's.
+	if id, _, _ := strings.Cut(filter.File, "."); len(id) == ulid.EncodedSize {
+		if run, err := v.DB.Ledger.Run(v.ctx, id); err == nil {
+			r.Runs, err = v.listed([]ledger.Run{run})
+			return r, err
+		}
+	}
+	if r.Runs, err = v.listRuns(filter, before, pageRows+1); len(r.Runs) > pageRows {
 		r.Runs = r.Runs[:pageRows]
 		r.Next = v.here("before", r.Runs[pageRows-1].Seq)
 	}
@@ -59,13 +69,46 @@ func (v *visit) runs() (view, error) {
 	return r, err
 }
 
-func (v *visit) maskedRuns(filter ledger.Filter, before int64, limit int) ([]ledger.Run, error) {
-	runs, err := v.DB.Ledger.Runs(v.ctx, filter, before, limit)
-	masked := make([]ledger.Run, len(runs))
-	for i, run := range runs {
-		masked[i] = desk.Masked(run)
+// listedRun is a masked run, with where its first deliveries went.
+type listedRun struct {
+	ledger.Run
+	Went     []ledger.Whereabouts `json:"went,omitempty"`
+	WentMore bool                 `json:"went_further,omitempty"`
+}
+
+// Gist is the run's note in a list, which has its file's name already.
+func (r listedRun) Gist() string {
+	switch {
+	case r.Error != "":
+		line, _, _ := strings.Cut(r.Error, "\n")
+		return record.Safe(strings.TrimLeft(strings.TrimPrefix(line, r.Path()), ",: "))
+	case r.Rejected > 0:
+		return count(r.Rejected, "record") + " rejected"
+	case r.Replay.Of != "":
+		return "a replay"
 	}
-	return masked, err
+	return ""
+}
+
+func (v *visit) listRuns(filter ledger.Filter, before int64, limit int) ([]listedRun, error) {
+	runs, err := v.DB.Ledger.Runs(v.ctx, filter, before, limit)
+	if err != nil {
+		return nil, err
+	}
+	return v.listed(runs)
+}
+
+func (v *visit) listed(runs []ledger.Run) ([]listedRun, error) {
+	const shown = 3
+	went, err := v.DB.Ledger.Whereabouts(v.ctx, runs, shown+1)
+	list := make([]listedRun, len(runs))
+	for i, run := range runs {
+		list[i] = listedRun{Run: desk.Masked(run), WentMore: len(went[run.Seq]) > shown}
+		for _, w := range went[run.Seq][:min(shown, len(went[run.Seq]))] {
+			list[i].Went = append(list[i].Went, ledger.Whereabouts{Partner: record.MaskCards(w.Partner), To: record.MaskCards(w.To)})
+		}
+	}
+	return list, err
 }
 
 func (v *visit) flowNames() (names []string) {

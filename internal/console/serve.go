@@ -9,9 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/chute/chute/internal/daemon"
 	"github.com/chute/chute/internal/desk"
-	"github.com/chute/chute/internal/ledger"
 	"github.com/chute/chute/record"
 	"github.com/chute/chute/sqldb"
 )
@@ -200,11 +198,11 @@ type failure struct {
 	Error   string `json:"error"`
 }
 
+func (f failure) title() string { return f.Heading }
+
 func (v *visit) fail(err error) {
 	status, text := http.StatusInternalServerError, record.SafeLines(err.Error())
 	switch known, isKnown := errors.AsType[*refusal](err); {
-	case errors.Is(err, ledger.ErrNoRun):
-		status = http.StatusNotFound
 	case sqldb.Unreachable(err) || errors.Is(err, context.DeadlineExceeded):
 		status, text = http.StatusServiceUnavailable, "the database does not answer: "+text
 	case isKnown:
@@ -214,6 +212,6 @@ func (v *visit) fail(err error) {
 	if v.wantsJSON() || v.r.Method != http.MethodGet {
 		v.writeJSON(status, said)
 	} else {
-		v.render(status, "failure", frame{Title: said.Heading, Version: daemon.Version, Data: said})
+		v.render(status, "failure", v.bareFrame(said))
 	}
 }

@@ -137,16 +137,23 @@ func (q *quoter) quoteRow(place Place, source schemas.Source, chunk *schemas.Chu
 	refused := slices.ContainsFunc(faults, func(e *record.Error) bool { return e.Field == "" })
 	// Several faults, or a value that the format itself would not show, suggest that values have slipped into other fields.
 	slipped := len(faults) > 1 || len(faults) == 1 && faults[0].Value == "****"
+	trusted := !refused && (!slipped || !q.secret)
 	cutter, hasCells := source.(schemas.Cutter)
 	switch line := batch.Origins[row].Line; {
 	case line > place.Line, hasCells && line != place.Line:
 		// The schema has changed since, and counts records differently.
 	case hasCells:
 		cut := cutter.Cut(chunk, int(row))
-		q.found[place] = q.quoteCut(cut, source.Layout(), cut.Fits && !refused && !(slipped && q.secret))
-	case !refused && !(slipped && q.secret):
+		q.found[place] = q.quoteCut(cut, source.Layout(), cut.Fits && trusted, faults)
+	case trusted:
 		q.found[place] = q.quoteFields(source.Layout(), batch.Row(row), faults)
 	}
+}
+
+// mayHaveShifted is true of a faulty record with secrets, where only their positions tell its fields apart.
+// The fault may be the one sign that every value has moved.
+func (q *quoter) mayHaveShifted(faults []*record.Error) bool {
+	return q.secret && len(faults) > 0 && (q.Schema.Format() == "fixed" || q.Schema.Format() == "copybook")
 }
 
 func (q *quoter) isSecret(f record.Field) bool {

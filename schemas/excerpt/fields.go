@@ -33,7 +33,10 @@ func (q *quoter) quoteFields(layout record.Layout, row []record.Value, faults []
 			if i := slices.IndexFunc(faults, func(e *record.Error) bool { return e.Field == part.Field }); i >= 0 {
 				part.Text = HideCards(faults[i].Value)
 			} else if value := newLine(v.String()); value.isText() {
-				value.hideCards(nil)
+				if value.hideCards(nil); q.mayHaveShifted(faults) {
+					value.keepShape("")
+					e.Note = noteShifted
+				}
 				part.Text = record.Show(value.String(), false)
 			} else {
 				part.Text, part.Hidden = "****", true

@@ -84,10 +84,11 @@ func (l *line) isText() bool {
 	return broken*5 <= len(l.characters) && (ascii > 0 || len(l.characters) < (minCardDigits+1)/2)
 }
 
-// keepShape leaves only what formats separate values with.
-func (l *line) keepShape() {
+// keepShape leaves only what formats separate values with, and the named field.
+func (l *line) keepShape(except string) {
 	for i, c := range l.characters {
 		switch {
+		case except != "" && c.field == except:
 		case unicode.IsDigit(c.value):
 			l.characters[i].value = '#'
 		case !strings.ContainsRune(" \t\r\n,;|\"'/-.:={}[]<>", c.value):

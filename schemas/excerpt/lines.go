@@ -15,13 +15,14 @@ const (
 	noteBinary  = "The record is not shown: this format has no lines of text, and its fields could not be read with certainty."
 	noteNotText = "The line is not shown: it is not text in the schema's encoding, so nothing in it can be masked."
 	noteShape   = "Only the line's shape is shown, with x for letters and # for digits: it may hold sensitive values, and its fields can't be told apart with certainty."
+	noteShifted = "Other fields show only their shape, with x for letters and # for digits: if the values have shifted, a sensitive one may be in any of them."
 	noteUnread  = "What the schema does not read is hidden."
 	noteCards   = "Digits that could be part of a card number are hidden."
 	noteCut     = "Only the start of the line is shown."
 )
 
 // quoteCut shows a record of a format with cells. If it is aligned, its values are in their own cells.
-func (q *quoter) quoteCut(cut schemas.Cut, layout record.Layout, aligned bool) Excerpt {
+func (q *quoter) quoteCut(cut schemas.Cut, layout record.Layout, aligned bool, faults []*record.Error) Excerpt {
 	l := newLine(cut.Text)
 	if !aligned || q.mayOverlapSkippedSecret() {
 		return l.loosely(q.secret || slices.ContainsFunc(cut.Cells, func(c schemas.Cell) bool { return c.Field == schemas.Unread }))
@@ -31,6 +32,7 @@ func (q *quoter) quoteCut(cut schemas.Cut, layout record.Layout, aligned bool) E
 	}
 	var notes []string
 	var cards []schemas.Span
+	var secrets int
 	for _, cell := range cut.Cells {
 		value := cut.Text[cell.Start:cell.End]
 		if cell.Field < 0 {
@@ -43,10 +45,16 @@ func (q *quoter) quoteCut(cut schemas.Cut, layout record.Layout, aligned bool) E
 		l.name(cell.Span, record.Safe(layout[cell.Field].Name))
 		if q.isSecret(layout[cell.Field]) {
 			l.hide(cell.Span)
-			if record.MaskCards(value) != value {
+			if secrets++; record.MaskCards(value) != value {
 				cards = append(cards, cell.Span)
 			}
 		}
+	}
+	// A card that is just where it should be shows that nothing has moved.
+	if q.mayHaveShifted(faults) && (secrets == 0 || len(cards) < secrets) {
+		l.hideCards(cards)
+		l.keepShape(faults[0].Field)
+		notes = append(notes, noteShifted)
 	}
 	return l.excerpt(cards, notes...)
 }
@@ -66,7 +74,7 @@ func (l *line) loosely(secret bool) Excerpt {
 	case !l.isText():
 		return Excerpt{Note: noteNotText}
 	case secret:
-		l.keepShape()
+		l.keepShape("")
 		return l.excerpt(nil, noteShape)
 	}
 	return l.excerpt(nil)

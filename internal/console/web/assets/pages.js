@@ -5,6 +5,7 @@ import { applySettings, request } from "./session.js";
 
 const refreshMs = 2000;
 const soonMs = 300; // for a page that is about to change
+const patienceMs = 10_000; // then a page no longer passes for live
 const root = document.documentElement;
 
 let loading = new AbortController();
@@ -41,7 +42,7 @@ export async function load(afresh) {
   const url = location.pathname + location.search;
   if (afresh) root.toggleAttribute("data-busy", true);
   try {
-    const response = await request(url, { signal });
+    const response = await request(url, { signal: afresh ? signal : AbortSignal.any([signal, AbortSignal.timeout(patienceMs)]) });
     const page = await parse(response);
     // What is being read or typed outlasts an outage.
     const outage = response.status >= 500 && !afresh && url === shown && !document.getElementById("failure") && document.getElementById("main");

@@ -1,0 +1,34 @@
+package ledger
+
+import (
+	"context"
+	"strings"
+)
+
+// Whereabouts is whose records a delivery has, and the queue or destination that they go to.
+type Whereabouts struct {
+	Partner string `db:"partner" json:"partner,omitempty"`
+	To      string `db:"lane" json:"to"`
+}
+
+// Whereabouts returns, by Seq, those of each run's first deliveries that are sent or being sent.
+func (l *Ledger) Whereabouts(ctx context.Context, runs []Run, first int) (map[int64][]Whereabouts, error) {
+	if len(runs) == 0 {
+		return nil, nil
+	}
+	args := []any{first}
+	for _, run := range runs {
+		args = append(args, run.Seq)
+	}
+	var rows []struct {
+		Run int64 `db:"run"`
+		Whereabouts
+	}
+	err := l.db.Select(ctx, &rows, `SELECT run, partner, queue || destination AS lane FROM chute_deliveries
+		WHERE number <= ? AND run IN (?`+strings.Repeat(", ?", len(runs)-1)+`) AND state IN ('done', 'pending') ORDER BY run, number`, args...)
+	found := map[int64][]Whereabouts{}
+	for _, row := range rows {
+		found[row.Run] = append(found[row.Run], row.Whereabouts)
+	}
+	return found, err
+}
