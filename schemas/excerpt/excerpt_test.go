@@ -108,7 +108,7 @@ func TestExcerpts(t *testing.T) {
 			"<a>\n<r>\n<note>0000" + card + "</note><ssn>078051120</ssn>\n<day>soon</day></r></a>", 4, 1, "note=0000****************;ssn=****;day=soon;", ""},
 		{"a copybook", "{format: copybook, copybook: r.cpy, fields: {SSN: {sensitive: true}}}", encoded(ebcdic, "ab078051120") + "\x12\x3c", 1, 1, "ID=ab;SSN=****;N=123;", ""},
 		{"a damaged copybook record", "{format: copybook, copybook: r.cpy, fields: {SSN: {sensitive: true}}}", encoded(ebcdic, "ab078051120") + "\x12\x3c" + encoded(ebcdic, "078051120ab") + "\xaa\xaa",
-			2, 2, "ID=##;SSN=****;N=0xAAAA;", "shifted"},
+			2, 2, "ID=##;SSN=****;N=AA AA;", "shifted"},
 		{"a copybook cut short", "{format: copybook, copybook: r.cpy}", encoded(ebcdic, "ab0780"), 1, 0, "", "no lines of text"},
 		{"a line past the end", plainCSV, "id,note,day\n", 9, 8, "", ""},
 	} {
