@@ -4,14 +4,17 @@ import (
 	"fmt"
 	"slices"
 	"time"
+
+	"github.com/chute/chute/record"
 )
 
-// SuspectFor is how long after a recovery a suspect file is held if it comes again.
-const SuspectFor = 90 * 24 * time.Hour
+// suspectFor is how long after a recovery a suspect file is held if it comes again.
+const suspectFor = 90 * 24 * time.Hour
 
-// Suspect is a file that a lost run may have sent. It is known by its hash, or else by its name.
-type Suspect struct {
-	SHA256, File, Reason string
+// suspect notes a file that a lost run may have sent, by its hash or else by its name.
+func (s *script) suspect(sha256, file, why string) {
+	s.exec(`INSERT INTO chute_suspects (sha256, file, reason, until) VALUES (?, ?, ?, ?)
+		ON CONFLICT (sha256, file, reason) DO UPDATE SET until = excluded.until`, sha256, file, record.Safe(why), Time{Now().Add(suspectFor)})
 }
 
 // holdSuspects turns the deliveries of files that are suspect into holds, which a retry lifts.
@@ -43,11 +46,11 @@ func (s *script) suspicion(run Run) (why string, ok bool) {
 		s.exec("DELETE FROM chute_suspects WHERE sha256 = ? AND file = ''", run.SHA256) // a person has decided
 		return "", false
 	}
-	if s.get(&why, "SELECT reason FROM chute_suspects WHERE sha256 = ? AND file = '' AND until > ?", run.SHA256, Now()) {
+	if s.get(&why, "SELECT reason FROM chute_suspects WHERE sha256 = ? AND file = '' AND until > ? LIMIT 1", run.SHA256, Now()) {
 		return why, true
 	}
-	// A name may come every day, so it holds one file, and none that is a duplicate anyway.
-	ok = s.get(&why, `DELETE FROM chute_suspects WHERE sha256 = '' AND file = ? AND until > ?
+	// A name may come every day, so it holds one file for each lost run, and none that is a duplicate anyway.
+	ok = s.get(&why, `DELETE FROM chute_suspects WHERE (sha256, file, reason) = (SELECT sha256, file, reason FROM chute_suspects WHERE sha256 = '' AND file = ? AND until > ? LIMIT 1)
 		AND NOT EXISTS (SELECT 1 FROM chute_claims c WHERE c.flow = ? AND c.sha256 = ?) RETURNING reason`, run.File, Now(), run.Flow, run.SHA256)
 	return why, ok
 }

@@ -27,11 +27,12 @@ const maxLooking = 8
 // Witness compares a ledger with what outlasts it: the archive's notes, the
 // queues and the receipts. With an Await, it is a ledger.Witness.
 type Witness struct {
-	book  *ledger.Ledger
-	nats  *queue.Client
-	flows []string
-	notes notes
-	log   *slog.Logger
+	project *project.Project
+	book    *ledger.Ledger
+	nats    *queue.Client
+	flows   []string
+	notes   notes
+	log     *slog.Logger
 
 	round     atomic.Pointer[round]
 	complaint sync.Once
@@ -49,9 +50,9 @@ type round struct {
 	failedOn  atomic.Uint64 // one more than the connection on which NATS did not answer
 }
 
-// NewWitness makes one for a project.
+// NewWitness makes one for a project. Only Evidence can do without NATS.
 func NewWitness(p *project.Project, book *ledger.Ledger, nats *queue.Client, log *slog.Logger) *Witness {
-	w := &Witness{book: book, nats: nats, notes: notesIn(p.ArchiveDir), log: log}
+	w := &Witness{project: p, book: book, nats: nats, notes: notesIn(p.ArchiveDir), log: log}
 	for _, f := range p.Flows {
 		w.flows = append(w.flows, f.Name)
 	}

@@ -39,5 +39,5 @@ CREATE TABLE chute_suspects (
     file   TEXT NOT NULL,                        -- or empty, if its hash is known
     reason TEXT NOT NULL,
     until  BIGINT NOT NULL,
-    PRIMARY KEY (sha256, file)
+    PRIMARY KEY (sha256, file, reason)
 );

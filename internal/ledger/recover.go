@@ -1,0 +1,233 @@
+package ledger
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/chute/chute/dynamic"
+	"github.com/chute/chute/internal/flow"
+	"github.com/chute/chute/record"
+)
+
+// Gap is what is known, from outside, of the past that a ledger lacks.
+type Gap struct {
+	Receipts  []Receipt // each run's last, in the order of taking
+	Traces    []Trace
+	Strays    []Run // files in the archive that no run and no receipt names
+	Lives     []Life
+	Ends      []dynamic.Mark    // of the streams that were read
+	KeptAfter map[string]uint64 // by store: no message after this sequence has been removed
+}
+
+// Trace is a delivery that is in a queue, and not in the ledger.
+type Trace struct {
+	RunID                string
+	Number               int64
+	Queue, Partner, File string
+	Stored, Count        int64
+}
+
+func (t Trace) String() string {
+	return fmt.Sprintf("%s has %d of the %d messages of delivery %s.%d", t.Queue, t.Stored, t.Count, t.RunID, t.Number)
+}
+
+// Repair is what a recovery does about one run.
+type Repair struct {
+	Action RepairAction `json:"action"`
+	Run    string       `json:"run"`
+	File   string       `json:"file"`
+	Detail string       `json:"detail"`
+}
+
+// RepairAction is a kind of Repair.
+type RepairAction string
+
+// The actions.
+const (
+	Recorded  RepairAction = "record"  // its receipt says how it ended
+	Stopped   RepairAction = "hold"    // it may have been sent, in part or whole
+	Suspected RepairAction = "suspect" // only its file's name is known, which is held if it comes again
+)
+
+var errPreview = errors.New("only a preview")
+
+// Recover puts back what can be known, holds what is in doubt, and lets daemons
+// send again. None may be running, unless it is a preview, which changes nothing.
+func (l *Ledger) Recover(ctx context.Context, gap Gap, preview bool) (repairs []Repair, err error) {
+	err = l.write(ctx, func(s *script) {
+		r := recovery{script: s, gap: gap, traces: map[string][]Trace{}, lost: map[string]bool{}}
+		if r.run(); preview && s.err == nil {
+			s.err = errPreview
+		}
+		repairs = r.repairs
+	})
+	if errors.Is(err, errPreview) {
+		err = nil
+	}
+	return repairs, err
+}
+
+type recovery struct {
+	*script
+	gap     Gap
+	traces  map[string][]Trace // by run, of what no receipt has
+	lost    map[string]bool    // the names in those, and the hashes of strays
+	repairs []Repair
+}
+
+func (r *recovery) run() {
+	for _, receipt := range r.gap.Receipts {
+		r.adopt(receipt)
+	}
+	for _, t := range r.gap.Traces {
+		if !r.get(new(int), "SELECT 1 FROM chute_deliveries WHERE "+byID, t.RunID, t.Number) {
+			r.traces[t.RunID] = append(r.traces[t.RunID], t)
+			r.lost[t.File] = true
+		}
+	}
+	for _, stray := range r.gap.Strays {
+		r.lost[stray.SHA256] = true
+	}
+	// A daemon that was running when the ledger fell behind has gone on taking files, and those are in no doubt.
+	var open []Run
+	r.list(&open, `SELECT * FROM chute_runs WHERE state IN ('working', 'held', 'failed') AND state <> 'done'
+		AND NOT (todo AND version = 0 AND EXISTS (SELECT 1 FROM chute_lineage WHERE started > since)) ORDER BY seq`)
+	for _, run := range open {
+		r.doubtOpen(run)
+	}
+	r.doubtLost()
+	for _, life := range r.gap.Lives {
+		r.exec(`INSERT INTO chute_lives (id, steps, stepped) VALUES (?, ?, ?)
+			ON CONFLICT (id) DO UPDATE SET steps = excluded.steps, stepped = excluded.stepped`, life.ID, life.Steps, life.Stepped)
+	}
+	for _, end := range r.gap.Ends {
+		r.exec("INSERT INTO chute_recovered (store, sequence) VALUES (?, ?) ON CONFLICT (store) DO UPDATE SET sequence = excluded.sequence", end.Store, end.Sequence)
+	}
+	r.exec("DELETE FROM chute_suspects WHERE until < ?", Now())
+	r.exec("UPDATE chute_lineage SET behind = '', since = NULL")
+}
+
+func (r *recovery) note(action RepairAction, run Run, detail string) {
+	r.repairs = append(r.repairs, Repair{action, run.ID, run.Path(), record.Safe(detail)})
+}
+
+// doubtOpen deals with a run that the ledger has as unfinished, and that may have gone on since.
+func (r *recovery) doubtOpen(run Run) {
+	traces := r.traces[run.ID]
+	delete(r.traces, run.ID)
+	why := describeTraces(traces, "the run was unfinished in that ledger, and no receipt says how it ended")
+	r.reserveNumbers(run, traces)
+	stopped := r.stopPending(run, why, len(traces) > 0)
+	run = r.load(run.Seq)
+	if run.Todo || run.Outcome == Held || run.Outcome == Failed {
+		r.suspect(run.SHA256, "", describeTraces(traces, "run "+run.ID+" had the same bytes, and may have gone on"))
+	}
+	// A failed run sends nothing by itself, and as a suspect it is held at its next retry.
+	if run.Todo || run.Outcome == Held {
+		if r.exec("UPDATE chute_holds SET kind = 'doubt', reason = ?, released = FALSE WHERE run = ? AND (kind <> 'doubt' OR released)",
+			doubtAfterRestore(run, why), run.Seq) > 0 || run.Todo {
+			stopped = true
+		}
+		if run.Todo {
+			r.hold(run, Hold{PartnerKey: Everyone, Partner: "any partner", Kind: HoldDoubt, Reason: doubtAfterRestore(run, why)})
+		}
+		run.Todo, run.Version = false, run.Version+1
+		r.explainHolds(&run)
+		r.save(&run)
+	}
+	if stopped {
+		r.note(Stopped, run, why)
+	}
+}
+
+// stopPending leaves alone the deliveries whose destination can say how far they got.
+func (r *recovery) stopPending(run Run, why string, all bool) (stopped bool) {
+	var pending []Delivery
+	r.list(&pending, selectDeliveries+"WHERE d.run = ? AND d.state = 'pending' ORDER BY d.number", run.Seq)
+	for _, d := range pending {
+		keptAfter, read := r.gap.KeptAfter[d.FloorStore]
+		inTable, staged := d.Queue == "" && d.FileName == "", d.Stage != ""
+		repeats := r.lost[run.SHA256] || r.lost[run.File] || r.get(new(int), "SELECT 1 FROM chute_suspects WHERE sha256 = ? AND file = '' LIMIT 1", run.SHA256)
+		if !all && !repeats && (inTable || staged || d.Queue != "" && read && keptAfter <= d.FloorSeq) {
+			continue
+		}
+		r.withdraw(&Doubted{}, r.load(run.Seq), d, holdOf(d, HoldDoubt, doubtAfterRestore(run, why)))
+		stopped = true
+	}
+	return stopped
+}
+
+// reserveNumbers records what the queues have of a run as held deliveries, so that a retry gives other ids.
+func (r *recovery) reserveNumbers(run Run, traces []Trace) {
+	for _, t := range traces {
+		r.insert(Delivery{
+			Run: run.Seq, Number: t.Number, State: Held, PartnerKey: flow.StoredKey(t.Partner), Partner: t.Partner,
+			Route: "{}", Queue: t.Queue, Messages: t.Count,
+		})
+	}
+}
+
+// doubtLost deals with the runs that neither the ledger nor a receipt has.
+func (r *recovery) doubtLost() {
+	byFile := map[string][]Trace{}
+	for _, t := range r.gap.Traces {
+		if r.traces[t.RunID] != nil {
+			byFile[t.File] = append(byFile[t.File], t)
+		}
+	}
+	archived := map[string]bool{}
+	for _, run := range r.gap.Strays {
+		archived[run.File] = true
+		r.holdStray(run, describeTraces(byFile[run.File], "the archive has the file, but no receipt says what became of it"))
+	}
+	for _, t := range r.gap.Traces {
+		if traces := r.traces[t.RunID]; traces != nil && !archived[t.File] {
+			why := describeTraces(traces, "") + ", from a file of this name"
+			r.suspect("", t.File, why)
+			r.note(Suspected, Run{ID: t.RunID, File: t.File}, why)
+			delete(r.traces, t.RunID)
+		}
+	}
+}
+
+// holdStray makes a run for a file of which the archive may have the only copy.
+func (r *recovery) holdStray(run Run, why string) {
+	r.suspect(run.SHA256, "", why)
+	if run.IsRefused() {
+		run.Original.Refusal.Problem = record.Safe("the ledger was behind, and has lost this file's run: " + why)
+	}
+	r.insertRun(&run)
+	if run.Todo, run.Version = false, 1; run.IsRefused() {
+		run.Outcome, run.Error = Failed, run.Original.Refusal.Problem+"; "+run.Original.Refusal.Remedy
+	} else {
+		r.hold(run, Hold{PartnerKey: Everyone, Partner: "any partner", Kind: HoldDoubt, Reason: doubtAfterRestore(run, why)})
+		r.explainHolds(&run)
+	}
+	r.notePlacing(run, nil, nil)
+	r.save(&run)
+	r.note(Stopped, run, why)
+}
+
+// insertRun adds a run as working, and reads it back.
+func (s *script) insertRun(r *Run) {
+	s.get(r, `INSERT INTO chute_runs (id, flow, partner, folder, file, size, modified, sha256, location, again, started, original, zip, member, replay)
+		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, FALSE, ?, ?, ?, ?, ?) RETURNING *`,
+		r.ID, r.Flow, r.Partner, r.Folder, r.File, r.Size, r.Modified, r.SHA256, r.Location, r.Started, r.Original, r.Zip, r.Member, r.Replay)
+}
+
+func describeTraces(traces []Trace, otherwise string) string {
+	const shown = 3
+	if len(traces) == 0 {
+		return otherwise
+	}
+	var texts []string
+	for _, t := range traces[:min(shown, len(traces))] {
+		texts = append(texts, t.String())
+	}
+	if len(traces) > shown {
+		texts = append(texts, fmt.Sprintf("and there are %d more", len(traces)-shown))
+	}
+	return record.Safe(strings.Join(texts, "; "))
+}
