@@ -17,6 +17,8 @@ type notes string
 
 func notesIn(archiveDir string) notes { return notes(filepath.Join(archiveDir, "ledger", "v1")) }
 
+const noteFormat = "%019d %019[1]d\n"
+
 type note struct {
 	ledger, life string
 	steps        int64
@@ -36,7 +38,7 @@ func (n notes) write(one note) error {
 	if err != nil {
 		return err
 	}
-	_, err = fmt.Fprintf(file, "%019d %019[1]d\n", one.steps)
+	_, err = fmt.Fprintf(file, noteFormat, one.steps)
 	return errors.Join(err, file.Close())
 }
 

@@ -153,3 +153,24 @@ func (s *Server) NewDatabase(t testing.TB) string {
 	}
 	return s.URL(name)
 }
+
+// Program is the path of one of PostgreSQL's programs, like pg_dump.
+func (s *Server) Program(name string) string { return filepath.Join(s.bin, name) }
+
+// Snapshot copies a test's server as a replica that lags would have it. failOver
+// ends the server, and starts the copy in its place.
+func (s *Server) Snapshot() (failOver func()) {
+	data, replica := filepath.Join(s.dir, "data"), filepath.Join(s.dir, "replica")
+	copying := exec.Command(s.Program("pg_basebackup"), "--dbname="+s.URL("postgres"), "--pgdata="+replica, "--checkpoint=fast", "--no-sync")
+	copying.Dir, copying.SysProcAttr = s.dir, &syscall.SysProcAttr{Credential: s.owner}
+	if output, err := copying.CombinedOutput(); err != nil {
+		s.t.Fatalf("pg_basebackup: %v\n%s", err, output)
+	}
+	return func() {
+		s.Stop()
+		if err := errors.Join(os.RemoveAll(data), os.Rename(replica, data)); err != nil {
+			s.t.Fatal(err)
+		}
+		s.Resume()
+	}
+}
