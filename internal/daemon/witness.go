@@ -75,3 +75,9 @@ func Exclude(ctx context.Context, stores project.Stores) (release func(), err er
 		owner.release()
 	}, nil
 }
+
+// mayBeBehind is for tidying up before there is a connection to NATS.
+func (d *Daemon) mayBeBehind(ctx context.Context) bool {
+	evidence, err := restore.NewWitness(d.Project(), d.db.Ledger, nil, d.log).Evidence(ctx)
+	return evidence != "" || err != nil
+}

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/chute/chute/internal/testkit/natstest"
@@ -249,11 +250,37 @@ func TestAFailoverThatLosesCommitsStopsRunningDaemons(t *testing.T) {
 	d.stop()
 	p.wantIDs("q.A", "A1", "A2", "A3")
 	p.must("database", "recover", "--yes")
-	p.chute("run", "--once").exits(0)
+	p.once(1)
+	p.must("runs", "retry", p.run("3-again.csv").ID) // it was taken before the loss was seen, so it is held
+	p.wantStates("done", "done", "duplicate", "done", "done")
 	p.wantIDs("q.A", "A1", "A2", "A3", "A4")
-	if again := p.run("3-again.csv"); again.State != "duplicate" {
-		t.Errorf("the file that came again is %s: %s", again.State, again.Error)
-	}
+}
+
+func TestADaemonNoticesThatAFailoverLostAnothersSteps(t *testing.T) {
+	t.Parallel()
+	server := pgtest.Start(t)
+	p := emptyProject(t, setup{database: server.NewDatabase(t), top: `data_dir: "${DATA}", receipts: false, archive: {dir: archive}, ` + toAFolder})
+	p.env = []string{"DATA=commands"}
+	p.write("schemas/payment.yaml", paymentSchema)
+	p.configure()
+	p.must("routes", "list")
+	p.route("A", "destination", "out")
+	survivor := p.join("1")
+	p.drop("1.csv", payments("A1"))
+	survivor.await("run done")
+	survivor.signal(syscall.SIGSTOP)
+	failOver := server.Snapshot()
+	p.expire(survivor)
+	other := p.join("2")
+	p.drop("2.csv", payments("A2"))
+	other.await("run done")
+	other.kill()
+
+	failOver()
+	survivor.signal(syscall.SIGCONT)
+	p.drop("2.csv", payments("A2"))
+	survivor.await(isBehind, "the archive shows work")
+	wantList(t, "the outbox", p.list("outbox"), []string{"1.ndjson", "2.ndjson"})
 }
 
 func TestALedgerThatIsNotBehindIsNotStopped(t *testing.T) {
