@@ -41,10 +41,14 @@ type pruning struct {
 	wouldLeave leftovers
 }
 
+func (l *Ledger) newPruning(r Retention) *pruning {
+	return &pruning{Ledger: l, Retention: r, lastDone: map[Lane]int64{}, wouldGo: map[int64][]int64{}, wouldLeave: leftovers{}}
+}
+
 // Prune removes the runs that are due, in small transactions. It can be cut
 // short at any point, and can run beside daemons and beside itself.
 func (l *Ledger) Prune(ctx context.Context, r Retention) (Pruned, error) {
-	p := &pruning{Ledger: l, Retention: r, lastDone: map[Lane]int64{}, wouldGo: map[int64][]int64{}, wouldLeave: leftovers{}}
+	p := l.newPruning(r)
 	steps := []func(context.Context) error{p.pruneRuns, p.findUnused}
 	if !r.DryRun {
 		steps = append(steps, p.forgetStubs, p.tidyIndex)
@@ -59,6 +63,9 @@ func (l *Ledger) Prune(ctx context.Context, r Retention) (Pruned, error) {
 
 // gently writes, and then leaves the database to others for as long again. SQLite has no line to wait in.
 func (l *Ledger) gently(ctx context.Context, do func(*script)) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
 	var began time.Time
 	err := l.write(ctx, func(s *script) {
 		began = time.Now()

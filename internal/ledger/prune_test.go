@@ -243,7 +243,7 @@ func pruneDefinitions(b *book) {
 func pruneLosesRace(b *book) {
 	b.deliver(Run{SHA256: "x"})
 	duplicate := b.deliver(Run{SHA256: "x", Location: "v@1"})
-	p := &pruning{Ledger: b.Ledger, Retention: b.retention(0, 0)}
+	p := b.newPruning(b.retention(0, 0))
 	b.must(b.Retry(b.Context(), duplicate, 0))
 	b.must(b.write(b.Context(), func(s *script) { p.strip(s, []Run{duplicate}, nil) }))
 	b.want(duplicate, Working)

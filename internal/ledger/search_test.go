@@ -220,9 +220,13 @@ func searchesAgree(b *book) {
 		b.Fatalf("only %d blocks are indexed", blocks)
 	}
 	w.compare(60)
-	if pruned := b.prune(0, 0); pruned.Runs < 300 {
-		b.Fatalf("only %+v", pruned)
+	cutShort := b.newPruning(b.retention(0, 0))
+	if b.must(cutShort.pruneRuns(b.Context())); cutShort.Pruned.Runs < 300 {
+		b.Fatalf("only %+v", cutShort.Pruned)
 	}
+	w.compare(20)
+	b.prune(0, 36*time.Hour)
+	b.wantRows("chute_blocks WHERE pruned", 0)
 	w.compare(20)
 	w.takeSome(50)
 	w.step()

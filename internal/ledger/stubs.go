@@ -46,10 +46,16 @@ func (p *pruning) loadOpen(ctx context.Context) error {
 		}
 		open.listed[inFlow{file.Flow, strings.ToValidUTF8(file.Path, "\uFFFD")}], open.listed[inFlow{file.Flow, sum}] = true, true
 	}
-	var runs []Run
-	s.list(&runs, `SELECT seq, flow, folder, file, sha256, zip, replay FROM chute_runs
+	var rows []struct {
+		Seq                             int64
+		Flow, Folder, File, SHA256, Zip string
+		Replay                          Replay
+	}
+	// One query, as a run that changes its state could slip between two.
+	s.list(&rows, `SELECT seq, flow, folder, file, sha256, zip, replay FROM chute_runs
 		WHERE state <> 'done' AND state IN ('working', 'held', 'failed', 'duplicate') AND (state <> 'duplicate' OR finished >= ?)`, Time{p.Before})
-	for _, run := range runs {
+	for _, row := range rows {
+		run := Run{Seq: row.Seq, Flow: row.Flow, Folder: row.Folder, File: row.File, SHA256: row.SHA256, Zip: row.Zip, Replay: row.Replay}
 		open.zips[run.Zip], open.replayed[run.Replay.Of], open.bytes[bytesOf(run)] = run.Zip != "", true, true
 		seqs, ok := open.names[nameOf(run)]
 		if seqs.last = max(seqs.last, run.Seq); !ok || run.Seq < seqs.first {
