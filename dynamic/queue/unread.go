@@ -34,7 +34,7 @@ func (c *Client) Unread(ctx context.Context, queues []string, before time.Time) 
 			home = homes[0]
 		}
 		if _, listed := readers[home.stream]; !listed {
-			if readers[home.stream], err = l.followersOf(ctx, home.stream.name); err != nil && !hasCode(err, jetstream.JSErrCodeStreamNotFound) {
+			if readers[home.stream], err = home.stream.readersOfOld(ctx, l, before); err != nil && !hasCode(err, jetstream.JSErrCodeStreamNotFound) {
 				return nil, err
 			}
 		}
@@ -51,6 +51,15 @@ func (c *Client) Unread(ctx context.Context, queues []string, before time.Time) 
 		}
 	}
 	return unread, nil
+}
+
+// readersOfOld takes a stream with nothing from before a time as read, which spares a question for each queue.
+func (s *stream) readersOfOld(ctx context.Context, l *link, before time.Time) ([]follower, error) {
+	now, err := s.read(ctx, l)
+	if err != nil || now.State.Msgs == 0 || !now.State.FirstTime.Before(before) {
+		return []follower{{caughtUp: true}}, err
+	}
+	return l.followersOf(ctx, s.name)
 }
 
 func furthest(followers []follower, subject string) (best follower) {

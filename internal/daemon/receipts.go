@@ -15,7 +15,7 @@ const (
 	publishingReceipts = "publishing the receipts of flow "
 	// receiptPoll lets the receipts of many small files share a batch, with its syncs and its commit.
 	receiptPoll = 500 * time.Millisecond
-	// lastReceipts is how long a stop waits for them. The rest go at the next start.
+	// lastReceipts is how long a stop waits for them.
 	lastReceipts = 2 * time.Second
 )
 
@@ -35,10 +35,14 @@ func (s *shift) keepPublishing(ctx context.Context, book *ledger.Ledger) {
 		}
 		return err
 	})
-	if publishers.Wait(); !s.watch.stopping.Load() || s.databaseProblem() != nil {
-		return
+	if publishers.Wait(); s.watch.stopping.Load() && s.databaseProblem() == nil {
+		s.publishBriefly(context.WithoutCancel(ctx), book)
 	}
-	brief, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastReceipts)
+}
+
+// publishBriefly tries once. What is left goes at the next start.
+func (s *shift) publishBriefly(ctx context.Context, book *ledger.Ledger) {
+	brief, cancel := context.WithTimeout(ctx, lastReceipts)
 	defer cancel()
 	flows, _ := book.FlowsWithReceipts(brief)
 	for _, flow := range flows {

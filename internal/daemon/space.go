@@ -36,8 +36,7 @@ func (s *shift) watchSpace(ctx context.Context) {
 }
 
 // measureSpace notes the disks and the stream that are close to full.
-func (s *shift) measureSpace(ctx context.Context) {
-	var low []ledger.Alert
+func (s *shift) measureSpace(ctx context.Context) (low []ledger.Alert) {
 	disks := s.disks()
 	for _, disk := range disks {
 		// An archive outside the data folder is shared, and all daemons see the same.
@@ -66,9 +65,13 @@ func (s *shift) measureSpace(ctx context.Context) {
 	}
 	for _, alert := range low {
 		if !slices.ContainsFunc(s.watch.space, func(a ledger.Alert) bool { return a.Subject == alert.Subject }) {
-			what := map[bool]string{false: "the disk", true: "the NATS stream"}[alert.Subject == stream]
-			s.log.Warn(what+" is nearly full", "subject", alert.Subject, "reason", alert.Message)
+			message := "the disk is nearly full"
+			if alert.Subject == stream {
+				message = "the NATS stream is nearly full"
+			}
+			s.log.Warn(message, "subject", alert.Subject, "reason", alert.Message)
 		}
 	}
 	s.watch.space = low
+	return low
 }

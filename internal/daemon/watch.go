@@ -165,11 +165,23 @@ func (s *shift) windUp(ctx context.Context) error {
 	if err := s.findUnread(ctx, book); err != nil {
 		s.log.Warn("could not look for queues that nobody reads", "err", safe(err))
 	}
-	s.measureSpace(ctx)
-	s.watch.mu.Lock()
-	low := s.watch.space
-	s.watch.mu.Unlock()
-	err := errors.Join(s.judgeDeadlines(ctx, book), book.SetAlerts(ctx, ledger.AlertSpace, low), s.endDatabaseOutage(ctx))
+	return errors.Join(published, s.tellOnce(ctx, book))
+}
+
+// abandon is windUp for a daemon that has given up on an outage. One destination
+// that stays down must not keep everything else from being told, run after run.
+func (s *shift) abandon(ctx context.Context) {
+	if s.databaseProblem() != nil || s.member.ended.Err() != nil {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, shutdownPatience)
+	defer cancel()
+	s.publishBriefly(ctx, s.db.Ledger)
+	_ = s.tellOnce(ctx, s.db.Ledger) // the outage is the error to report
+}
+
+func (s *shift) tellOnce(ctx context.Context, book *ledger.Ledger) error {
+	err := errors.Join(s.judgeDeadlines(ctx, book), book.SetAlerts(ctx, ledger.AlertSpace, s.measureSpace(ctx)), s.endDatabaseOutage(ctx))
 	s.tellAll(ctx, book)
-	return errors.Join(published, err, (&reviewer{Daemon: s.Daemon}).review(ctx, book))
+	return errors.Join(err, (&reviewer{Daemon: s.Daemon}).review(ctx, book))
 }

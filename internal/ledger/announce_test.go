@@ -10,6 +10,7 @@ import (
 
 	"github.com/chute/chute/dynamic"
 	"github.com/chute/chute/internal/testkit/pgtest"
+	"github.com/chute/chute/sqldb"
 )
 
 func TestAnnouncing(t *testing.T) {
@@ -238,4 +239,35 @@ func rivalJudgments(b *book) {
 	judge(day(3, 0), day(4, 1), Opened, "again")
 	b.must(b.Judge(b.Context(), nil, []string{"s"}))
 	b.wantTold("late open: one", "late open: two", "late resolved: came", "late open: again", "late resolved: the file is no longer expected")
+}
+
+// BenchmarkReceipts is what a receipt adds to the transaction that finishes its run.
+func BenchmarkReceipts(bench *testing.B) {
+	const files = 512
+	ctx, must := bench.Context(), func(err error) {
+		if err != nil {
+			bench.Fatal(err)
+		}
+	}
+	address, _ := sqldb.ParseAddress("sqlite:chute.db", bench.TempDir())
+	db, err := sqldb.Open(address)
+	must(err)
+	defer db.Close()
+	l, err := Open(ctx, db)
+	must(err)
+	runs := make([]Run, files)
+	must(l.write(ctx, func(s *script) {
+		for i := range runs {
+			runs[i] = Run{Seq: int64(i + 1), ID: fmt.Sprintf("%026d", i), Flow: "f", SHA256: strings.Repeat("f", 64), Started: Now(), Finished: Now()}
+			s.insert(Delivery{Run: runs[i].Seq, Number: 1, State: Done, Route: `{"flow":"f","partner_id":"ACME","name":"main"}`, Queue: "q"})
+		}
+	}))
+	for bench.Loop() {
+		must(l.write(ctx, func(s *script) {
+			for some := range slices.Chunk(runs, runsAtOnce) {
+				s.storeReceipts(some)
+			}
+		}))
+	}
+	bench.ReportMetric(float64(bench.Elapsed().Microseconds())/float64(bench.N*files), "µs/receipt")
 }
