@@ -44,6 +44,7 @@ type Client struct {
 	registering *semaphore.Weighted
 	own         *stream
 	sized       atomic.Bool // max_bytes is applied; two clients that differ must not undo each other for ever
+	unsaved     atomic.Bool // the last edit of the stream failed, and has to be made again
 
 	mu         sync.Mutex
 	current    *link // nil during an outage

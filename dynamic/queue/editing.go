@@ -57,5 +57,9 @@ func (c *Client) edit(ctx context.Context, l *link, verb string, subjects int, c
 	if bounded.Err() != nil {
 		return ctx.Err()
 	}
+	// A server whose disk is full works by the new configuration, but would not after a restart.
+	if err == nil || hasCode(err, codeUpdateFailed) {
+		c.unsaved.Store(err != nil)
+	}
 	return err
 }

@@ -34,6 +34,7 @@ const (
 	codeServerFull    jetstream.ErrorCode = 10023
 	codeNoStorage     jetstream.ErrorCode = 10047
 	codeSubjectsTaken jetstream.ErrorCode = 10065
+	codeUpdateFailed  jetstream.ErrorCode = 10069
 	codeStoreFailed   jetstream.ErrorCode = 10077
 )
 

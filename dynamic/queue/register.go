@@ -123,7 +123,9 @@ func (c *Client) update(ctx context.Context, l *link, own *snapshot, subjects []
 	return c.edit(ctx, l, "UPDATE", len(own.Config.Subjects)+len(subjects), config)
 }
 
-func (c *Client) needsEditing(s *snapshot) bool { return c.needsResizing(s) || c.needsReplicas(s) }
+func (c *Client) needsEditing(s *snapshot) bool {
+	return c.needsResizing(s) || c.needsReplicas(s) || s.stream == c.own && c.unsaved.Load()
+}
 
 func (c *Client) maxBytes() int64 { return cmp.Or(int64(c.settings.MaxBytes), -1) }
 

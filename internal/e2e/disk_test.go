@@ -54,7 +54,7 @@ func TestWorkGoesOnAfterAFullDisk(t *testing.T) {
 	}{
 		{"archive", size / 2, []string{"the file needs"}},
 		{"spool", size * 3 / 2, []string{"writing the spool", "no space"}},
-		{"stream", size * 5 / 2, []string{"delivering to"}},
+		{"stream", size * 5 / 2, []string{"embedded NATS server", "no space"}},
 	} {
 		for _, key := range []string{"", ", key_file: archive.key"} {
 			t.Run(trial.name+key, func(t *testing.T) {
@@ -74,6 +74,25 @@ func TestWorkGoesOnAfterAFullDisk(t *testing.T) {
 			})
 		}
 	}
+}
+
+// The stream is made, and later given a subject, when its disk alone is full.
+func TestStreamIsSetUpOnAFullDisk(t *testing.T) {
+	t.Parallel()
+	p, disk := smallProject(t, setup{nats: embedded}, ".chute/nats")
+	p.route("B", "queue", "other")
+	d := p.start()
+	for _, id := range []string{"A1", "B1"} {
+		disk.Fill(0)
+		p.drop(id, payments(id))
+		d.await("paused", "preparing")
+		disk.Empty()
+		p.awaitDone(id)
+	}
+	d.kill()
+	p.start()
+	p.wantIDs("q.A", "A1")
+	p.wantIDs("other", "B1")
 }
 
 func TestLedgerOnAFullDisk(t *testing.T) {
