@@ -50,10 +50,16 @@ func (s *shift) publishBriefly(ctx context.Context, book *ledger.Ledger) {
 	}
 }
 
-// publishAll waits out an outage, but not a refusal.
+// publishAll waits out an outage, but not a refusal. A project without queues does not depend on NATS at all.
 func (s *shift) publishAll(ctx context.Context, book *ledger.Ledger) error {
 	flows, err := book.FlowsWithReceipts(ctx)
 	for _, flow := range flows {
+		if !s.project.UsesQueues() {
+			if failure := s.publish(ctx, book, flow); failure != nil {
+				s.log.Warn("receipts wait for the next run", "flow", flow, "err", safe(failure))
+			}
+			continue
+		}
 		var refusal error
 		outage := s.outages.retry(ctx, publishingReceipts+flow, func() error {
 			failure := s.publish(ctx, book, flow)

@@ -159,9 +159,13 @@ func TestReceiptsWaitForAPermissionAndFilesDoNot(t *testing.T) {
 
 func TestAProjectWithoutQueuesHasReceipts(t *testing.T) {
 	t.Parallel()
-	p := emptyProject(t, setup{nats: embedded})
+	nats := natstest.Start(t)
+	p := emptyProject(t, setup{nats: nats.URL()})
 	p.write("chute.yaml", "{flows: {pay: {trigger: {from: inbox, settle: 0s}, schema: csv, target_schema: ndjson, destination: out}}, destinations: {out: {to: outbox}}}")
 	p.drop("a.csv", payments("A1"))
+	nats.Stop()
+	wantText(t, p.once(0), "receipts wait for the next run")
+	nats.Restart()
 	p.once(0)
 	if r := p.receipts(); len(r) != 1 || r[0].Deliveries[0].Destination != "out" || r[0].Deliveries[0].FileName != p.list("outbox")[0] {
 		t.Errorf("got %+v", r)
