@@ -3,6 +3,8 @@
 package e2e
 
 import (
+	"compress/gzip"
+	"errors"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -224,6 +226,39 @@ func TestUnfinishedRunsOfARestoredLedger(t *testing.T) {
 	wantList(t, "the table", w.column("SELECT id FROM paid"), []string{"T1"})
 	p.must("runs", "retry", p.run("w.csv").ID)
 	p.wantIDs("q.W", "W1", "W1") // on purpose, and with an id of its own
+}
+
+func TestWrappedFilesAreRecoveredFromAnEncryptedArchive(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, setup{}, "A")
+	p.top = "archive: {key_file: archive.key}"
+	p.configure()
+	p.must("keys", "new")
+	p.drop("0.csv", payments("A0"))
+	p.once(0)
+	putBack := p.copyLedger()
+	dropGzipped := func(name, content string) {
+		var packed strings.Builder
+		packer := gzip.NewWriter(&packed)
+		_, err := packer.Write([]byte(content))
+		check(t, errors.Join(err, packer.Close()))
+		p.drop(name, packed.String())
+		p.once(0)
+	}
+	dropGzipped("1.csv.gz", payments("A1"))
+	p.top += ", receipts: false"
+	p.configure()
+	dropGzipped("2.csv.gz", payments("A2"))
+
+	putBack()
+	wantText(t, p.must("database", "recover", "--yes"), "recorded 1 run from receipts, held 2 runs")
+	p.wantStates("done", "done", "failed", "failed") // the second file as it came, and unwrapped
+	lost := p.run("2.csv")
+	wantText(t, p.fails("runs", "retry", lost.ID), "q.A has 1 of the 1 messages", "chute runs file "+lost.ID)
+	p.drop("2.csv", p.must("runs", "file", lost.ID))
+	p.once(1)
+	p.wantStates("done", "done", "failed", "failed", "held")
+	p.wantIDs("q.A", "A0", "A1", "A2")
 }
 
 func TestAFailoverThatLosesCommitsStopsRunningDaemons(t *testing.T) {

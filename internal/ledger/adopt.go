@@ -15,7 +15,7 @@ func (l *Ledger) Lacks(ctx context.Context, receipt Receipt) (bool, error) {
 	if known, err := found(l.db.Get(ctx, &finishes, "SELECT finishes FROM chute_runs WHERE id = ? AND state <> 'pruned'", receipt.ID)); known || err != nil {
 		return finishes < receipt.Number, err
 	}
-	gone, err := l.WasPruned(ctx, receipt.ID)
+	gone, err := l.wasPruned(ctx, receipt.ID)
 	return !gone, err
 }
 

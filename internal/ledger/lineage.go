@@ -3,7 +3,10 @@ package ledger
 import (
 	"context"
 	"fmt"
+	"strconv"
 	"strings"
+
+	"github.com/oklog/ulid/v2"
 
 	"github.com/chute/chute/dynamic"
 	"github.com/chute/chute/sqldb"
@@ -82,25 +85,30 @@ func (l *Ledger) Reached(ctx context.Context, store string) (sequence uint64, er
 
 // Explains reports whether the ledger knows, or once knew, of a delivery that was found in a queue.
 func (l *Ledger) Explains(ctx context.Context, id, queue string, at dynamic.Mark) (bool, error) {
-	run, number, _ := strings.Cut(id, ".")
-	if known, err := found(l.db.Get(ctx, new(int), "SELECT 1 FROM chute_deliveries WHERE run = (SELECT seq FROM chute_runs WHERE id = ?) "+
-		"AND CAST(number AS TEXT) = ? AND queue = ?", run, number, queue)); known || err != nil {
+	run, number, ok := SplitID(id)
+	if !ok {
+		return true, nil // no ledger gave it that id
+	}
+	if known, err := found(l.db.Get(ctx, new(int), "SELECT 1 FROM chute_deliveries WHERE "+byID+" AND queue = ?", run, number, queue)); known || err != nil {
 		return known, err
 	}
-	if gone, err := l.WasPruned(ctx, run); gone || err != nil {
+	if gone, err := l.wasPruned(ctx, run); gone || err != nil {
 		return gone, err
 	}
-	return l.Recovered(ctx, at)
-}
-
-// Recovered reports whether a recovery has dealt with a stream's message.
-func (l *Ledger) Recovered(ctx context.Context, at dynamic.Mark) (bool, error) {
 	return found(l.db.Get(ctx, new(int), "SELECT 1 FROM chute_recovered WHERE store = ? AND sequence >= ?", at.Store, at.Sequence))
 }
 
-// WasPruned tells a run that is gone on purpose from one that was lost, which is
+// SplitID is the inverse of Delivery.ID.
+func SplitID(id string) (run string, number int64, ok bool) {
+	run, text, _ := strings.Cut(id, ".")
+	number, err := strconv.ParseInt(text, 10, 64)
+	_, notARun := ulid.ParseStrict(run)
+	return run, number, err == nil && notARun == nil
+}
+
+// wasPruned tells a run that is gone on purpose from one that was lost, which is
 // newer than any that this ledger has pruned. Ids sort by time.
-func (l *Ledger) WasPruned(ctx context.Context, run string) (bool, error) {
+func (l *Ledger) wasPruned(ctx context.Context, run string) (bool, error) {
 	var state State
 	if known, err := found(l.db.Get(ctx, &state, "SELECT state FROM chute_runs WHERE id = ?", run)); known || err != nil {
 		return state == pruned, err

@@ -3,7 +3,6 @@ package restore
 import (
 	"context"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -107,8 +106,7 @@ func (w *Witness) addTraces(ctx context.Context, gap *ledger.Gap, since time.Tim
 			if err != nil {
 				return err
 			}
-			run, text, _ := strings.Cut(t.ID, ".")
-			if number, err := strconv.ParseInt(text, 10, 64); err == nil && !explained {
+			if run, number, _ := ledger.SplitID(t.ID); !explained {
 				gap.Traces = append(gap.Traces, ledger.Trace{
 					RunID: run, Number: number, Queue: t.Queue, Partner: asText(t.Partner), File: asText(t.File), Stored: t.Stored, Count: t.Count,
 				})
