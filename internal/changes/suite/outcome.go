@@ -89,7 +89,7 @@ func (t *test) prepare(a *arrival, id string, content io.Reader) (*outcome, erro
 	if result.Failure != nil {
 		// Its count of records is left out, as reading may have stopped anywhere.
 		o.State = string(ledger.Failed)
-		return o, nil
+		return o, nil //nolint:nilerr // the file's failure is a result
 	}
 	o.Records = result.Records
 	sensitive := changes.Sensitive{}
