@@ -105,14 +105,17 @@ func testPartner(t *testing.T, m machine) {
 }
 
 func testSecrets(t *testing.T, m machine) {
+	// On all addresses, NATS asks for the machine's own, by a kind of socket that the unit forbids.
+	m.sh("echo CHUTE_NATS_LISTEN=0.0.0.0:4222 >>/etc/default/chute")
 	m.sh(documented(t, "secrets"))
 	const content = "n\nconfidential\n"
 	m.sh(`cd /srv/sftp/acme/upload; printf %s "$1" >secret.csv`, content)
 	chute(m.chutectl).awaitRuns(t, 8)
 	id := objects[struct{ ID string }](t, m.sh("chutectl runs list --json | grep secret.csv"))[0].ID
 	want(t, "the archived file", m.chutectl("runs", "file", id), content)
-	m.fails("grep --recursive confidential /var/lib/chute/archive")
-	m.fails(`source /etc/default/chute; journalctl | grep "$NATS_TOKEN"`)
+	m.sh(documented(t, "rotate"))
+	want(t, "plain files in the archive", m.sh("grep --recursive -e confidential -e A-1001 /var/lib/chute/archive || test $? = 1"), "")
+	want(t, "the token in the log", m.sh(`source /etc/default/chute; journalctl | grep "$NATS_TOKEN" || test $? = 1`), "")
 	m.sh("systemctl stop chute")
 	want(t, "how it stopped", m.sh("systemctl show --value --property=Result chute"), "success")
 	want(t, "the archived file, with no daemon", m.chutectl("runs", "file", id), content)
