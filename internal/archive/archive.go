@@ -48,7 +48,7 @@ type Archive struct {
 	reserve  uint64
 	keyFile  keys.File
 	owner    string // begins the names of its unsealed files
-	windows  windows
+	windows  windowCache
 	promised atomic.Int64 // to files that are being copied
 
 	mu         sync.Mutex

@@ -148,7 +148,7 @@ func (d *decrypted) ReadAt(into []byte, offset int64) (n int, err error) {
 
 func (d *decrypted) read(into []byte, offset int64) (int, error) {
 	n, err := d.plain.ReadAt(into, offset)
-	if err != nil && err != io.EOF {
+	if err != nil && !errors.Is(err, io.EOF) {
 		err = d.file.explain(err)
 	}
 	return n, err
@@ -156,9 +156,9 @@ func (d *decrypted) read(into []byte, offset int64) (int, error) {
 
 const windowSize = 4 * ageChunk
 
-// windows is the parts of volumes that were decrypted last. Small files are
+// windowCache is the parts of volumes that were decrypted last. Small files are
 // read in the order of taking, so neighbours share the cost of opening their volume.
-type windows struct {
+type windowCache struct {
 	mu     sync.Mutex
 	recent [16]window
 	next   int

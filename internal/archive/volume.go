@@ -92,7 +92,7 @@ type Entry struct {
 // FilesSince visits, in order, the files of every volume that may have been sealed at or after t.
 func (a *Archive) FilesSince(t time.Time, visit func(Entry) error) error {
 	for volume, err := range a.Volumes() {
-		if err == nil && !(VolumeBegun(volume.Name).Add(extendFor).Before(t) && volume.Modified.Before(t)) {
+		if err == nil && (!VolumeBegun(volume.Name).Add(extendFor).Before(t) || !volume.Modified.Before(t)) {
 			err = a.filesIn(volume.Name, visit)
 		}
 		if err != nil {

@@ -142,7 +142,7 @@ func Add(path string) (Key, error) {
 }
 
 func appendKey(file *os.File, gap string) (Key, error) {
-	identity, err := age.GenerateX25519Identity()
+	identity, err := age.GenerateX25519Identity() //nolint:staticcheck // the age that distributions ship must be able to recover files
 	if err != nil {
 		return Key{}, err
 	}

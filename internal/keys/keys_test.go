@@ -66,10 +66,10 @@ func TestAKeyFileOnlyGrows(t *testing.T) {
 }
 
 func TestABadKeyFileIsRefusedWithoutQuotingIt(t *testing.T) {
-	path, secret := filepath.Join(t.TempDir(), "key"), must(age.GenerateX25519Identity()).String()
+	path, secret := filepath.Join(t.TempDir(), "key"), must(age.GenerateHybridIdentity()).String()
 	for _, content := range []string{"", "# nothing\n", secret[:len(secret)-1], " " + secret, secret + "\nmore"} {
 		check(t, os.WriteFile(path, []byte(content), 0o600))
-		if _, err := ringOf(path); err == nil || !strings.Contains(err.Error(), "not a list of age keys") || strings.Contains(err.Error(), secret[16:30]) {
+		if _, err := ringOf(path); err == nil || !strings.Contains(err.Error(), "not a list of age keys") || strings.Contains(err.Error(), secret[20:34]) {
 			t.Errorf("got %v", err)
 		}
 	}
