@@ -78,7 +78,9 @@ func TestHistory(t *testing.T) {
 		}
 		after("DELETE FROM partner_routes WHERE flow = 'g'", `deleted Ü"_/main [{queue u }]`)
 		if address.Dialect == sqldb.Postgres {
-			after("TRUNCATE partner_routes", "deleted ACME/main [{mapping m } {queue b } {enabled false true}]", "deleted RENAMED/main []")
+			after("CREATE ROLE clerk; GRANT ALL ON partner_routes TO clerk")
+			after("SET LOCAL ROLE clerk; TRUNCATE partner_routes", "deleted ACME/main [{mapping m } {queue b } {enabled false true}]", "deleted RENAMED/main []")
+			after("SET LOCAL ROLE clerk; INSERT"+insert+"('f', 'B', 'b')", "added B/main [{queue  b}]")
 			return
 		}
 		after("REPLACE"+insert+"('f', 'renamed', 'r')", "changed renamed/main [{partner_id RENAMED renamed} {queue  r}]")

@@ -84,8 +84,8 @@ func TestFilesGoOnlyWhenNothingCanBeAddedToThem(t *testing.T) {
 				}
 			}
 		}
-		for fault := range p.Reports().Read("A") {
-			t.Fatalf("the report still has %+v", fault)
+		for fault, err := range p.Reports().Read("A") {
+			t.Fatalf("the report still has %+v, or error %v", fault, err)
 		}
 	})
 }

@@ -29,6 +29,8 @@ BEGIN
 END
 $$;
 -- +goose StatementEnd
+-- Both run as their owner, so nobody else may put them on another table. Their triggers fire all the same.
+REVOKE EXECUTE ON FUNCTION chute_routes_record(), chute_routes_changed() FROM PUBLIC;
 CREATE TRIGGER partner_routes_recorded AFTER INSERT OR UPDATE OR DELETE ON partner_routes
 FOR EACH ROW EXECUTE FUNCTION chute_routes_record();
 CREATE TRIGGER partner_routes_truncated BEFORE TRUNCATE ON partner_routes
