@@ -50,11 +50,15 @@ func (s *shift) publishBriefly(ctx context.Context, book *ledger.Ledger) {
 	}
 }
 
-// publishAll waits out an outage, but not a refusal. A project without queues does not depend on NATS at all.
+// publishAll waits out an outage, but not a refusal. A project that has sent to no queue does not depend on NATS at all.
 func (s *shift) publishAll(ctx context.Context, book *ledger.Ledger) error {
+	queues, err := book.Queues(ctx)
+	if err != nil {
+		return err
+	}
 	flows, err := book.FlowsWithReceipts(ctx)
 	for _, flow := range flows {
-		if !s.project.UsesQueues() {
+		if len(queues) == 0 {
 			if failure := s.publish(ctx, book, flow); failure != nil {
 				s.log.Warn("receipts wait for the next run", "flow", flow, "err", safe(failure))
 			}
