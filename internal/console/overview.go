@@ -17,14 +17,13 @@ const (
 )
 
 type overviewView struct {
-	Tally     map[ledger.State]int64 `json:"runs"`
-	Alerts    []ledger.Alert         `json:"alerts"`
-	AlertPage window                 `json:"alerts_page"`
-	Failed    []listedRun            `json:"failed"`
-	Held      []listedRun            `json:"held"`
-	Latest    []listedRun            `json:"latest"`
-	Span      string                 `json:"span"`
-	Activity  []ledger.Period        `json:"activity"`
+	trouble
+	AlertPage window          `json:"alerts_page"`
+	Failed    []listedRun     `json:"failed"`
+	Held      []listedRun     `json:"held"`
+	Latest    []listedRun     `json:"latest"`
+	Span      string          `json:"span"`
+	Activity  []ledger.Period `json:"activity"`
 }
 
 func (overviewView) title() string { return "Overview" }
@@ -46,13 +45,22 @@ func (s span) start(now time.Time) time.Time {
 	return midnight.Add(now.Sub(midnight).Truncate(s.step) - time.Duration(s.periods-1)*s.step)
 }
 
-func (v *visit) trouble() (map[ledger.State]int64, []ledger.Alert, error) {
-	tally, err := v.DB.Ledger.Tally(v.ctx)
-	if err != nil {
-		return nil, nil, err
+// trouble is what every page counts in its margin.
+type trouble struct {
+	Tally  map[ledger.State]int64 `json:"runs"`
+	Alerts []ledger.Alert         `json:"alerts"`
+}
+
+func (v *visit) findTrouble() (t trouble, err error) {
+	if v.trouble != nil {
+		return *v.trouble, nil
+	}
+	if t.Tally, err = v.DB.Ledger.Tally(v.ctx); err != nil {
+		return t, err
 	}
 	alerts, err := v.DB.Ledger.OpenAlerts(v.ctx)
-	return tally, append([]ledger.Alert{}, alerts...), err
+	t.Alerts, v.trouble = append([]ledger.Alert{}, alerts...), &t
+	return t, err
 }
 
 func (v *visit) overview() (_ view, err error) {
@@ -61,7 +69,7 @@ func (v *visit) overview() (_ view, err error) {
 	if !ok {
 		return nil, refuse(http.StatusBadRequest, definition.Unknown("span", o.Span, slices.Sorted(maps.Keys(spans))))
 	}
-	if o.Tally, o.Alerts, err = v.trouble(); err != nil {
+	if o.trouble, err = v.findTrouble(); err != nil {
 		return nil, err
 	}
 	// There can be one for each queue, and they must not crowd out the others.

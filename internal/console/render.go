@@ -105,8 +105,8 @@ func (v *visit) bareFrame(data view) frame {
 
 func (v *visit) frame(data view) (frame, error) {
 	f := v.bareFrame(data)
-	tally, alerts, err := v.trouble()
-	f.Attention = tally[ledger.Failed] + tally[ledger.Held] + int64(len(alerts))
+	t, err := v.findTrouble()
+	f.Attention = t.Tally[ledger.Failed] + t.Tally[ledger.Held] + int64(len(t.Alerts))
 	return f, err
 }
 

@@ -3,6 +3,7 @@ package console
 import (
 	"cmp"
 	"errors"
+	"regexp"
 	"slices"
 
 	"github.com/chute/chute/internal/desk"
@@ -49,6 +50,7 @@ func (v *visit) run() (view, error) {
 	if r.RunView, err = v.ViewRun(v.ctx, run); err != nil {
 		return nil, err
 	}
+	r.Error = maskQuoted(r.Error)
 	r.Activities = activitiesOf(r.RunView, run.IsRefused())
 	r.Decidable = !run.Todo && run.Outcome != ledger.Done && run.Outcome != ledger.Dismissed
 	r.Doubtful = slices.ContainsFunc(r.Holds, func(h ledger.Hold) bool { return h.Kind == ledger.HoldDoubt || h.Kind == ledger.HoldGrown })
@@ -69,12 +71,18 @@ func (v *visit) run() (view, error) {
 	return r, errors.Join(errs[:]...)
 }
 
-// faultsOf masks more than a message does, as a value of a fixed record can be a card with other digits around it.
+var quotedValue = regexp.MustCompile(`"[^"\n]*"`)
+
+// maskQuoted masks more than a message does, as a value of a fixed record can be a card with other digits around it.
+func maskQuoted(message string) string {
+	return quotedValue.ReplaceAllStringFunc(message, excerpt.HideCards)
+}
+
 func faultsOf(given []flow.Fault) []fault {
 	faults := make([]fault, len(given))
 	for i, f := range given {
 		own := *f.Error
-		own.Value, own.Problem = excerpt.HideCards(own.Value), record.SafeLines(own.Problem)
+		own.Value, own.Problem = excerpt.HideCards(own.Value), maskQuoted(record.SafeLines(own.Problem))
 		f.Error = &own
 		faults[i].Fault = f
 	}

@@ -100,7 +100,8 @@ type visit struct {
 	cancel  context.CancelFunc
 	w       http.ResponseWriter
 	r       *http.Request
-	about   []any // what an action is done to, for the log
+	trouble *trouble // once it has been read
+	about   []any    // what an action is done to, for the log
 }
 
 var errNoToken = refuse(http.StatusUnauthorized, errors.New("send the console's token as: Authorization: Bearer TOKEN"))

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"io"
-	"math"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -14,16 +13,13 @@ import (
 	"github.com/oklog/ulid/v2"
 
 	runctx "github.com/chute/chute/context"
+	"github.com/chute/chute/internal/changes"
 	"github.com/chute/chute/internal/flow"
 	"github.com/chute/chute/internal/ledger"
 	"github.com/chute/chute/internal/project"
 	"github.com/chute/chute/record"
-	"github.com/chute/chute/schemas"
 	"github.com/chute/chute/trigger/unwrap"
 )
-
-// embeddedPayload is the embedded server's limit. An external one's is not known without asking it.
-const embeddedPayload = 1 << 20
 
 // TryOptions says how a file is to be tried.
 type TryOptions struct {
@@ -134,10 +130,6 @@ func newTrial(f *project.Flow, file runctx.File) *Trial {
 
 func (d Desk) tryPlain(ctx context.Context, f *project.Flow, file runctx.File, content io.Reader, o TryOptions) (_ *Trial, err error) {
 	t := newTrial(f, file)
-	limit := math.MaxInt
-	if d.NATS.URL == "" {
-		limit = embeddedPayload
-	}
 	if o.Watch != nil {
 		watched, done := o.Watch(content, file.Size)
 		defer done()
@@ -146,15 +138,8 @@ func (d Desk) tryPlain(ctx context.Context, f *project.Flow, file runctx.File, c
 	job := flow.Job{
 		Run:     runctx.Run{ID: ulid.Make().String(), Flow: f.Name, Started: time.Now(), File: file},
 		Partner: o.Partner, Content: content, Samples: o.Records, Tables: d.Tables(ctx),
-		Output: func(d *flow.Delivery) (flow.Sink, error) {
-			drop := func([]byte) error { return nil }
-			switch {
-			case d.FileName != "":
-				return flow.NewPieces(d, drop), nil
-			case d.TablePin() != "":
-				return Discard{}, nil
-			}
-			return flow.NewPacker(d, limit, drop), nil
+		Output: func(made *flow.Delivery) (flow.Sink, error) {
+			return changes.NewSink(d.Project, made, func([]byte) error { return nil }), nil
 		},
 		Report: func(fault flow.Fault) error {
 			if len(t.Errors) < flow.MaxFaults {
@@ -206,10 +191,4 @@ func (t *Trial) fill(result *flow.Result) {
 }
 
 // Discard is the sink of a preview.
-type Discard struct{}
-
-// Write implements flow.Sink.
-func (Discard) Write(schemas.Records, []int64) error { return nil }
-
-// Close implements flow.Sink.
-func (Discard) Close() error { return nil }
+type Discard = changes.Discard
