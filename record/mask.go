@@ -70,7 +70,7 @@ func MaskCards(text string) string {
 	var masked []byte
 	// A match is not skipped: it may be chance, with the real number starting inside it.
 	for start := range len(text) {
-		if !beginsCard(text[start:]) || start > 0 && isDigit(text[start-1]) {
+		if !beginsCard(text[start:]) || !beginsNumber(text[:start]) {
 			continue
 		}
 		digits := cardAt(text, start)
@@ -88,6 +88,12 @@ func MaskCards(text string) string {
 		return text
 	}
 	return string(masked)
+}
+
+// beginsNumber reports whether no digit comes before, but for the zeros that pad a fixed width.
+func beginsNumber(before string) bool {
+	before = strings.TrimRight(before, "0")
+	return before == "" || !isDigit(before[len(before)-1])
 }
 
 // beginsCard reports whether text starts with 22 to 27, or with 3 to 6. That

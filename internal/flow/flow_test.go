@@ -17,10 +17,11 @@ import (
 
 var texts = Texts{
 	Schemas: map[string]Text{
-		"in":    {Content: "{format: csv, fields: {partner: string, n: int}}"},
-		"line":  {Content: "{format: csv, header: false}"},
-		"pairs": {Content: "{format: json, per_message: 2}"},
-		"small": {Content: "{format: fixed, fields: {n: {type: int, width: 2}}}"},
+		"in":     {Content: "{format: csv, fields: {partner: string, n: int}}"},
+		"line":   {Content: "{format: csv, header: false}"},
+		"pairs":  {Content: "{format: json, per_message: 2}"},
+		"small":  {Content: "{format: fixed, fields: {n: {type: int, width: 2}}}"},
+		"packed": {Content: "{format: fixed, fields: {partner: {type: string, width: 1}, n: {type: int, width: 16}}}"},
 	},
 	Mappings: map[string]Text{
 		"where":  {Content: "steps: [map: {who: run.partner, n: n, record: run.record}]"},
@@ -219,5 +220,13 @@ func TestARecordThatTwoRoutesRejectAfterASortCountsOnce(t *testing.T) {
 		route("a", "one", "mapping", "late"), route("a", "two", "mapping", "late", "queue", "two"))
 	if tr.want(t, "two", "3", "4"); tr.Rejected != 2 {
 		t.Errorf("%d records were rejected, want 2", tr.Rejected)
+	}
+}
+
+func TestAPreviewMasksACardNumberThatTouchesOtherDigits(t *testing.T) {
+	r := route("1", "main", "target_schema", "packed")
+	shown, _ := prepare(t, newFlow(t, Spec{}), Job{Samples: 1}, "1,4111111111111111\n", r).Partners[0].Deliveries[0].Preview()
+	if text := fmt.Sprint(shown); strings.Contains(text, "411111") || !strings.Contains(text, "****1111") {
+		t.Errorf("it shows %s", text)
 	}
 }

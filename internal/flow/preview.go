@@ -32,12 +32,18 @@ func (d *Delivery) preview(choose framingChoice) (messages []string, exact bool)
 	layout, declared := slices.Clone(d.mapping.Output), d.schema.Layout()
 	exact = !slices.ContainsFunc(declared, func(f record.Field) bool { return f.Type.HoldsSensitive() && layout.Index(f.Name) < 0 })
 	for i, field := range layout {
-		if field.Type.HoldsSensitive() || declaresSensitive(declared, field.Name) {
-			layout[i].Type = record.Type{Kind: record.String}
-			for _, sample := range d.samples {
-				if !sample[i].IsNull() {
-					sample[i] = record.NewString(record.Hide(sample[i].String()))
-				}
+		mask := record.Hide
+		if !field.Type.HoldsSensitive() && !declaresSensitive(declared, field.Name) {
+			// Once it is written, a card number may touch the digits of the next field.
+			mask = record.MaskCards
+			if !slices.ContainsFunc(d.samples, func(sample []record.Value) bool { return mask(sample[i].String()) != sample[i].String() }) {
+				continue
+			}
+		}
+		layout[i].Type = record.Type{Kind: record.String}
+		for _, sample := range d.samples {
+			if !sample[i].IsNull() {
+				sample[i] = record.NewString(mask(sample[i].String()))
 			}
 		}
 	}
