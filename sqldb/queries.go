@@ -9,9 +9,10 @@ import (
 // Queries runs statements, in a transaction or not. Each is prepared once, so
 // its text must come from the program and never from data.
 type Queries struct {
-	db    *DB
-	tx    *sqlx.Tx
-	bound map[string]*sqlx.Stmt // to tx
+	db      *DB
+	tx      *sqlx.Tx
+	bound   map[string]*sqlx.Stmt // to tx
+	waiting *[]waitingRows
 }
 
 // Exec runs a statement, and returns how many rows it changed.
@@ -49,6 +50,9 @@ func (q Queries) Select(ctx context.Context, into any, query string, args ...any
 }
 
 func (q Queries) prepared(ctx context.Context, query string) (*sqlx.Stmt, error) {
+	if err := q.Flush(ctx); err != nil {
+		return nil, err
+	}
 	if statement, ok := q.bound[query]; ok {
 		return statement, nil
 	}

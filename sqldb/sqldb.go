@@ -156,13 +156,16 @@ func (db *DB) Write(ctx context.Context, do func(tx Queries) error) error {
 		return err
 	}
 	defer tx.Rollback() //nolint:errcheck // it has nothing to do after a commit
-	queries := Queries{db: db, tx: tx, bound: map[string]*sqlx.Stmt{}}
+	queries := Queries{db: db, tx: tx, bound: map[string]*sqlx.Stmt{}, waiting: new([]waitingRows)}
 	if db.Address.Dialect == Postgres {
 		if _, err := queries.Exec(ctx, takeTurn); err != nil {
 			return err
 		}
 	}
 	if err := do(queries); err != nil {
+		return err
+	}
+	if err := queries.Flush(ctx); err != nil {
 		return err
 	}
 	return tx.Commit()

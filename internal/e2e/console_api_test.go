@@ -172,7 +172,9 @@ func TestConsoleShowsNoCardNumberAnywhere(t *testing.T) {
 			wantText(t, said["/runs/"+one.ID], "paid by ", "xxxx,################")
 		}
 	}
-	eventually(t, "two notifications", func() bool { return strings.Contains(notified.String(), "held *") && strings.Contains(notified.String(), "failed *") })
+	eventually(t, "two notifications", func() bool {
+		return strings.Contains(notified.String(), "held *") && strings.Contains(notified.String(), "failed *")
+	})
 	wantText(t, said["/metrics"], "chute_")
 	said["the notifications"], said["the log"] = notified.String(), s.running.log.String()
 	for where, text := range said {

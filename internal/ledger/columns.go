@@ -4,6 +4,7 @@ import (
 	"database/sql/driver"
 	"encoding/json"
 	"fmt"
+	"strings"
 )
 
 // storeJSON leaves the column empty for the usual case, in which there is nothing to say.
@@ -24,4 +25,9 @@ func scanJSON[T any](into *T, stored any) error {
 		return nil
 	}
 	return json.Unmarshal([]byte(text), into)
+}
+
+// typedRow is a row of VALUES outside an INSERT, where PostgreSQL can't tell the types of parameters.
+func typedRow(types string) string {
+	return "(CAST(? AS " + strings.Join(strings.Fields(types), "), CAST(? AS ") + "))"
 }

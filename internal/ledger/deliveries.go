@@ -4,11 +4,15 @@ import (
 	"context"
 	"database/sql/driver"
 	"encoding/json"
+	"maps"
+	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/chute/chute/dynamic"
 	"github.com/chute/chute/internal/flow"
 	"github.com/chute/chute/lookup"
+	"github.com/chute/chute/sqldb"
 )
 
 // The states that only a delivery has.
@@ -101,10 +105,12 @@ func (d Delivery) Receipt() dynamic.Receipt {
 
 const selectDeliveries = "SELECT d.*, r.id AS run_id, r.file, r.replay FROM chute_deliveries d JOIN chute_runs r ON r.seq = d.run "
 
+var insertDeliveries = sqldb.NewBulk(`INSERT INTO chute_deliveries (run, number, state, partner_key, partner, route, definitions, start_record, in_order,
+	mapping, target_schema, queue, destination, of_errors, file_name, table_pin, read_count, filtered, rejected, written, messages, hash, floor_store, floor_seq, totals)
+	VALUES`, "(?"+strings.Repeat(", ?", 24)+")", "")
+
 func (s *script) insert(d Delivery) {
-	s.exec(`INSERT INTO chute_deliveries (run, number, state, partner_key, partner, route, definitions, start_record, in_order,
-		mapping, target_schema, queue, destination, of_errors, file_name, table_pin, read_count, filtered, rejected, written, messages, hash, floor_store, floor_seq, totals)
-		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+	s.tx.Later(insertDeliveries,
 		d.Run, d.Number, d.State, d.PartnerKey, d.Partner, d.Route, d.Definitions, d.Start, d.InOrder,
 		d.Mapping, d.TargetSchema, d.Queue, d.Destination, d.OfErrors, d.FileName, d.TablePin,
 		d.Read, d.Filtered, d.Rejected, d.Written, d.Messages, d.Hash, d.FloorStore, d.FloorSeq, d.Totals)
@@ -164,18 +170,34 @@ func (l *Ledger) Lanes(ctx context.Context) (lanes []Lane, err error) {
 	return lanes, err
 }
 
+var finishDeliveries = sqldb.NewBulk(`UPDATE chute_deliveries SET state = 'done', store = v.column2, first_seq = v.column3, last_seq = v.column4,
+	missed = v.column5, rejected = rejected + v.column5, written = written - v.column5 FROM (VALUES`,
+	typedRow("BIGINT TEXT BIGINT BIGINT BIGINT"), ") v WHERE place = v.column1 AND state = 'pending' RETURNING place")
+
 // Finish records the receipts of the first deliveries, with their Missed, and returns the runs that are now at rest.
 func (l *Ledger) Finish(ctx context.Context, deliveries []Delivery, receipts []dynamic.Receipt) (resting []Run, err error) {
+	var rows []any
+	byPlace := map[int64]*Delivery{}
+	for i, receipt := range receipts {
+		d := &deliveries[i]
+		rows, byPlace[d.Place] = append(rows, d.Place, receipt.Store, receipt.First, receipt.Last, d.Missed), d
+	}
 	err = l.witnessed(ctx, func(s *script) {
-		for i, receipt := range receipts {
-			missed := deliveries[i].Missed
-			if s.exec(`UPDATE chute_deliveries SET state = 'done', store = ?, first_seq = ?, last_seq = ?,
-				missed = ?, rejected = rejected + ?, written = written - ? WHERE place = ? AND state = 'pending'`,
-				receipt.Store, receipt.First, receipt.Last, missed, missed, missed, deliveries[i].Place) == 0 {
-				continue
+		finished := map[int64][]*Delivery{} // by run
+		for query, args := range s.tx.Parts(finishDeliveries, rows) {
+			var places []int64
+			s.list(&places, query, args...)
+			for _, place := range places {
+				finished[byPlace[place].Run] = append(finished[byPlace[place].Run], byPlace[place])
 			}
-			run := s.load(deliveries[i].Run)
-			run.Pending, run.Rejected = run.Pending-1, run.Rejected+missed
+		}
+		var runs []Run
+		among, seqs := l.oneOf(slices.Collect(maps.Keys(finished)))
+		s.list(&runs, "SELECT * FROM chute_runs WHERE seq"+among+" ORDER BY seq", seqs)
+		for _, run := range runs {
+			for _, d := range finished[run.Seq] {
+				run.Pending, run.Rejected = run.Pending-1, run.Rejected+d.Missed
+			}
 			if s.save(&run); run.State != Working {
 				resting = append(resting, run)
 			}

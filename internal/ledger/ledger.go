@@ -107,6 +107,7 @@ type script struct {
 	err error
 
 	saved   []change // in order; a run can be here more than once
+	isSaved map[int64]bool
 	toIndex indexWork
 }
 
@@ -118,7 +119,7 @@ type change struct {
 
 func (l *Ledger) write(ctx context.Context, do func(*script)) error {
 	return l.db.Write(ctx, func(tx sqldb.Queries) error {
-		s := &script{ctx: ctx, tx: tx}
+		s := &script{ctx: ctx, tx: tx, isSaved: map[int64]bool{}}
 		s.fence(l)
 		do(s)
 		s.tally()

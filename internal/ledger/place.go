@@ -3,7 +3,8 @@ package ledger
 import (
 	"context"
 	"fmt"
-	"math"
+	"maps"
+	"slices"
 	"time"
 )
 
@@ -45,19 +46,48 @@ type Placed struct {
 // deliveries get their places in their queues, unless it is a duplicate or has to wait.
 func (l *Ledger) Place(ctx context.Context, rules Rules, passes []Pass) (placed []Placed, err error) {
 	err = l.permit(ctx, queuesOf(passes), func(s *script) {
-		for _, pass := range s.holdSuspects(passes) {
-			placed = append(placed, s.place(rules, pass))
+		passes := s.holdSuspects(passes)
+		current := s.stillCurrent(l, passes)
+		p := placing{s, rules, s.claimUnclaimed(passes, current)}
+		for _, pass := range passes {
+			if pending, ok := current[pass.Run.Seq]; ok {
+				pass.Run.Pending = pending // deliveries of an earlier pass can finish at any time
+				placed = append(placed, p.place(pass))
+			} else {
+				placed = append(placed, Placed{Run: pass.Run, Stale: true})
+			}
 		}
 	})
 	return placed, err
 }
 
-func (s *script) place(rules Rules, pass Pass) Placed {
-	run := pass.Run
-	// Deliveries of an earlier pass can finish at any time.
-	if !s.get(&run.Pending, "SELECT pending FROM chute_runs WHERE seq = ? AND version = ?", run.Seq, run.Version) {
-		return Placed{Run: run, Stale: true}
+// stillCurrent gives, by run, the pending deliveries of those that have not changed since they were read.
+func (s *script) stillCurrent(l *Ledger, passes []Pass) map[int64]int64 {
+	versions := map[int64]int64{}
+	for _, pass := range passes {
+		versions[pass.Run.Seq] = pass.Run.Version
 	}
+	var runs []struct{ Seq, Version, Pending int64 }
+	among, seqs := l.oneOf(slices.Collect(maps.Keys(versions)))
+	s.list(&runs, "SELECT seq, version, pending FROM chute_runs WHERE seq"+among, seqs)
+	current := map[int64]int64{}
+	for _, run := range runs {
+		if run.Version == versions[run.Seq] {
+			current[run.Seq] = run.Pending
+		}
+	}
+	return current
+}
+
+// placing is one call of Place.
+type placing struct {
+	*script
+	rules   Rules
+	claimed map[claimant]bool
+}
+
+func (s placing) place(pass Pass) Placed {
+	run := pass.Run
 	repeated := run.Version > 0
 	if repeated {
 		s.exec("DELETE FROM chute_holds WHERE run = ? AND (released OR ? AND kind <> 'doubt')", run.Seq, pass.Failure != "")
@@ -70,7 +100,7 @@ func (s *script) place(rules Rules, pass Pass) Placed {
 			s.hold(run, share.Hold)
 		}
 	} else {
-		placed.Pending = s.placeShares(rules, &run, pass.Shares, repeated)
+		placed.Pending = s.placeShares(&run, pass.Shares, repeated)
 	}
 	if repeated {
 		s.dropUnusedClaims(run)
@@ -82,18 +112,18 @@ func (s *script) place(rules Rules, pass Pass) Placed {
 	return placed
 }
 
-func (s *script) placeShares(rules Rules, run *Run, shares []Share, repeated bool) (pending []Delivery) {
+func (s placing) placeShares(run *Run, shares []Share, repeated bool) (pending []Delivery) {
 	var duplicates []Share
 	var original string
 	held := false
 	for _, share := range shares {
-		if !s.claim(rules, *run, share.PartnerKey) {
+		if !s.claimed[claimant{run.Seq, share.PartnerKey}] && !s.claim(s.rules, *run, share.PartnerKey) {
 			duplicates = append(duplicates, share)
 			s.get(&original, `SELECT id FROM chute_runs WHERE seq =
 				(SELECT run FROM chute_claims WHERE flow = ? AND sha256 = ? AND partner_key = ?)`, run.Flow, run.SHA256, share.PartnerKey)
 			continue
 		}
-		if share.Kind == "" && rules.Strict {
+		if share.Kind == "" && s.rules.Strict {
 			share.Hold = s.waitBehindEarlier(*run, share.Hold)
 		}
 		if share.Kind != "" {
@@ -105,7 +135,7 @@ func (s *script) placeShares(rules Rules, run *Run, shares []Share, repeated boo
 			s.exec("UPDATE chute_deliveries SET state = 'replaced' WHERE run = ? AND partner_key = ? AND state = 'held'", run.Seq, share.PartnerKey)
 		}
 		for _, delivery := range share.Deliveries {
-			if delivery.State, delivery.InOrder = Done, rules.Strict; delivery.Messages > 0 {
+			if delivery.State, delivery.InOrder = Done, s.rules.Strict; delivery.Messages > 0 {
 				delivery.State = Pending
 				pending = append(pending, delivery)
 			}
@@ -129,30 +159,4 @@ func (s *script) placeShares(rules Rules, run *Run, shares []Share, repeated boo
 		}
 	}
 	return pending
-}
-
-// claim reports whether the run has these bytes for the partner. The table's
-// key lets only one run win.
-func (s *script) claim(rules Rules, run Run, partnerKey string) bool {
-	if run.Replay.Of != "" {
-		return true // it repeats on purpose, and the claim stays with the original
-	}
-	expiredBefore := run.Started.Add(-rules.Window).UnixMicro()
-	if rules.Window == 0 {
-		expiredBefore = math.MaxInt64
-	} else if run.Again {
-		expiredBefore = math.MinInt64
-	}
-	return s.exec(`INSERT INTO chute_claims (flow, sha256, partner_key, run, claimed) VALUES (?, ?, ?, ?, ?)
-		ON CONFLICT (flow, sha256, partner_key) DO UPDATE SET run = excluded.run, claimed = excluded.claimed
-		WHERE chute_claims.run = excluded.run OR chute_claims.claimed < ?`,
-		run.Flow, run.SHA256, partnerKey, run.Seq, run.Started, expiredBefore) == 1
-}
-
-// dropUnusedClaims frees the bytes for each partner that the run has not sent to and no longer means to.
-func (s *script) dropUnusedClaims(run Run) {
-	s.exec(`DELETE FROM chute_claims WHERE flow = ? AND sha256 = ? AND run = ?
-		AND partner_key NOT IN (SELECT partner_key FROM chute_deliveries WHERE run = ? AND stage <> 'refused')
-		AND partner_key NOT IN (SELECT partner_key FROM chute_holds WHERE run = ? AND kind <> 'failed')`,
-		run.Flow, run.SHA256, run.Seq, run.Seq, run.Seq)
 }

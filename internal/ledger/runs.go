@@ -8,6 +8,7 @@ import (
 
 	runctx "github.com/chute/chute/context"
 	"github.com/chute/chute/record"
+	"github.com/chute/chute/sqldb"
 )
 
 // State is where a run or a delivery stands.
@@ -66,6 +67,8 @@ type Run struct {
 	Start   int64 `db:"start_record" json:"-"`
 	Pending int64 `db:"pending" json:"-"`
 	Outcome State `db:"outcome" json:"-"`
+	// NewName is true if Todo saw no earlier run of this name, which spares a query for each file.
+	NewName bool `db:"new_name" json:"-"`
 }
 
 // Context is the run as formulas see it. It is the same whenever it is read from the ledger.
@@ -101,7 +104,8 @@ func (l *Ledger) Busy(ctx context.Context) (bool, error) {
 
 // Todo returns a flow's oldest runs that wait to be prepared.
 func (l *Ledger) Todo(ctx context.Context, flow string, limit int) (runs []Run, err error) {
-	err = l.db.Select(ctx, &runs, "SELECT * FROM chute_runs WHERE todo AND flow = ? ORDER BY seq LIMIT ?", flow, limit)
+	err = l.db.Select(ctx, &runs, `SELECT *, NOT EXISTS (SELECT 1 FROM chute_runs WHERE flow = r.flow AND file = r.file AND folder = r.folder AND seq < r.seq) AS new_name
+		FROM chute_runs r WHERE todo AND flow = ? ORDER BY seq LIMIT ?`, flow, limit)
 	return runs, err
 }
 
@@ -118,6 +122,9 @@ const hasSent = `(r.state = 'pruned' AND r.records > 0
 // Namesake returns the newest run with the same name and partner that has sent
 // something, among those taken before the run or, with later, after it. A member of its own zip is none.
 func (l *Ledger) Namesake(ctx context.Context, run Run, later bool) (namesake Run, ok bool, err error) {
+	if run.NewName && !later {
+		return namesake, false, nil
+	}
 	side, place := "< ?", any(run.Seq)
 	if later {
 		side = "> ?"
@@ -134,6 +141,11 @@ func (l *Ledger) Namesake(ctx context.Context, run Run, later bool) (namesake Ru
 	return namesake, ok && err == nil, err
 }
 
+var saveRuns = sqldb.NewBulk(`UPDATE chute_runs SET todo = v.column2, version = v.column3, start_record = v.column4, pending = v.column5,
+	outcome = v.column6, state = v.column7, finished = v.column8, schema_name = v.column9, records = v.column10, rejected = v.column11,
+	faults = v.column12, error = v.column13, finishes = v.column14 FROM (VALUES`,
+	typedRow("BIGINT BOOLEAN BIGINT BIGINT BIGINT TEXT TEXT BIGINT TEXT BIGINT BIGINT BIGINT TEXT BIGINT"), ") v WHERE seq = v.column1")
+
 // save writes what can change in a run, and derives its state.
 func (s *script) save(run *Run) {
 	was := run.State
@@ -146,10 +158,12 @@ func (s *script) save(run *Run) {
 	} else if run.State != was {
 		run.Finishes++
 	}
-	s.exec(`UPDATE chute_runs SET todo = ?, version = ?, start_record = ?, pending = ?, outcome = ?, state = ?, finished = ?,
-		schema_name = ?, records = ?, rejected = ?, faults = ?, error = ?, finishes = ? WHERE seq = ?`,
-		run.Todo, run.Version, run.Start, run.Pending, run.Outcome, run.State, run.Finished,
-		run.Schema, run.Records, run.Rejected, run.Faults, run.Error, run.Finishes, run.Seq)
+	if s.isSaved[run.Seq] && s.err == nil {
+		s.err = s.tx.Flush(s.ctx) // one statement can't change a row twice
+	}
+	s.isSaved[run.Seq] = true
+	s.tx.Later(saveRuns, run.Seq, run.Todo, run.Version, run.Start, run.Pending, run.Outcome, run.State, run.Finished,
+		run.Schema, run.Records, run.Rejected, run.Faults, run.Error, run.Finishes)
 	s.saved = append(s.saved, change{Run: *run, was: was})
 }
 

@@ -3,11 +3,20 @@ package ledger
 import (
 	"context"
 
+	"github.com/chute/chute/sqldb"
 	"github.com/chute/chute/trigger"
 )
 
 // Source names one trigger of one flow.
 type Source struct{ Flow, Trigger string }
+
+var (
+	insertRuns = sqldb.NewBulk("INSERT INTO chute_runs (id, flow, partner, folder, file, size, modified, sha256, location, again, started, original, zip, member) VALUES",
+		"(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", "ON CONFLICT DO NOTHING")
+	forgetFiles   = sqldb.NewBulk("DELETE FROM chute_known_files WHERE flow = ? AND trigger_key = ? AND path IN (", "?", ")")
+	rememberFiles = sqldb.NewBulk("INSERT INTO chute_known_files (flow, trigger_key, path, state) VALUES", "(?, ?, ?, ?)",
+		"ON CONFLICT (flow, trigger_key, path) DO UPDATE SET state = excluded.state")
+)
 
 // Take records new runs, in order, together with what their trigger remembers.
 // One with a Seq takes the place of that refused run.
@@ -23,17 +32,18 @@ func (l *Ledger) Take(ctx context.Context, source Source, runs []Run, remember [
 				s.retake(r)
 				continue
 			}
-			s.exec(`INSERT INTO chute_runs (id, flow, partner, folder, file, size, modified, sha256, location, again, started, original, zip, member)
-				VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING`,
+			s.tx.Later(insertRuns,
 				r.ID, source.Flow, r.Partner, r.Folder, r.File, r.Size, r.Modified, r.SHA256, r.Location, r.Again, r.Started, r.Original, r.Zip, r.Member)
 		}
-		for _, path := range forget {
-			s.exec("DELETE FROM chute_known_files WHERE flow = ? AND trigger_key = ? AND path = ?", source.Flow, source.Trigger, []byte(path))
+		paths := make([]any, len(forget))
+		for i, path := range forget {
+			paths[i] = []byte(path)
+		}
+		for query, paths := range s.tx.Parts(forgetFiles, paths) {
+			s.exec(query, append([]any{source.Flow, source.Trigger}, paths...)...)
 		}
 		for _, known := range remember {
-			s.exec(`INSERT INTO chute_known_files (flow, trigger_key, path, state) VALUES (?, ?, ?, ?)
-				ON CONFLICT (flow, trigger_key, path) DO UPDATE SET state = excluded.state`,
-				source.Flow, source.Trigger, []byte(known.Path), known.State)
+			s.tx.Later(rememberFiles, source.Flow, source.Trigger, []byte(known.Path), known.State)
 		}
 	})
 }
