@@ -111,6 +111,7 @@ func (c *checker) checkProject(ctx context.Context) {
 		c.checkTriggers(ctx, s)
 		c.checkDestinations(ctx, s)
 		c.checkRuns(ctx, db.Ledger)
+		c.checkLedgersPast(ctx, s)
 		queues, err = db.Ledger.Queues(ctx)
 		c.judge("database", err, "")
 	}
