@@ -234,7 +234,7 @@ func (a *attempt) carryOverFaults() (rejected int64, err error) {
 			return 0, err
 		}
 		if err != nil || fault.Error == nil {
-			a.log.Warn("an earlier error report is damaged", "run", a.run.ID, "err", err)
+			a.log.Warn("an earlier error report is damaged", "run", a.run.ID, "err", safe(err))
 			break
 		}
 		if fault.PartnerKey == "" || !a.history.skips(fault.PartnerKey) {

@@ -102,7 +102,7 @@ func (d *Daemon) open(ctx context.Context, patience time.Duration) (err error) {
 		return err
 	}
 	for _, warning := range warnings {
-		d.log.Warn("check the NATS stream", "warning", warning)
+		d.log.Warn("check the NATS stream", "reason", warning)
 	}
 	return nil
 }

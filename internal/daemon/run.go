@@ -191,6 +191,7 @@ func (d *Daemon) Finish(ctx context.Context, patience time.Duration) error {
 
 // briefly runs the preparers and writers while work does, and cuts it short if an outage lasts.
 func (d *Daemon) briefly(ctx context.Context, patience time.Duration, work func(context.Context, *shift) error) error {
+	asked := ctx
 	ctx, giveUp := d.asMember(ctx)
 	defer giveUp(nil)
 	go func() {
@@ -210,6 +211,7 @@ func (d *Daemon) briefly(ctx context.Context, patience time.Duration, work func(
 		}
 	}
 	if ctx.Err() != nil {
+		s.abandon(asked)
 		return context.Cause(ctx)
 	}
 	return err

@@ -288,3 +288,17 @@ func TestADeadlinePassesWhileChuteRuns(t *testing.T) {
 	p.running.signal(syscall.SIGHUP)
 	p.running.await("alert resolved", "late")
 }
+
+func TestOnceTellsOfFilesThoughItGivesUpOnAnOutage(t *testing.T) {
+	t.Parallel()
+	hook := newWebhook(t)
+	p := newProject(t, setup{top: notifying(hook) + "destinations: {out: {to: outbox/today}}"}, "A")
+	p.route("B", "destination", "out")
+	p.write("outbox", "a file is in the folder's way")
+	p.drop("1.csv", "partner,id,amount\nA,A1,\n")
+	p.once(1)
+	p.drop("2.csv", payments("B1"))
+	p.must("runs", "dismiss", p.run("1.csv").ID)
+	wantText(t, p.fails("run", "--once", "--timeout", "500ms"), "gave up delivering to destination out")
+	hook.await(ledger.AlertFailed, "open", "resolved")
+}
