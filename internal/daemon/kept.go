@@ -47,6 +47,9 @@ func (d *Daemon) sweepArchive(ctx context.Context, starting bool) error {
 	if err := d.archive.Sweep(); err != nil {
 		return err
 	}
+	if d.mayBeBehind(ctx) {
+		return nil // a newer copy of the ledger may await them
+	}
 	return d.shelf.Sweep(starting, func(key spool.Key) (bool, error) { return d.db.Ledger.Awaits(ctx, key.ID, key.Hash) })
 }
 
