@@ -6,11 +6,15 @@ import (
 	"github.com/chute/chute/internal/testkit/rig"
 )
 
-const (
-	// A line is busy if it passes this much in one glance, which is more than idle polling does.
-	busyToNATS, busyToDatabase = 32 << 10, 2 << 10
-	glance                     = 3 * time.Millisecond
-)
+const glance = 3 * time.Millisecond
+
+// busy is the bytes that a line must pass in one glance, which is more than idle polling does.
+func (l *line) busy() int {
+	if l.isToDatabase() {
+		return 2 << 10
+	}
+	return 32 << 10
+}
 
 // traffic says which lines a fault waits for.
 type traffic func(*line) bool
@@ -25,9 +29,7 @@ func (s *strike) anyTraffic() traffic {
 	return toNATS
 }
 
-// aim returns a line the moment that it is busy, or after a while the last that was in use.
-func (s *strike) aim(wanted traffic) *line {
-	var lines []*line
+func (s *strike) lines(wanted traffic) (lines []*line) {
 	for _, d := range s.crew {
 		for _, l := range d.lines {
 			if wanted(l) {
@@ -36,15 +38,48 @@ func (s *strike) aim(wanted traffic) *line {
 		}
 	}
 	s.Shuffle(len(lines), func(i, j int) { lines[i], lines[j] = lines[j], lines[i] })
+	return lines
+}
+
+func (s *strike) longestAim() time.Duration { return max(3*time.Second, s.length/60) }
+
+// catch holds a line's data back from the middle of a large write. If none comes, it holds any line's.
+func (s *strike) catch(wanted traffic) (caught *line, release func()) {
+	lines := s.lines(wanted)
+	first, releases := make(chan *line, len(lines)), map[*line]func(){}
+	for _, l := range lines {
+		releases[l] = l.HoldInside(l.busy()/4, func() { first <- l })
+	}
+	select {
+	case caught = <-first:
+		s.tally.midTransfer = 1
+	case <-time.After(s.longestAim()):
+	case <-s.ctx.Done():
+	}
+	for l, release := range releases {
+		if l != caught {
+			release()
+		}
+	}
+	if caught == nil {
+		caught = s.aim(wanted)
+		return caught, caught.Hold()
+	}
+	return caught, releases[caught]
+}
+
+// aim returns a line the moment that it is busy, or after a while the last that was in use.
+func (s *strike) aim(wanted traffic) *line {
+	lines := s.lines(wanted)
 	before, used := make([]int64, len(lines)), lines[0]
-	for giveUp := time.Now().Add(max(3*time.Second, s.length/60)); time.Now().Before(giveUp) && s.ctx.Err() == nil; {
+	for giveUp := time.Now().Add(s.longestAim()); time.Now().Before(giveUp) && s.ctx.Err() == nil; {
 		for i, l := range lines {
 			before[i] = l.Passed()
 		}
 		time.Sleep(glance)
 		for i, l := range lines {
 			passed := l.Passed() - before[i]
-			if passed >= busyToNATS || passed >= busyToDatabase && l.isToDatabase() {
+			if passed >= int64(l.busy()) {
 				s.tally.midTransfer = 1
 				return l
 			}

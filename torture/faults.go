@@ -188,8 +188,8 @@ func sendLate(s *strike) error {
 	if s.IntN(4) == 0 {
 		wanted = toDatabase
 	}
-	l := s.aim(wanted)
-	defer l.Hold()()
+	l, release := s.catch(wanted)
+	defer release()
 	s.pause(10*time.Millisecond, 50*time.Millisecond)
 	l.cut()
 	s.landed(l)

@@ -35,6 +35,7 @@ type Proxy struct {
 type Direction struct {
 	closing <-chan struct{}
 	passed  atomic.Int64
+	trap    atomic.Pointer[trap]
 
 	mu     sync.Mutex
 	budget int // bytes until the fault
@@ -223,7 +224,7 @@ func (d *Direction) pass(from, to net.Conn, delay time.Duration) {
 		n, err := from.Read(buffer)
 		pass, fault := d.spend(n)
 		d.passed.Add(int64(pass))
-		if _, err := valve.Write(buffer[:pass]); err != nil {
+		if _, err := valve.Write(d.spring(valve, buffer[:pass])); err != nil {
 			return
 		}
 		if fault != nil {

@@ -37,6 +37,39 @@ func (d *Direction) Hold() (release func()) {
 	}
 }
 
+// trap waits for a large piece of data.
+type trap struct {
+	size    int
+	caught  func()
+	release chan func()
+}
+
+// HoldInside is Hold, from the middle of the next piece of at least size bytes.
+// caught is called then, and must not block. While one call waits, another does nothing.
+func (d *Direction) HoldInside(size int, caught func()) (release func()) {
+	t := &trap{size, caught, make(chan func(), 1)}
+	if !d.trap.CompareAndSwap(nil, t) {
+		return func() {}
+	}
+	return func() {
+		if !d.trap.CompareAndSwap(t, nil) {
+			(<-t.release)()
+		}
+	}
+}
+
+// spring returns what is left to write of a piece.
+func (d *Direction) spring(v *valve, piece []byte) []byte {
+	t := d.trap.Load()
+	if t == nil || len(piece) < t.size || !d.trap.CompareAndSwap(t, nil) {
+		return piece
+	}
+	_, _ = v.Write(piece[:len(piece)/2]) // a broken connection shows at the next read
+	t.release <- d.Hold()
+	t.caught()
+	return piece[len(piece)/2:]
+}
+
 // Stall is a network that passes nothing either way, and closes nothing, until resume.
 // Connections that are made meanwhile wait.
 func (p *Proxy) Stall() (resume func()) {
