@@ -136,10 +136,7 @@ func (c *Client) stayConnected(ctx context.Context, dialer *dialer) {
 			c.setLink(l)
 			tried()
 			pauses.Reset()
-			select {
-			case <-l.closed:
-			case <-ctx.Done():
-			}
+			c.watchTails(ctx, l)
 			l.close()
 			dialer.discovered = l.conn.DiscoveredServers()
 			err = fmt.Errorf("the connection to %s was lost; chute is connecting again", c.settings)

@@ -28,6 +28,7 @@ func (q *Queue) Lost(ctx context.Context, r dynamic.Receipt) (bool, error) {
 	if known := stream.latest.Load(); known != nil && known.store == r.Store {
 		h := history{link: l, home: known}
 		if e, _ := h.nextOn(ctx, q.subject, r.Last); e.ends(r) {
+			q.goOnFrom(known, r)
 			return false, nil
 		}
 	}
@@ -44,8 +45,18 @@ func (q *Queue) Lost(ctx context.Context, r dynamic.Receipt) (bool, error) {
 	}
 	if lost {
 		q.end, q.receipts = nil, nil
+	} else if err == nil {
+		q.goOnFrom(home, r)
 	}
 	return lost, err
+}
+
+// goOnFrom makes a writer that has sent nothing yet look for r again before it does.
+func (q *Queue) goOnFrom(home *snapshot, r dynamic.Receipt) {
+	if len(q.receipts) == 0 && home.isLone() {
+		q.receipts = []dynamic.Receipt{r}
+		home.watchTail(q.subject, r)
+	}
 }
 
 func (e entry) ends(r dynamic.Receipt) bool {

@@ -100,6 +100,7 @@ func (q *Queue) Deliver(ctx context.Context, deliveries []dynamic.Delivery) ([]d
 	for i, p := range done {
 		q.receipts[i] = dynamic.Receipt{ID: p.ID, Count: p.Count, Store: home.store, First: p.first, Last: p.last}
 	}
+	home.watchTail(q.subject, q.receipts[len(done)-1])
 	if err := q.client.sync(ctx, home); err != nil {
 		return nil, err
 	}
@@ -152,6 +153,9 @@ func (q *Queue) complete(ctx context.Context, l *link, parcels []parcel) (*snaps
 		}
 		if err == nil {
 			return home, readErr
+		}
+		if home.isLone() && parcels[0].whole() {
+			return home, explainSend(ctx, l, home, err) // the next call makes sure that those are still there
 		}
 		if stored := storedIn(parcels); stored > furthest {
 			furthest, stalls = stored, 0

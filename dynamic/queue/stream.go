@@ -24,6 +24,7 @@ type stream struct {
 	reading *sharedCall
 	syncing *sharedCall
 	latest  atomic.Pointer[snapshot]
+	tails   tails
 }
 
 // snapshot is what the server said of a stream at one time.

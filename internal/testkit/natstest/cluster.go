@@ -28,6 +28,8 @@ func StartCluster(t testing.TB, size int) []*Server {
 				options.Routes[0].Host = servers[0].running.ClusterAddr().String()
 			}
 		})
+		port := servers[i].running.ClusterAddr().Port // where the others look for it after a restart
+		servers[i].configure = append(servers[i].configure, func(options *server.Options) { options.Cluster.Port = port })
 	}
 	leads := func(s *Server) bool {
 		return s.running.JetStreamIsLeader() && len(s.running.JetStreamClusterPeers()) == size
