@@ -213,7 +213,7 @@ func Objection(err error) (reason, detail string, ok bool) {
 func Unreachable(err error) bool {
 	if answer, ok := errors.AsType[*pq.Error](err); ok {
 		class := answer.Code.Class()
-		return class == "57" || class == "53" || class == "08"
+		return class == "57" || class == "53" || class == "08" || answer.Code == "25P03" // the last ends a transaction that stood still
 	}
 	_, network := errors.AsType[*net.OpError](err)
 	return network || errors.Is(err, driver.ErrBadConn) || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF)

@@ -82,11 +82,15 @@ func (d *Daemon) open(ctx context.Context, patience time.Duration) (err error) {
 	if err = d.awaitRoom(ctx, patience); err != nil {
 		return err
 	}
-	if err = d.openDatabase(ctx, patience); err != nil {
-		return err
-	}
-	if err = errors.Join(d.archive.Admit(), d.sweepArchive(ctx, true)); err != nil {
-		return err
+	for _, step := range []func() error{
+		func() (err error) { d.db, err = d.project.OpenDatabase(ctx); return err },
+		func() error { return d.takePlace(ctx, patience > 0) },
+		d.archive.Admit,
+		func() error { return d.sweepArchive(ctx, true) },
+	} {
+		if err := d.withDatabase(ctx, patience, step); err != nil {
+			return err
+		}
 	}
 	if d.broker, err = startBroker(d.project.Stores, d.log); err != nil {
 		return err
@@ -107,22 +111,24 @@ func (d *Daemon) open(ctx context.Context, patience time.Duration) (err error) {
 	return nil
 }
 
-func (d *Daemon) openDatabase(ctx context.Context, patience time.Duration) (err error) {
-	// Patience is for a database that is down. It does not cut short one that is merely slow.
-	waiting := ctx
+// withDatabase repeats a step of the start while the database is down. Patience does not cut short one that is merely slow.
+func (d *Daemon) withDatabase(ctx context.Context, patience time.Duration, step func() error) (err error) {
 	if patience > 0 {
 		var cancel context.CancelFunc
-		waiting, cancel = context.WithTimeout(ctx, patience)
+		ctx, cancel = context.WithTimeout(ctx, patience)
 		defer cancel()
 	}
-	if d.outages.retry(waiting, "opening the database", func() error {
-		if d.db, err = d.project.OpenDatabase(ctx); sqldb.Unreachable(err) {
+	_ = d.outages.retry(ctx, "opening the database", func() error { // err has the outcome
+		if err = step(); sqldb.Unreachable(err) {
 			return err
 		}
 		return nil
-	}) != nil || err != nil {
-		return err
-	}
+	})
+	return err
+}
+
+// takePlace makes the daemon the database's only one, or a member beside the others.
+func (d *Daemon) takePlace(ctx context.Context, once bool) (err error) {
 	if d.db.Address.Dialect == sqldb.SQLite {
 		d.seat = d.db.Seat()
 		if taken, err := d.seat.TryLock(); !taken {
@@ -130,7 +136,7 @@ func (d *Daemon) openDatabase(ctx context.Context, patience time.Duration) (err 
 		}
 	}
 	alone := ""
-	if patience > 0 {
+	if once {
 		alone = "runs only once"
 	} else if d.stores.NATS.URL == "" {
 		alone = "has an embedded NATS server; give both the same nats.url"

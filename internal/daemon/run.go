@@ -160,7 +160,11 @@ func (d *Daemon) Once(ctx context.Context, patience time.Duration) error {
 			return err
 		}
 		// No other daemon can join while this one is a member, so any lease of its own fences them all.
-		books, err := d.member.acquire(ctx, []string{"triggers"})
+		var books map[string]*ledger.Ledger
+		err := d.outages.retry(ctx, "reading the ledger", func() (err error) {
+			books, err = d.member.acquire(ctx, []string{"triggers"})
+			return err
+		})
 		if err != nil || books["triggers"] == nil {
 			return cmp.Or(err, ledger.ErrFenced)
 		}

@@ -5,6 +5,7 @@ package e2e
 import (
 	"encoding/json"
 	"fmt"
+	"net/url"
 	"slices"
 	"strings"
 	"syscall"
@@ -193,5 +194,19 @@ func TestDaemonsStartTogetherOnAnEmptyDatabaseAndStopAtANewerFormat(t *testing.T
 	p.sql("INSERT INTO chute_ledger_version (version_id, is_applied) VALUES (99, TRUE)")
 	for _, d := range daemons {
 		wantText(t, d.exits(1).log.String(), "format 99", "upgrade chute")
+	}
+}
+
+func TestAStartOutlastsAConnectionThatBreaksAnywhere(t *testing.T) {
+	p := newCluster(t, setup{}, "A")
+	address, err := url.Parse(p.database)
+	check(t, err)
+	proxy := proxytest.New(t, address.Host)
+	address.Host = proxy.Addr()
+	start := func() { p.join("1", "CHUTE_DATABASE_URL="+address.String()).kill() }
+	start()
+	for whole, at := int(proxy.Passed()), 0; at < whole; at += whole/24 + 1 {
+		proxy.CutAfter(at)
+		start()
 	}
 }
