@@ -38,7 +38,7 @@ flows:
 
 var (
 	dialects  = []sqldb.Dialect{sqldb.SQLite, sqldb.Postgres}
-	pastRunID = regexp.MustCompile(`01H\d{23}`)
+	pastRunID = regexp.MustCompile(`01H\d{12}R+`)
 )
 
 // search is the flags of `runs list`, which are also the console's parameters.

@@ -36,7 +36,7 @@ func (p past) gap() time.Duration {
 
 // run says in Go what pastRuns says in SQL, so that answers can be checked.
 func (p past) run(i int) pastRun {
-	r := pastRun{id: fmt.Sprintf("01H%012d00000000000", i), flow: "cards", partner: "acme", state: "done"}
+	r := pastRun{id: fmt.Sprintf("01H%012dRRRRRRRRRRR", i), flow: "cards", partner: "acme", state: "done"}
 	r.started = p.end.Add(-time.Duration(p.runs-i) * p.gap())
 	if i == rareRun {
 		r.partner = "rare"
@@ -67,7 +67,7 @@ const pastRuns = `WITH RECURSIVE numbers (i) AS (SELECT CAST(1 AS BIGINT) UNION 
 var fillStatements = []string{
 	pastRuns + `INSERT INTO chute_runs (id, flow, partner, folder, file, size, modified, sha256, location, again, started,
 			todo, version, outcome, state, finished, schema_name, records, error)
-		SELECT '01H' || digits || '00000000000', flow, '', '', partner || '_Settlement_' || (2026000 + i * 400 / $RUNS) || '_' || (1000000 + i * 7919 % 1000000) || '.csv',
+		SELECT '01H' || digits || 'RRRRRRRRRRR', flow, '', '', partner || '_Settlement_' || (2026000 + i * 400 / $RUNS) || '_' || (1000000 + i * 7919 % 1000000) || '.csv',
 			2000, started, digits || digits || digits || digits || digits || 'abcd', 'v1/2026/01/01/01H' || substr(digits, 1, 10) || '0000000000000.tar@512', FALSE, started,
 			FALSE, 1, state, state, CASE WHEN state <> 'held' THEN started + 5000 END, 'card_transactions', 20,
 			CASE WHEN state <> 'done' THEN 'line 3, field txn_date: "02/30/2026" is not a date in the calendar; mend the file, or the format of the field' ELSE '' END
