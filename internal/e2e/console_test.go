@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"encoding/json"
+	"fmt"
 	"io"
 	"net/http"
 	"os"
@@ -12,6 +13,7 @@ import (
 	"testing"
 
 	"github.com/chute/chute/internal/testkit/browsertest"
+	"github.com/chute/chute/internal/testkit/porttest"
 )
 
 // site is a running daemon's console.
@@ -21,10 +23,10 @@ type site struct {
 	client     *http.Client
 }
 
-// startConsole starts the daemon with its console on a free port.
+// startConsole starts the daemon with its console on a free port, or else on the one that it had before.
 func (p *project) startConsole() *site {
 	p.Helper()
-	p.env = append([]string{"CHUTE_CONSOLE_LISTEN=127.0.0.1:0"}, p.env...)
+	p.env = append([]string{fmt.Sprint("CHUTE_CONSOLE_LISTEN=127.0.0.1:", porttest.Free(p.T))}, p.env...)
 	d := p.start()
 	token, _ := os.ReadFile(p.path(".chute/console.token")) // a test that configures one knows it
 	return &site{p, strings.TrimSuffix(d.await("console", `"url"`)["url"].(string), "/"), strings.TrimSpace(string(token)), http.DefaultClient}
@@ -187,7 +189,6 @@ func TestConsoleRoutesAHeldPartnerAndReplaysOneRoute(t *testing.T) {
 	b.See("h1", "Dismissed")
 
 	// A daemon that has gone is said to have, and its successor has another token.
-	s.env = append(s.env, "CHUTE_CONSOLE_LISTEN="+strings.TrimPrefix(s.url, "http://"))
 	s.running.stop()
 	b.See(".notice", "does not answer")
 	next := s.startConsole()
