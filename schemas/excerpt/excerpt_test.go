@@ -105,7 +105,7 @@ func TestExcerpts(t *testing.T) {
 		{"JSON on one line", fixed(secretJSON, "json"), `[{"id":"a"},{"id":"b","cvv":737,"who":{"ssn":"078051120"},"day":"soon"}]`, 1, 2, "id=b;who.ssn=****;day=soon;", ""},
 		{"broken JSON", fixed(secretJSON, "ndjson"), `{"who":{"ssn":"078051120"`, 1, 0, `{"xxx":{"xxx":"#########"`, "shape"},
 		{"XML", "{format: xml, path: /a/r, fields: {note: string, ssn: {type: string, sensitive: true}, day: date}}",
-			"<a>\n<r>\n<note>0000" + card + "</note><ssn>078051120</ssn>\n<day>soon</day></r></a>", 4, 1, "note=0000****************;ssn=****;day=soon;", ""},
+			"<a>\n<r>\n<note>99" + card + "</note><ssn>078051120</ssn>\n<day>soon</day></r></a>", 4, 1, "note=99****************;ssn=****;day=soon;", ""},
 		{"a copybook", "{format: copybook, copybook: r.cpy, fields: {SSN: {sensitive: true}}}", encoded(ebcdic, "ab078051120") + "\x12\x3c", 1, 1, "ID=ab;SSN=****;N=123;", ""},
 		{"a damaged copybook record", "{format: copybook, copybook: r.cpy, fields: {SSN: {sensitive: true}}}", encoded(ebcdic, "ab078051120") + "\x12\x3c" + encoded(ebcdic, "078051120ab") + "\xaa\xaa",
 			2, 2, "ID=##;SSN=****;N=AA AA;", "shifted"},
