@@ -35,6 +35,7 @@ type arena struct {
 	crew              []*daemon
 	collector         *collector
 
+	litter   int // hidden files left in the folder, as a daemon that lost its lease may
 	troubles troubles
 	cleanups []func() error
 }

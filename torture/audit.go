@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
@@ -80,8 +81,12 @@ func (a *arena) readFolder(_ context.Context, c *check.Checker) error {
 		}
 	}
 	left, err := os.ReadDir(a.outbox())
-	if len(left) > 0 {
-		a.troubles.add(fmt.Errorf("%d files are left in the folder, such as %s", len(left), left[0].Name()))
+	for _, file := range left {
+		if strings.HasPrefix(file.Name(), ".chute-") {
+			a.litter++
+		} else {
+			a.troubles.add(fmt.Errorf("%s was never seen to appear in the folder", file.Name()))
+		}
 	}
 	return err
 }

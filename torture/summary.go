@@ -34,6 +34,7 @@ func (a *arena) summarize(out io.Writer, r result) {
 		a.judgeGrowth(out, r.samples)
 	} else {
 		fmt.Fprintf(out, "- Sent again after a lone server lost its tail: %s finished runs\n", comma(r.report.Resent))
+		fmt.Fprintf(out, "- Hidden files left in the folder: %d\n", a.litter)
 		r.storm.summarize(out)
 	}
 	summarizeFindings(out, r.report)
