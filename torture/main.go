@@ -102,6 +102,7 @@ func parseFlags() (o options, err error) {
 	o.seed, o.length, o.largest = cmp.Or(o.seed, 1+rand.Uint64N(1e6)), cmp.Or(o.length, preset.length), preset.largest
 	scaled := func(usual int) int { return int(float64(usual) * o.length.Seconds() / preset.length.Seconds()) }
 	o.records, o.faults = cmp.Or(o.records, max(1, scaled(preset.records))), cmp.Or(o.faults, scaled(preset.faults))
+	o.only = cmp.Or(o.only, mutations[o.without].faults)
 	_, err = chooseKinds(o.only)
 	return o, err
 }

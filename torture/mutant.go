@@ -13,13 +13,16 @@ import (
 )
 
 // mutation switches a safeguard off, in a copy of its source.
-type mutation struct{ file, old, new string }
+type mutation struct {
+	file, old, new string
+	faults         string // that it guards against; among all the others, a short run may miss its moment
+}
 
 var mutations = map[string]mutation{
 	// A writer opens a new batch without ending the one before, whose data may be late.
-	"sealing": {"dynamic/queue/survey.go", "q.end.unsealed = s.latest.batch", `q.end.unsealed = ""`},
+	"sealing": {"dynamic/queue/survey.go", "q.end.unsealed = s.latest.batch", `q.end.unsealed = ""`, "late-data"},
 	// A writer goes by what it remembers, and not by what the stream has of a delivery.
-	"resuming": {"dynamic/queue/survey.go", "err = s.place(ctx)", "err = nil"},
+	"resuming": {"dynamic/queue/survey.go", "err = s.place(ctx)", "err = nil", "kill,cut,lost-replies"},
 }
 
 // overlay writes the changed copy in dir, and returns the flag that makes go build use it.

@@ -11,7 +11,7 @@ func TestMutationsStillApply(t *testing.T) {
 			t.Errorf("%s: %v", name, err)
 		}
 	}
-	stale := mutation{"go.mod", "text that has gone", ""}
+	stale := mutation{file: "go.mod", old: "text that has gone"}
 	if _, err := stale.overlay(t.TempDir()); err == nil || !strings.Contains(err.Error(), "0 times") {
 		t.Errorf("got %v", err)
 	}
