@@ -101,11 +101,11 @@ func edits(f fixture) {
 	acme, added := NewRoute("cards", "ACME"), NewRoute("cards", "x'); DROP TABLE partner_routes; --")
 	acme.Queue = "q"
 	changes := Diff(present, []Route{acme, added}, true)
-	if err := f.table.Apply(f.Context(), append(changes, Change{New: &added})); err == nil {
+	if err := f.table.ApplyAs(f.Context(), "", append(changes, Change{New: &added})); err == nil {
 		f.Fatal("one route was added twice")
 	}
 	f.find(nil, "old", "old/main")
-	f.must(f.table.Apply(f.Context(), changes))
+	f.must(f.table.ApplyAs(f.Context(), "", changes))
 	if now, err := f.table.List(f.Context()); err != nil || !slices.Equal(now, []Route{acme, added}) {
 		f.Fatalf("the table has %+v, %v", now, err)
 	}

@@ -118,11 +118,6 @@ func Diff(present, wanted []Route, prune bool) []Change {
 	return changes
 }
 
-// Apply makes the changes in one transaction, and the history names no author.
-func (t *Table) Apply(ctx context.Context, changes []Change) error {
-	return t.ApplyAs(ctx, "", changes)
-}
-
 // ApplyAs makes the changes in one transaction. The history names their author.
 func (t *Table) ApplyAs(ctx context.Context, author string, changes []Change) error {
 	const sign = "UPDATE chute_routes_revision SET author = ?"

@@ -1,6 +1,7 @@
 package record
 
 import (
+	"regexp"
 	"strconv"
 	"strings"
 	"unicode"
@@ -20,11 +21,25 @@ func Show(text string, sensitive bool) string {
 	if sensitive {
 		text = Hide(text)
 	}
-	text = MaskCards(text)
+	text = longNumber.ReplaceAllStringFunc(MaskCards(text), maskCardWithin)
 	if utf8.RuneCountInString(text) > shownLength {
 		text = string([]rune(text)[:shownLength]) + "…"
 	}
 	return strings.Clone(Printable(text))
+}
+
+var longNumber = regexp.MustCompile(`\d{17,}`)
+
+// maskCardWithin finds a card of the usual length that has run into its neighbours, as in a shifted fixed-width line.
+func maskCardWithin(number string) string {
+	const usual = 16
+	masked := []byte(number)
+	for start := 0; start+usual <= len(number); start++ {
+		if part := number[start : start+usual]; beginsCard(part) && len(cardAt(part, 0)) == usual {
+			copy(masked[start:], strings.Repeat("*", usual-4))
+		}
+	}
+	return string(masked)
 }
 
 // Hide masks a sensitive value for display. Only a value long enough to stay

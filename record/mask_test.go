@@ -78,3 +78,9 @@ func TestErrorSaysWhereWhatAndWhatToDo(t *testing.T) {
 		t.Error("AsError does not find or make an Error")
 	}
 }
+
+func TestShowMasksACardThatTouchesOtherDigits(t *testing.T) {
+	if shown := Show("19411111111111111177", false); strings.Contains(shown, "41111") {
+		t.Errorf("it shows %s", shown)
+	}
+}

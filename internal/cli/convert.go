@@ -17,7 +17,7 @@ import (
 	"github.com/chute/chute/definition"
 	"github.com/chute/chute/dynamic/mapping/automap"
 	"github.com/chute/chute/folder"
-	"github.com/chute/chute/internal/desk"
+	"github.com/chute/chute/internal/changes"
 	"github.com/chute/chute/internal/flow"
 	"github.com/chute/chute/internal/project"
 	"github.com/chute/chute/lookup"
@@ -133,7 +133,7 @@ func (a *app) preview(ctx context.Context, f *flow.Flow, job flow.Job, o convert
 	var delivery *flow.Delivery
 	job.Samples, job.Output = shown, func(d *flow.Delivery) (flow.Sink, error) {
 		delivery = d
-		return desk.Discard{}, nil
+		return changes.Discard{}, nil
 	}
 	if o.printMapping {
 		job.End = 1 // the fields are enough

@@ -121,9 +121,10 @@ func describe(command *cobra.Command) (text string) {
 	for _, below := range command.Commands() {
 		text += describe(below)
 	}
-	if command.HasSubCommands() {
+	if command.HasSubCommands() && command.RunE == nil {
 		return text
 	}
+	below := text
 	parts := []string{command.Long, strings.TrimRight(command.LocalFlags().FlagUsages(), "\n"), command.Example}
 	if command.Long == "" {
 		parts[0] = command.Short + "."
@@ -134,5 +135,5 @@ func describe(command *cobra.Command) (text string) {
 			text += part + "\n\n"
 		}
 	}
-	return strings.TrimSuffix(text, "\n") + "```\n"
+	return strings.TrimSuffix(text, "\n") + "```\n" + below
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/oklog/ulid/v2"
 
 	"github.com/chute/chute/definition"
+	"github.com/chute/chute/internal/changes"
 	"github.com/chute/chute/internal/flow"
 	"github.com/chute/chute/internal/ledger"
 	"github.com/chute/chute/record"
@@ -106,7 +107,7 @@ func (d Desk) rehearse(ctx context.Context, plan *ReplayPlan) (*flow.Result, err
 	run.ID, run.Started.Time = plan.ID, time.Now().UTC()
 	job := flow.Job{
 		Run: run.Context(), Partner: run.Partner, Content: content, Start: plan.start, Skip: plan.replay.Skips, Tables: d.Tables(ctx),
-		Output: func(*flow.Delivery) (flow.Sink, error) { return Discard{}, nil },
+		Output: func(*flow.Delivery) (flow.Sink, error) { return changes.Discard{}, nil },
 		Report: func(flow.Fault) error { return nil },
 	}
 	if job.Routes, err = d.DB.Finder(ctx, f); err != nil {

@@ -189,6 +189,3 @@ func (t *Trial) fill(result *flow.Result) {
 		}
 	}
 }
-
-// Discard is the sink of a preview.
-type Discard = changes.Discard

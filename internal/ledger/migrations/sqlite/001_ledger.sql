@@ -30,6 +30,8 @@ CREATE TABLE chute_runs (
     rejected     BIGINT NOT NULL DEFAULT 0,
     faults       BIGINT NOT NULL DEFAULT 0,      -- in its error report
     error        TEXT NOT NULL DEFAULT '',
+    replay       TEXT NOT NULL DEFAULT '',       -- what it sends again, in JSON
+    finishes     BIGINT NOT NULL DEFAULT 0,      -- it numbers the receipts
     CHECK (state = CASE WHEN todo OR pending > 0 THEN 'working' ELSE outcome END)
 );
 CREATE INDEX chute_runs_todo ON chute_runs (flow, seq) WHERE todo;
@@ -69,6 +71,8 @@ CREATE TABLE chute_deliveries (
     store         TEXT NOT NULL DEFAULT '',      -- where it went
     first_seq     BIGINT NOT NULL DEFAULT 0,
     last_seq      BIGINT NOT NULL DEFAULT 0,
+    totals        TEXT NOT NULL DEFAULT '',      -- in JSON
+    stager        TEXT NOT NULL DEFAULT '',      -- the writer whose hidden files count
     UNIQUE (run, number)
 );
 CREATE INDEX chute_deliveries_queue ON chute_deliveries (queue, state, destination, place) WHERE messages > 0;
@@ -101,7 +105,8 @@ CREATE TABLE chute_claims (
 
 CREATE TABLE chute_definitions (
     hash TEXT PRIMARY KEY,
-    body TEXT NOT NULL
+    body TEXT NOT NULL,
+    pinned BIGINT NOT NULL DEFAULT 0             -- when a daemon last said that it uses them
 );
 
 -- A trigger is here once it has listed its folder.
@@ -119,3 +124,142 @@ CREATE TABLE chute_known_files (
     state       TEXT NOT NULL,
     PRIMARY KEY (flow, trigger_key, path)
 ) WITHOUT ROWID;
+
+-- The partners of a run that no delivery may name, as of a failed file.
+CREATE TABLE chute_run_partners (
+    run         BIGINT NOT NULL,
+    partner_key TEXT NOT NULL,
+    PRIMARY KEY (run, partner_key)
+) WITHOUT ROWID;
+
+-- A block is 4,096 runs in a row. Those up to the highest here are in the search index.
+CREATE TABLE chute_blocks (
+    block    INTEGER PRIMARY KEY,
+    earliest BIGINT NOT NULL,                    -- of the times when its runs were taken
+    latest   BIGINT NOT NULL,
+    pruned   BOOLEAN NOT NULL DEFAULT FALSE      -- runs have gone since it was indexed
+);
+
+-- Which of a block's runs have each of the terms that hash to a bucket.
+CREATE TABLE chute_terms (
+    bucket   BIGINT NOT NULL,
+    block    BIGINT NOT NULL,
+    postings BLOB NOT NULL,
+    PRIMARY KEY (bucket, block)
+);
+CREATE INDEX chute_terms_block ON chute_terms (block);
+
+-- The runs that are at rest, by the quarter of an hour since 1970 in which they were taken. Slot -1 has all.
+CREATE TABLE chute_activity (
+    slot              INTEGER PRIMARY KEY,
+    done_files        BIGINT NOT NULL,
+    done_records      BIGINT NOT NULL,
+    held_files        BIGINT NOT NULL,
+    held_records      BIGINT NOT NULL,
+    failed_files      BIGINT NOT NULL,
+    failed_records    BIGINT NOT NULL,
+    duplicate_files   BIGINT NOT NULL,
+    duplicate_records BIGINT NOT NULL,
+    dismissed_files   BIGINT NOT NULL,
+    dismissed_records BIGINT NOT NULL
+);
+
+-- What pruned runs had in the archive's folder, until it is removed or found to be shared.
+CREATE TABLE chute_leftovers (
+    kind   TEXT NOT NULL,                        -- volume or report
+    name   TEXT NOT NULL,
+    taken  BIGINT NOT NULL,                      -- the last time that a pruned run was taken into a volume
+    marked BIGINT NOT NULL,
+    PRIMARY KEY (kind, name)
+) WITHOUT ROWID;
+
+CREATE INDEX chute_runs_refused ON chute_runs (flow) WHERE state <> 'done' AND original LIKE '%"refusal":{%';
+
+-- The receipts that one transaction made for one flow, until they are in their stream.
+CREATE TABLE chute_outbox (
+    seq   INTEGER PRIMARY KEY AUTOINCREMENT,
+    flow  TEXT NOT NULL,
+    items BIGINT NOT NULL,
+    body  TEXT NOT NULL                          -- a line for each: its id, a space, and its JSON
+);
+CREATE INDEX chute_outbox_flow ON chute_outbox (flow, seq);
+
+-- The message of a flow's subject up to which the outbox has been emptied.
+CREATE TABLE chute_receipt_marks (
+    flow     TEXT PRIMARY KEY,
+    sequence BIGINT NOT NULL,
+    message  TEXT NOT NULL                       -- its Chute-Id
+);
+
+-- An alert is here while it is open.
+CREATE TABLE chute_alerts (
+    kind      TEXT NOT NULL,
+    subject   TEXT NOT NULL,
+    id        TEXT NOT NULL,
+    flow      TEXT NOT NULL,
+    partner   TEXT NOT NULL,
+    file      TEXT NOT NULL,
+    message   TEXT NOT NULL,
+    since     BIGINT NOT NULL,
+    sightings BIGINT NOT NULL DEFAULT 0,         -- grows while any daemon still sees an outage
+    PRIMARY KEY (kind, subject)
+);
+
+-- The alerts that one transaction opened or ended, until every webhook has been told.
+CREATE TABLE chute_events (
+    seq   INTEGER PRIMARY KEY AUTOINCREMENT,
+    made  BIGINT NOT NULL,
+    items BIGINT NOT NULL,
+    body  TEXT NOT NULL                          -- in JSON
+);
+
+CREATE TABLE chute_webhooks (
+    hash    TEXT PRIMARY KEY,                    -- of its URL, which is a secret
+    told    BIGINT NOT NULL,                     -- the last seq of chute_events that it has had
+    sending BIGINT NOT NULL                      -- the last in the notification that is under way
+);
+
+-- How far each item of `expect` has been judged.
+CREATE TABLE chute_deadlines (
+    subject TEXT PRIMARY KEY,
+    judged  BIGINT NOT NULL,
+    opened  BIGINT NOT NULL,                     -- files taken later than this still count
+    missed  BIGINT NOT NULL                      -- deadlines in a row
+);
+
+-- The one row that says which ledger this is, and whether it can be trusted.
+CREATE TABLE chute_lineage (
+    id     TEXT NOT NULL,
+    pruned TEXT NOT NULL DEFAULT '',             -- the greatest id of a run that was deleted
+    behind TEXT NOT NULL DEFAULT '',             -- what showed that it lacks some of the past
+    since  BIGINT,                               -- when that was seen
+    moved  TEXT NOT NULL DEFAULT ''              -- the database that has taken this one's place
+);
+INSERT INTO chute_lineage (id) VALUES (lower(hex(randomblob(6))));
+
+-- +goose StatementBegin
+CREATE TRIGGER chute_runs_pruned AFTER DELETE ON chute_runs
+BEGIN UPDATE chute_lineage SET pruned = old.id WHERE pruned < old.id; END;
+-- +goose StatementEnd
+
+-- How many steps each process has recorded. The archive has a copy of the count.
+CREATE TABLE chute_lives (
+    id      TEXT PRIMARY KEY,
+    steps   BIGINT NOT NULL,
+    stepped BIGINT NOT NULL                      -- when it took the last
+);
+
+-- Up to here, a recovery has dealt with a stream's messages that the ledger does not know.
+CREATE TABLE chute_recovered (
+    store    TEXT PRIMARY KEY,
+    sequence BIGINT NOT NULL
+);
+
+-- A file that may have been sent by a run that the ledger has lost. It is held if it comes again.
+CREATE TABLE chute_suspects (
+    sha256 TEXT NOT NULL,                        -- or empty, if only its name is known
+    file   TEXT NOT NULL,                        -- or empty, if its hash is known
+    reason TEXT NOT NULL,
+    until  BIGINT NOT NULL,
+    PRIMARY KEY (sha256, file, reason)
+);
