@@ -46,7 +46,7 @@ func (t *trial) startStream(ctx context.Context) (*stream, error) {
 	if err := t.connect(s, servers[0]); err != nil {
 		return nil, err
 	}
-	created, err := s.js.CreateStream(ctx, jetstream.StreamConfig{
+	created, err := rig.CreateStream(ctx, s.js, jetstream.StreamConfig{
 		Name: streamName, Subjects: []string{"cards.*"}, Replicas: len(servers),
 		Storage: jetstream.FileStorage, Discard: jetstream.DiscardNew, AllowBatchPublish: true,
 	})

@@ -31,7 +31,7 @@ func (s *storm) raiseCeiling(ctx context.Context) error {
 	if c.left > 0 {
 		config.MaxBytes = c.bytes
 	}
-	return persist(ctx, "setting the stream's size", func(ctx context.Context) error {
+	return rig.Persist(ctx, "setting the stream's size", func(ctx context.Context) error {
 		_, err := s.js.UpdateStream(ctx, config)
 		return err
 	})

@@ -40,7 +40,7 @@ func (a *arena) sample(ctx context.Context) ([][]sample, error) {
 		}
 		for i, d := range a.crew {
 			var s sample
-			err := persist(ctx, "reading the metrics of "+d.name, func(ctx context.Context) error {
+			err := rig.Persist(ctx, "reading the metrics of "+d.name, func(ctx context.Context) error {
 				text, err := get(ctx, "http://"+d.console+"/metrics")
 				if err == nil {
 					s, err = parseSample(string(text))

@@ -9,7 +9,6 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
-	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
 
@@ -36,28 +35,14 @@ func streamConfig(name string) jetstream.StreamConfig {
 }
 
 func (a *arena) createStreams(ctx context.Context) error {
-	_, mainErr := a.js.CreateStream(ctx, streamConfig(mainStream))
-	_, soloErr := a.js.CreateStream(ctx, streamConfig(soloStream))
+	_, mainErr := rig.CreateStream(ctx, a.js, streamConfig(mainStream))
+	_, soloErr := rig.CreateStream(ctx, a.js, streamConfig(soloStream))
 	return errors.Join(mainErr, soloErr)
-}
-
-// persist repeats a request to NATS until it succeeds, as there may be an election first.
-func persist(ctx context.Context, doing string, request func(context.Context) error) error {
-	for giveUp := time.Now().Add(2 * patience); ; {
-		brief, cancel := context.WithTimeout(ctx, 2*time.Second)
-		err := request(brief)
-		if cancel(); err == nil {
-			return nil
-		}
-		if rig.Sleep(ctx, poll) != nil || time.Now().After(giveUp) {
-			return fmt.Errorf("%s: %w", doing, err)
-		}
-	}
 }
 
 // stream returns one that has a leader.
 func (a *arena) stream(ctx context.Context, name string) (stream jetstream.Stream, err error) {
-	err = persist(ctx, "asking for the stream "+name, func(ctx context.Context) error {
+	err = rig.Persist(ctx, "asking for the stream "+name, func(ctx context.Context) error {
 		if stream, err = a.js.Stream(ctx, name); err == nil && stream.CachedInfo().Cluster.Leader == "" {
 			return errors.New("it has no leader")
 		}
@@ -80,7 +65,7 @@ func (a *arena) countReceipts(ctx context.Context) int {
 
 // awaitHealth waits until a server has caught up, so that the next fault leaves a quorum.
 func awaitHealth(ctx context.Context, server *rig.Server) error {
-	return persist(ctx, "waiting for "+server.Name, func(ctx context.Context) error {
+	return rig.Persist(ctx, "waiting for "+server.Name, func(ctx context.Context) error {
 		_, err := get(ctx, "http://"+server.Monitor+"/healthz")
 		return err
 	})
