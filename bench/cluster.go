@@ -144,7 +144,7 @@ func (c *cluster) deliver(ctx context.Context) error {
 			return length >= files*c.rows, err
 		})
 	}
-	for i := range c.job.files {
+	for i := range c.files {
 		err := os.Rename(filepath.Join(c.staging(), fileName(i)), filepath.Join(c.inbox(), fmt.Sprint(i%c.sharedTriggers), fileName(i)))
 		if err == nil && c.paced {
 			err = await(i+1, pause)
@@ -153,7 +153,7 @@ func (c *cluster) deliver(ctx context.Context) error {
 			return err
 		}
 	}
-	return await(c.job.files, poll)
+	return await(c.files, poll)
 }
 
 // failingOver times from a daemon's failure until a new file of every trigger is delivered.

@@ -107,7 +107,7 @@ func loadingCluster(ctx context.Context, t *trial) (m measurement, err error) {
 		return m, err
 	}
 	m, err = c.conclude(ctx, started)
-	files := float64(t.job.files)
+	files := float64(t.files)
 	m.cells = cells(loadCells, figure(files/m.elapsed.Seconds()), figure(used.writes/files), figure(used.statements/files),
 		share(used.locked, files), share(used.running, files), figure(float64(used.connections)/clusterSize))
 	return m, err

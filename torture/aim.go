@@ -6,7 +6,10 @@ import (
 	"github.com/chute/chute/internal/testkit/rig"
 )
 
-const glance = 3 * time.Millisecond
+const (
+	glance     = 3 * time.Millisecond
+	longestAim = 3 * time.Second
+)
 
 // busy is the bytes that a line must pass in one glance, which is more than idle polling does.
 func (l *line) busy() int {
@@ -41,8 +44,6 @@ func (s *strike) lines(wanted traffic) (lines []*line) {
 	return lines
 }
 
-func (s *strike) longestAim() time.Duration { return max(3*time.Second, s.length/60) }
-
 // catch holds a line's data back from the middle of a large write. If none comes, it holds any line's.
 func (s *strike) catch(wanted traffic) (caught *line, release func()) {
 	lines := s.lines(wanted)
@@ -53,7 +54,7 @@ func (s *strike) catch(wanted traffic) (caught *line, release func()) {
 	select {
 	case caught = <-first:
 		s.tally.midTransfer = 1
-	case <-time.After(s.longestAim()):
+	case <-time.After(longestAim):
 	case <-s.ctx.Done():
 	}
 	for l, release := range releases {
@@ -72,7 +73,7 @@ func (s *strike) catch(wanted traffic) (caught *line, release func()) {
 func (s *strike) aim(wanted traffic) *line {
 	lines := s.lines(wanted)
 	before, used := make([]int64, len(lines)), lines[0]
-	for giveUp := time.Now().Add(s.longestAim()); time.Now().Before(giveUp) && s.ctx.Err() == nil; {
+	for giveUp := time.Now().Add(longestAim); time.Now().Before(giveUp) && s.ctx.Err() == nil; {
 		for i, l := range lines {
 			before[i] = l.Passed()
 		}

@@ -109,7 +109,7 @@ var stop = onDaemon(func(s *strike, d *daemon) error {
 func freeze(least time.Duration) func(*strike) error {
 	return onDaemon(func(s *strike, d *daemon) error {
 		if d.process.Freeze() != nil {
-			return nil // it has just ended, which its supervisor will judge
+			return nil //nolint:nilerr // it has just ended, which its supervisor will judge
 		}
 		s.landed(d.name)
 		s.last(least)

@@ -36,7 +36,7 @@ type size struct {
 
 var (
 	short = size{length: 30 * time.Second, records: 400_000, largest: 15_000, faults: 45}
-	long  = size{length: 14 * time.Minute, records: 20_000_000, largest: 30_000, faults: 1050}
+	long  = size{length: 13 * time.Minute, records: 20_000_000, largest: 30_000, faults: 1050}
 	soak  = size{length: time.Hour, records: 1_000_000, largest: 2000}
 )
 
@@ -66,7 +66,7 @@ func main() {
 }
 
 func parseFlags() (o options, err error) {
-	isLong := flag.Bool("long", false, "over 1,000 faults and 20 million records, in about 17 minutes")
+	isLong := flag.Bool("long", false, "over 1,000 faults and 20 million records, dropped over 13 minutes")
 	flag.BoolVar(&o.soak, "soak", false, "an hour of light load and no faults, to see that the daemons don't grow")
 	flag.StringVar(&o.without, "without", "", "build chute without `sealing` or resuming, and pass only if the checker finds repeats")
 	flag.Uint64Var(&o.seed, "seed", 0, "chooses the files and the faults (default: a new one)")

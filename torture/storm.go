@@ -15,6 +15,10 @@ import (
 	"github.com/chute/chute/internal/testkit/rig"
 )
 
+// In a long run the faults crowd into the first half of each cycle. They aim at
+// whatever moves, so without a lull the work would mostly be done after the last of them.
+const cycle = 40 * time.Second
+
 // storm strikes the faults, each in a goroutine of its own, so that they overlap.
 type storm struct {
 	*arena
@@ -88,6 +92,8 @@ func (s *storm) rage(ctx context.Context) error {
 			at := time.Duration((float64(i) + random.Float64()) / float64(count) * float64(max(s.length/4, s.length-k.longest)))
 			if k.name == fullStream {
 				at = 0
+			} else if s.length > cycle {
+				at -= at % cycle / 2
 			}
 			group.Go(func() error { return one.run(at) })
 		}
