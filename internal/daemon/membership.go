@@ -143,7 +143,7 @@ func (m *membership) beat(rolls chan<- ledger.Roll) {
 
 // follow keeps members up to date.
 func (m *membership) follow(rolls <-chan ledger.Roll) {
-	for ctx, known := m.chores.ctx, ""; ; {
+	for ctx, format := m.chores.ctx, int64(0); ; {
 		select {
 		case <-ctx.Done():
 			return
@@ -152,12 +152,12 @@ func (m *membership) follow(rolls <-chan ledger.Roll) {
 				if roll.Expired {
 					err = m.db.Ledger.Evict(ctx)
 				}
-				if roll.Mark != known && err == nil {
+				if (roll.Format != format || !roll.Lists(*m.members.Load())) && err == nil {
 					err = m.refresh(ctx)
 				}
 				return err
 			})
-			known = roll.Mark
+			format = roll.Format
 		}
 	}
 }

@@ -3,6 +3,8 @@ package ledger
 import (
 	"context"
 	"database/sql/driver"
+	"fmt"
+	"strings"
 	"time"
 
 	"github.com/lib/pq"
@@ -19,6 +21,8 @@ type Member struct {
 	Profile
 	Expires time.Time `json:"expires"` // by the database's clock
 	Leases  []string  `json:"leases"`
+
+	revision int64 // of its profile
 }
 
 // Profile is what a daemon says of itself.
@@ -53,6 +57,7 @@ func (p Profile) Value() (driver.Value, error) { return storeJSON(p, false) }
 type memberRow struct {
 	ID      string         `db:"id"`
 	Profile string         `db:"profile"`
+	Version int64          `db:"version"`
 	Expires time.Time      `db:"expires"`
 	Leases  pq.StringArray `db:"leases"`
 }
@@ -67,11 +72,11 @@ func (l *Ledger) Members(ctx context.Context) ([]Member, error) {
 
 func readMembers(ctx context.Context, from sqldb.Queries) ([]Member, error) {
 	var rows []memberRow
-	err := from.Select(ctx, &rows, `SELECT id, profile, expires, ARRAY(SELECT name FROM chute_leases WHERE holder = id ORDER BY name) AS leases
+	err := from.Select(ctx, &rows, `SELECT id, profile, version, expires, ARRAY(SELECT name FROM chute_leases WHERE holder = id ORDER BY name) AS leases
 		FROM chute_daemons WHERE expires > clock_timestamp() ORDER BY id`)
 	members := make([]Member, len(rows))
 	for i, row := range rows {
-		if members[i] = (Member{ID: row.ID, Expires: row.Expires, Leases: row.Leases}); err == nil {
+		if members[i] = (Member{ID: row.ID, Expires: row.Expires, Leases: row.Leases, revision: row.Version}); err == nil {
 			err = scanJSON(&members[i].Profile, row.Profile)
 		}
 	}
@@ -114,15 +119,25 @@ func (l *Ledger) Describe(ctx context.Context, id string, profile Profile) error
 
 // Roll is the members in brief.
 type Roll struct {
-	Mark    string `db:"mark"`    // changes with them, their profiles and the ledger's format
+	Format  int64  `db:"format"`  // of the ledger
+	Members string `db:"members"` // each one's id and revision
 	Expired bool   `db:"expired"` // some are to be evicted
+}
+
+// Lists reports whether the roll has just these members, with these profiles.
+func (r Roll) Lists(members []Member) bool {
+	brief := make([]string, len(members))
+	for i, member := range members {
+		brief[i] = fmt.Sprint(member.ID, ".", member.revision)
+	}
+	return r.Members == strings.Join(brief, " ")
 }
 
 // Beat renews all of a member's leases, or fails with ErrFenced. It does not wait its turn with the writes.
 func (l *Ledger) Beat(ctx context.Context, id string) (roll Roll, err error) {
 	ok, err := found(l.db.Get(ctx, &roll, "UPDATE chute_daemons SET expires = "+renewed+` WHERE id = ? RETURNING
-		(SELECT max(version_id) FROM chute_ledger_version) || (SELECT string_agg(' ' || d.id || '.' || d.version, '' ORDER BY d.id)
-			FROM chute_daemons d WHERE d.expires > clock_timestamp() OR d.id = chute_daemons.id) AS mark,
+		(SELECT max(version_id) FROM chute_ledger_version) AS format, (SELECT string_agg(d.id || '.' || d.version, ' ' ORDER BY d.id)
+			FROM chute_daemons d WHERE d.expires > clock_timestamp() OR d.id = chute_daemons.id) AS members,
 		EXISTS (SELECT 1 FROM chute_daemons d WHERE d.expires <= clock_timestamp() AND d.id <> chute_daemons.id) AS expired`, LeaseTime.Seconds(), id))
 	if !ok && err == nil {
 		err = ErrFenced
