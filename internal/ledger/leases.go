@@ -33,7 +33,7 @@ const holdsLease = "SELECT 1 FROM chute_leases WHERE name = ? AND holder = ? AND
 
 // Held gives ErrFenced if the lease that the ledger is under has been lost.
 func (l *Ledger) Held(ctx context.Context) error {
-	s := &script{ctx: ctx, tx: l.db.Queries}
+	s := l.reader(ctx)
 	s.fence(l)
 	return s.err
 }

@@ -20,7 +20,7 @@ func (l *Ledger) Notes(ctx context.Context, ids []string) ([]file.Note, error) {
 		}
 		notes[i].ID = id
 	}
-	return notes, nil
+	return notes, l.Held(ctx) // a replaced writer would remove the hidden files of its successor
 }
 
 // Note implements file.Journal.
