@@ -32,7 +32,7 @@ type Daemon struct {
 	Progress Progress
 
 	stores  project.Stores
-	project *project.Project // a reload replaces it, between shifts
+	project *project.Project // a reload replaces it, between shifts; what outlasts a shift uses Project
 	log     *slog.Logger
 	outages outages
 	opened  time.Time

@@ -62,16 +62,15 @@ func (w *writer) wanted() bool {
 
 // step sends the deliveries at the front of the lane, and reports whether there may be more.
 func (w *writer) step(ctx context.Context) (more bool, err error) {
+	if w.isForOthers(w.lane) {
+		return false, nil
+	}
 	if err := w.compare(ctx); err != nil {
 		return true, err
 	}
-	pending, err := w.book.Pending(ctx, w.lane, window)
+	pending, err := w.book.Sendable(ctx, w.lane, window)
 	if err != nil || len(pending) == 0 {
 		return false, err
-	}
-	// With the lease still held after the reading, none of these was placed by a successor.
-	if err := w.book.Held(ctx); err != nil {
-		return true, err
 	}
 	w.mu.Lock()
 	w.own = w.spools.wasPlacedHere(pending[len(pending)-1].ID()) || !w.member.hasCompany()

@@ -125,8 +125,7 @@ func (d *Daemon) readPinned(ctx context.Context, run ledger.Run, hash string, jo
 		if err != nil {
 			return &flow.Result{Failure: record.AsError(err)}, nil
 		}
-		f.Reach, pinned = d.latest.Load().Reach, f
-		pinned.(*flow.Flow).Reach = d.db.Reach(d.project.Dir)
+		f.Reach, pinned = d.db.Reach(d.Project().Dir), f
 		d.pinnedFlows.Store(hash, pinned)
 	}
 	return d.readArchived(ctx, pinned.(*flow.Flow), run, job)

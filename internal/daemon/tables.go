@@ -2,6 +2,7 @@ package daemon
 
 import (
 	"context"
+	"log/slog"
 	"sync"
 	"time"
 
@@ -59,6 +60,7 @@ func (p *preparer) describe(ctx context.Context, name string) (string, error) {
 // misses reports the updates that found no row, which only a table can tell. Each
 // delivery has a report of its own, saved before the table's commit, so that none is lost.
 type misses struct {
+	log     *slog.Logger
 	reports report.Shelf
 	id      string
 	draft   *report.Draft
@@ -88,11 +90,14 @@ func (m *misses) discard() {
 	m.draft = nil
 }
 
-// count fills in Missed from the reports, which an earlier process may have saved.
+// count fills in Missed from the reports, which an earlier process may have saved. Of a
+// damaged one it counts what can be read, and the first that can't: the rows are applied by now.
 func (m *misses) count(sent []ledger.Delivery) error {
 	for i := range sent {
 		for _, err := range m.reports.Read(sent[i].ID()) {
-			if sent[i].Missed++; err != nil {
+			if sent[i].Missed++; isDamage(err) {
+				m.log.Warn("the report of updates that found no row is damaged, so their count may be too low", "delivery", sent[i].ID(), "err", safe(err))
+			} else if err != nil {
 				return err
 			}
 		}

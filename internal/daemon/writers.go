@@ -114,7 +114,7 @@ func (ws *writers) take(ctx context.Context, lanes []ledger.Lane, own bool) erro
 }
 
 func (ws *writers) newWriter(lane ledger.Lane, book *ledger.Ledger, own bool) *writer {
-	w := &writer{writers: ws, lane: lane, book: book, own: own, misses: misses{reports: ws.reports}}
+	w := &writer{writers: ws, lane: lane, book: book, own: own, misses: misses{reports: ws.reports, log: ws.log}}
 	if lane.Queue != "" {
 		w.queue = ws.broker.Queue(lane.Queue)
 		w.queue.Fence = book.Held
@@ -128,7 +128,7 @@ func (ws *writers) yieldIdle() error {
 	var idle []*writer
 	ws.mu.Lock()
 	for lane, w := range ws.byLane {
-		if !w.running && !w.own {
+		if !w.running && (!w.own || ws.isForOthers(lane)) {
 			idle = append(idle, w)
 			delete(ws.byLane, lane)
 		}

@@ -210,3 +210,21 @@ func TestAStartOutlastsAConnectionThatBreaksAnywhere(t *testing.T) {
 		start()
 	}
 }
+
+func TestADestinationIsLeftToTheDaemonsThatStillHaveIt(t *testing.T) {
+	p := newCluster(t, setup{})
+	define := func(name, to, top string) {
+		p.write("chute.yaml", fmt.Sprintf("{flows: {%s: {trigger: {from: %[1]s, settle: 0s}, schema: payment, %s}}, %s}", name, to, top))
+	}
+	define("inbox", "destination: out", toAFolder+p.top)
+	first := p.join("1")
+	p.drop("1.csv", payments("A1"))
+	first.await("run done")
+	second := p.join("2")
+	define("other", "queue: q", p.top)
+	first.signal(syscall.SIGHUP)
+	first.await("reloaded the definitions")
+	first.await("ready")
+	p.drop("2.csv", payments("A2"))
+	second.await("run done")
+}

@@ -156,17 +156,42 @@ func (l *Ledger) counted(ctx context.Context, do func(s *script, trusted bool)) 
 			s.get(&now, "INSERT INTO chute_lives (id, steps, stepped) VALUES (?, 1, ?) ON CONFLICT (id) DO UPDATE SET steps = chute_lives.steps + 1"+returning,
 				life, Now())
 		}
-		compared := w.trusted.Load()
-		trusted := compared != nil && compared.Server == now.Server && now.Behind == "" && !w.hasLost()
-		if !trusted && s.err == nil {
-			w.trusted.Store(nil)
-		}
-		do(s, trusted)
+		do(s, s.err == nil && w.trusts(now))
 	})
 	if err == nil {
 		w.committed(life, now.Steps)
 	}
 	return err
+}
+
+// Sendable is Pending for a lane's writer. It gives only what was read under the lease, from the
+// ledger that Vouch compared: after a failover, deliveries that were sent can be pending again.
+func (l *Ledger) Sendable(ctx context.Context, lane Lane, limit int) ([]Delivery, error) {
+	for {
+		pending, err := l.Pending(ctx, lane, limit)
+		if err != nil || len(pending) == 0 || l.lease.Epoch == 0 { // an SQLite file does not fail over
+			return pending, err
+		}
+		var now step
+		s := l.reader(ctx)
+		s.fence(l)
+		if s.get(&now, "SELECT behind, "+l.serverSQL()+" AS server FROM chute_lineage"); s.err != nil || l.watch.trusts(now) {
+			return pending, s.err
+		}
+		if err := l.Vouch(ctx); err != nil {
+			return nil, err
+		}
+	}
+}
+
+// trusts reports whether the ledger is still the one that was compared, and otherwise calls for comparing again.
+func (w *watch) trusts(now step) bool {
+	compared := w.trusted.Load()
+	if compared != nil && compared.Server == now.Server && now.Behind == "" && !w.hasLost() {
+		return true
+	}
+	w.trusted.Store(nil)
+	return false
 }
 
 func (w *watch) position() (life string, steps int64) {
