@@ -96,7 +96,7 @@ func TestEncryptedPackHoldsExactlyTheFilesThatWereAdded(t *testing.T) {
 		check(t, a.FilesSince(time.Time{}, func(e Entry) error {
 			listed = append(listed, e.Location)
 			return nil
-		}))
+		}, func(err error) { t.Error(err) }))
 		if left := files(a.path(unsealed)); !slices.Equal(listed, order) || len(left) > 0 || a.promised.Load() != 0 {
 			t.Fatalf("the volumes have %v, want %v; left %v", listed, order, left)
 		}

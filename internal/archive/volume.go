@@ -90,12 +90,15 @@ type Entry struct {
 }
 
 // FilesSince visits, in order, the files of every volume that may have been sealed at or after t.
-func (a *Archive) FilesSince(t time.Time, visit func(Entry) error) error {
+// A damaged volume gives the files that can be listed, and then its error to damaged.
+func (a *Archive) FilesSince(t time.Time, visit func(Entry) error, damaged func(error)) error {
 	for volume, err := range a.Volumes() {
 		if err == nil && (!VolumeBegun(volume.Name).Add(extendFor).Before(t) || !volume.Modified.Before(t)) {
 			err = a.filesIn(volume.Name, visit)
 		}
-		if err != nil {
+		if errors.Is(err, ErrDamaged) {
+			damaged(err)
+		} else if err != nil {
 			return err
 		}
 	}
@@ -114,8 +117,10 @@ func (a *Archive) filesIn(volume string, visit func(Entry) error) error {
 		header, err := members.Next()
 		if errors.Is(err, io.EOF) {
 			return nil
+		} else if _, fromSystem := errors.AsType[*fs.PathError](err); fromSystem {
+			return err
 		} else if err != nil {
-			return fmt.Errorf("read %s: %w", a.Path(volume), err)
+			return Damage(fmt.Errorf("read %s: %w", a.Path(volume), err))
 		}
 		offset, _ := content.Seek(0, io.SeekCurrent) // it can't fail
 		if err := visit(Entry{locate(volume, offset), header.Name, header.Size, header.ModTime}); err != nil {

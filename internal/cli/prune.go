@@ -33,6 +33,9 @@ which do the same every hour, and can be interrupted at any time.`,
 			if s.Retain == 0 {
 				return errors.New("chute.yaml has no `retain`, so everything is kept; add a line like: retain: 400d")
 			}
+			if err := s.refuseBehind(ctx); err != nil {
+				return err
+			}
 			job := &prune.Job{Project: s.Project, Ledger: s.db.Ledger, Now: time.Now(), DryRun: dryRun}
 			err := job.Runs(ctx)
 			if err == nil {

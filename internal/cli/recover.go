@@ -128,8 +128,12 @@ func (r *recovery) show(evidence string, repairs []ledger.Repair) error {
 	return err
 }
 
-// checkLedgersPast leaves it to checkNATS to say that NATS is out of reach.
 func (c *checker) checkLedgersPast(ctx context.Context, s session) {
+	c.judge("ledger", s.refuseBehind(ctx), "")
+}
+
+// refuseBehind leaves it to others to say that NATS is out of reach.
+func (s session) refuseBehind(ctx context.Context) error {
 	log := slog.New(slog.DiscardHandler)
 	evidence, err := restore.NewWitness(s.Project, s.db.Ledger, nil, log).Evidence(ctx)
 	if evidence == "" && err == nil {
@@ -143,5 +147,5 @@ func (c *checker) checkLedgersPast(ctx context.Context, s session) {
 	if evidence != "" {
 		err = &ledger.BehindError{Evidence: evidence}
 	}
-	c.judge("ledger", err, "")
+	return err
 }

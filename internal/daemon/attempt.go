@@ -206,18 +206,12 @@ func (a *attempt) blockers() (shares []ledger.Share) {
 	if a.flow.Order != flow.OrderStrict {
 		return nil
 	}
-	block := func(key, partner string) {
-		shares = append(shares, ledger.Share{Hold: ledger.Hold{
-			PartnerKey: key, Partner: record.MaskCards(partner), Kind: ledger.HoldFailed, Reason: "later files wait until this run is retried or dismissed",
-		}})
-	}
 	if !a.result.Whole {
-		block(ledger.Everyone, "any partner")
-		return shares
+		return []ledger.Share{{Hold: ledger.Blocker(ledger.Everyone, "any partner")}}
 	}
 	for _, partner := range a.result.Partners {
 		if !a.history.settled[partner.Key] {
-			block(partner.Key, partner.Name)
+			shares = append(shares, ledger.Share{Hold: ledger.Blocker(partner.Key, partner.Name)})
 		}
 	}
 	return shares

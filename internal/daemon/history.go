@@ -38,6 +38,9 @@ func (d *Daemon) recall(ctx context.Context, run ledger.Run) (h history, err err
 	if h.deliveries, err = d.db.Ledger.Deliveries(ctx, run); err != nil {
 		return h, err
 	}
+	if h.lastNumber, err = d.db.Ledger.LostNumbers(ctx, run); err != nil {
+		return h, err
+	}
 	h.sent, h.settled, h.held = map[slot]bool{}, map[string]bool{}, map[string]bool{}
 	for _, hold := range holds {
 		h.held[hold.PartnerKey] = !hold.Released
@@ -46,7 +49,7 @@ func (d *Daemon) recall(ctx context.Context, run ledger.Run) (h history, err err
 		}
 	}
 	for _, delivery := range h.deliveries {
-		h.lastNumber, h.missed = delivery.Number, h.missed+delivery.Missed
+		h.lastNumber, h.missed = max(h.lastNumber, delivery.Number), h.missed+delivery.Missed
 		route, err := delivery.PinnedRoute()
 		if err != nil {
 			return h, err

@@ -144,7 +144,7 @@ func TestALedgerIsShownToBeBehind(t *testing.T) {
 		"by a receipt":            {destination: "out", archiveLost: true, evidence: "chute.runs.pay has a receipt", action: "record", states: "done done duplicate"},
 		"allowing duplicates":     {flow: "duplicates: allow", evidence: "the archive shows work", action: "record", states: "done done held"},
 		"empty, by the archive":   {empty: true, destination: "out", evidence: "this ledger is new", action: "record", states: "done done duplicate"},
-		"empty, by an old stream": {empty: true, archiveLost: true, evidence: "the queue q.A ends", action: "record", states: "held done done duplicate"},
+		"empty, by an old stream": {empty: true, archiveLost: true, evidence: "the queue q.A ends", action: "record", states: "done done held duplicate"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -287,7 +287,7 @@ func TestAFailoverThatLosesCommitsStopsRunningDaemons(t *testing.T) {
 	p.must("database", "recover", "--yes")
 	p.once(1)
 	p.must("runs", "retry", p.run("3-again.csv").ID) // it was taken before the loss was seen, so it is held
-	p.wantStates("done", "done", "duplicate", "done", "done")
+	p.wantStates("done", "done", "done", "duplicate", "done")
 	p.wantIDs("q.A", "A1", "A2", "A3", "A4")
 }
 
@@ -348,4 +348,62 @@ func TestALedgerThatIsNotBehindIsNotStopped(t *testing.T) {
 	p.once(0)
 	p.wantIDs("q.B", "B1", "B3")
 	neighbour.once(0)
+}
+
+func TestAWriterDoesNotRepeatWhatAFailoverMadePendingAgain(t *testing.T) {
+	t.Parallel()
+	server := pgtest.Start(t)
+	p := newProject(t, setup{database: server.NewDatabase(t), top: "receipts: false"}, "A")
+	d := p.start()
+	p.drop("1.csv", payments("A1"))
+	d.await("run done")
+	// The replica has the first delivery as it was before it was sent.
+	d.signal(syscall.SIGSTOP)
+	p.sql("UPDATE chute_deliveries SET state = 'pending'")
+	failOver := server.Snapshot()
+	p.sql("UPDATE chute_deliveries SET state = 'done'")
+	d.signal(syscall.SIGCONT)
+	p.drop("2.csv", payments("A2"))
+	d.await("run done")
+
+	failOver()
+	d.await(isBehind)
+	p.wantIDs("q.A", "A1", "A2")
+}
+
+func TestARetryAfterARecoveryGivesNoLostDeliverysID(t *testing.T) {
+	t.Parallel()
+	books := "sqlite:" + filepath.Join(t.TempDir(), "books.db")
+	const columns = " (partner TEXT, id TEXT, amount TEXT, day TEXT, note TEXT)"
+	w := warehouse(t, books, "CREATE TABLE wrong"+columns+"; CREATE TABLE paid"+columns)
+	p := newProject(t, setup{top: `receipts: false, destinations: {wrong: "` + books + `#wrong", paid: "` + books + `#paid"}`})
+	p.drop("1.csv", payments("A1"))
+	p.once(1)
+	putBack := p.copyLedger()
+	p.route("A", "destination", "wrong")
+	p.once(0)
+
+	putBack()
+	p.route("A", "destination", "paid")
+	p.must("database", "recover", "--yes")
+	p.must("runs", "retry", p.run("1.csv").ID)
+	wantList(t, "the table", w.column("SELECT id FROM paid"), []string{"A1"})
+}
+
+func TestADamagedVolumeDoesNotPreventARecovery(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, setup{top: toAFolder + "receipts: false, retain: 400d"})
+	p.route("A", "destination", "out")
+	putBack := p.copyLedger()
+	p.drop("1.csv", payments("A1"))
+	p.once(0)
+	volumes, err := filepath.Glob(p.path(".chute/archive/v1/*/*/*/*.tar"))
+	check(t, errors.Join(err, os.Truncate(volumes[0], 520))) // a header, and the start of its file
+
+	putBack()
+	wantText(t, p.fails("prune"), isBehind)
+	wantText(t, p.must("database", "recover", "--yes"), "damaged", filepath.Base(volumes[0]), "suspected 1 file name")
+	p.drop("1.csv", payments("A1"))
+	p.once(1)
+	p.wantStates("held")
 }

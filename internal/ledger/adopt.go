@@ -23,7 +23,7 @@ func (l *Ledger) Lacks(ctx context.Context, receipt Receipt) (bool, error) {
 func (l *Ledger) TakenUntil(ctx context.Context) (time.Time, error) {
 	var started Time
 	_, err := found(l.db.Get(ctx, &started,
-		"SELECT started FROM chute_runs WHERE NOT EXISTS (SELECT 1 FROM chute_lineage WHERE started > since) ORDER BY seq DESC LIMIT 1"))
+		"SELECT started FROM chute_runs WHERE NOT "+takenWhileBehind+" ORDER BY seq DESC LIMIT 1"))
 	return started.Time, err
 }
 
@@ -69,6 +69,7 @@ func (r *recovery) adopt(receipt Receipt) {
 	r.exec(`UPDATE chute_runs SET state = ?, outcome = ?, todo = FALSE, pending = 0, version = ?, finished = ?, finishes = ?,
 		records = ?, rejected = ?, faults = ?, error = ? WHERE seq = ?`,
 		run.State, run.Outcome, run.Version, receipt.Finished, receipt.Number, run.Records, run.Rejected, run.Faults, run.Error, run.Seq)
+	r.keepPlace(run)
 	r.notePlacing(run, shares, nil)
 	run.Finished = Time{} // so it is counted, but gets no second receipt
 	r.saved = append(r.saved, change{Run: run, was: Working})
@@ -81,7 +82,7 @@ func (r *recovery) adoptDelivery(run Run, line ReceiptLine) {
 		r.exec("INSERT INTO chute_definitions (hash, body) VALUES (?, ?) ON CONFLICT DO NOTHING", PinHash(unknownDefinitions), unknownDefinitions)
 		r.insert(Delivery{
 			Run: run.Seq, Number: line.Number, PartnerKey: line.PartnerKey, Partner: line.Partner, Route: string(route),
-			Definitions: PinHash(unknownDefinitions), Start: 1, Queue: line.Queue, Destination: line.Destination, OfErrors: line.OfErrors,
+			Definitions: PinHash(unknownDefinitions), Start: line.Start, Queue: line.Queue, Destination: line.Destination, OfErrors: line.OfErrors,
 			Counts: line.Counts, Messages: line.Messages, Hash: line.Hash, Totals: line.Totals,
 		})
 	}

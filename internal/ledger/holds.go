@@ -3,6 +3,8 @@ package ledger
 import (
 	"context"
 	"fmt"
+
+	"github.com/chute/chute/record"
 )
 
 // HoldKind says why a partner waits, and so what releases it.
@@ -31,6 +33,11 @@ type Hold struct {
 	Records     int64    `db:"records" json:"records"`
 	Fingerprint string   `db:"fingerprint" json:"-"`
 	Released    bool     `db:"released" json:"-"`
+}
+
+// Blocker is the hold by which a failed file keeps a partner's place in a strict flow.
+func Blocker(partnerKey, partner string) Hold {
+	return Hold{PartnerKey: partnerKey, Partner: record.MaskCards(partner), Kind: HoldFailed, Reason: "later files wait until this run is retried or dismissed"}
 }
 
 // Holds lists a run's holds.

@@ -17,7 +17,7 @@ type Lineage struct {
 	ID     string `db:"id"`
 	Pruned string `db:"pruned"` // the greatest id of a run that was deleted
 	Behind string `db:"behind"` // what showed that it lacks some of the past
-	Since  Time   `db:"since"`
+	Since  Time   `db:"since"`  // when that was seen, or else when it was last recovered
 	Moved  string `db:"moved"`
 	Server string `db:"server"` // differs after a restart or a failover
 	Unused bool   `db:"unused"` // it has never taken a file

@@ -51,6 +51,7 @@ type ReceiptLine struct {
 	Destination string `db:"destination" json:"destination,omitempty"`
 	FileName    string `db:"file_name" json:"file,omitempty"`
 	OfErrors    bool   `db:"of_errors" json:"of_errors,omitempty"`
+	Start       int64  `db:"start_record" json:"start"`
 	flow.Counts
 	Messages int64  `db:"messages" json:"messages"`
 	Hash     string `db:"hash" json:"hash"`
@@ -60,7 +61,7 @@ type ReceiptLine struct {
 	Totals   Totals `db:"totals" json:"totals,omitempty"`
 }
 
-const receiptColumns = `run, number, state, partner, partner_key, route, queue, destination, file_name, of_errors,
+const receiptColumns = `run, number, state, partner, partner_key, route, queue, destination, file_name, of_errors, start_record,
 	read_count, filtered, rejected, written, messages, hash, store, first_seq, last_seq, totals`
 
 func newReceipt(run Run, lines []ReceiptLine) Receipt {

@@ -9,6 +9,7 @@ import (
 	"github.com/chute/chute/dynamic"
 	"github.com/chute/chute/internal/flow"
 	"github.com/chute/chute/record"
+	"github.com/chute/chute/sqldb"
 )
 
 // Gap is what is known, from outside, of the past that a ledger lacks.
@@ -16,9 +17,17 @@ type Gap struct {
 	Receipts  []Receipt // each run's last, in the order of taking
 	Traces    []Trace
 	Strays    []Run // files in the archive that no run and no receipt names
+	Damage    []Damage
 	Lives     []Life
 	Ends      []dynamic.Mark    // of the streams that were read
 	KeptAfter map[string]uint64 // by store: no message after this sequence has been removed
+	Strict    map[string]bool   // the flows whose order is
+}
+
+// Damage is a part of the archive that can't be read, and may have had lost files.
+type Damage struct {
+	File    string // empty if no name can be read either
+	Problem string
 }
 
 // Trace is a delivery that is in a queue, and not in the ledger.
@@ -49,6 +58,7 @@ const (
 	Recorded  RepairAction = "record"  // its receipt says how it ended
 	Stopped   RepairAction = "hold"    // it may have been sent, in part or whole
 	Suspected RepairAction = "suspect" // only its file's name is known, which is held if it comes again
+	Damaged   RepairAction = "damaged" // the archive can't say what files it had there
 )
 
 var errPreview = errors.New("only a preview")
@@ -57,7 +67,7 @@ var errPreview = errors.New("only a preview")
 // send again. None may be running, unless it is a preview, which changes nothing.
 func (l *Ledger) Recover(ctx context.Context, gap Gap, preview bool) (repairs []Repair, err error) {
 	err = l.write(ctx, func(s *script) {
-		r := recovery{script: s, gap: gap, traces: map[string][]Trace{}, lost: map[string]bool{}}
+		r := recovery{script: s, dialect: l.db.Address.Dialect, gap: gap, traces: map[string][]Trace{}, lost: map[string]bool{}}
 		if r.run(); preview && s.err == nil {
 			s.err = errPreview
 		}
@@ -71,6 +81,7 @@ func (l *Ledger) Recover(ctx context.Context, gap Gap, preview bool) (repairs []
 
 type recovery struct {
 	*script
+	dialect sqldb.Dialect
 	gap     Gap
 	traces  map[string][]Trace // by run, of what no receipt has
 	lost    map[string]bool    // the names in those, and the hashes of strays
@@ -80,6 +91,9 @@ type recovery struct {
 func (r *recovery) run() {
 	for _, receipt := range r.gap.Receipts {
 		r.adopt(receipt)
+	}
+	if n := len(r.gap.Receipts); n > 0 {
+		r.moveToEnd("id > ?", r.gap.Receipts[n-1].ID)
 	}
 	for _, t := range r.gap.Traces {
 		if !r.get(new(int), "SELECT 1 FROM chute_deliveries WHERE "+byID, t.RunID, t.Number) {
@@ -93,11 +107,12 @@ func (r *recovery) run() {
 	// A daemon that was running when the ledger fell behind has gone on taking files, and those are in no doubt.
 	var open []Run
 	r.list(&open, `SELECT * FROM chute_runs WHERE state IN ('working', 'held', 'failed') AND state <> 'done'
-		AND NOT (todo AND version = 0 AND EXISTS (SELECT 1 FROM chute_lineage WHERE started > since)) ORDER BY seq`)
+		AND NOT (todo AND version = 0 AND `+takenWhileBehind+`) ORDER BY seq`)
 	for _, run := range open {
 		r.doubtOpen(run)
 	}
 	r.doubtLost()
+	r.moveToEnd(takenWhileBehind)
 	for _, life := range r.gap.Lives {
 		r.exec(`INSERT INTO chute_lives (id, steps, stepped) VALUES (?, ?, ?)
 			ON CONFLICT (id) DO UPDATE SET steps = excluded.steps, stepped = excluded.stepped`, life.ID, life.Steps, life.Stepped)
@@ -106,7 +121,42 @@ func (r *recovery) run() {
 		r.exec("INSERT INTO chute_recovered (store, sequence) VALUES (?, ?) ON CONFLICT (store) DO UPDATE SET sequence = excluded.sequence", end.Store, end.Sequence)
 	}
 	r.exec("DELETE FROM chute_suspects WHERE until < ?", Now())
-	r.exec("UPDATE chute_lineage SET behind = '', since = NULL")
+	r.exec("UPDATE chute_lineage SET behind = '', since = ?", Now())
+}
+
+// takenWhileBehind is a condition on runs.
+const takenWhileBehind = "EXISTS (SELECT 1 FROM chute_lineage WHERE behind <> '' AND started > since)"
+
+// moveToEnd puts some of the runs that were never prepared after those that have been put back,
+// which were taken before them. Strict order and the check for files that grow go by that.
+func (r *recovery) moveToEnd(condition string, args ...any) {
+	next := "(SELECT max(seq) + 1 FROM chute_runs)"
+	if r.dialect == sqldb.Postgres {
+		next = "DEFAULT"
+	}
+	var seqs []int64
+	r.list(&seqs, "SELECT seq FROM chute_runs WHERE todo AND version = 0 AND "+condition+" ORDER BY seq", args...)
+	for _, seq := range seqs {
+		r.exec("UPDATE chute_runs SET seq = "+next+" WHERE seq = ?", seq)
+	}
+}
+
+// keepPlace makes a strict flow's later files wait behind a failed run, whose partners are no longer known.
+func (r *recovery) keepPlace(run Run) {
+	if run.Outcome == Failed && r.gap.Strict[run.Flow] {
+		r.hold(run, Blocker(Everyone, "any partner"))
+	}
+}
+
+// LostNumbers is a number above those of all the deliveries that a run may have had in a past that the
+// ledger lost, or 0. Tables and consumers would take another delivery with such an id for a repeat.
+func (l *Ledger) LostNumbers(ctx context.Context, run Run) (int64, error) {
+	var recovered Time
+	err := l.db.Get(ctx, &recovered, "SELECT since FROM chute_lineage")
+	if run.Started.After(recovered.Time) {
+		return 0, err
+	}
+	return recovered.UnixMilli(), err // so it is higher again if the same backup is restored twice
 }
 
 func (r *recovery) note(action RepairAction, run Run, detail string) {
@@ -190,6 +240,15 @@ func (r *recovery) doubtLost() {
 			delete(r.traces, t.RunID)
 		}
 	}
+	for _, damage := range r.gap.Damage {
+		if damage.File == "" {
+			r.note(Damaged, Run{}, damage.Problem)
+		} else if byFile[damage.File] == nil {
+			why := "the archive has a damaged file of this name, and no run for it: " + damage.Problem
+			r.suspect("", damage.File, why)
+			r.note(Suspected, Run{File: damage.File}, why)
+		}
+	}
 }
 
 // holdStray makes a run for a file of which the archive may have the only copy.
@@ -205,6 +264,7 @@ func (r *recovery) holdStray(run Run, why string) {
 		r.hold(run, Hold{PartnerKey: Everyone, Partner: "any partner", Kind: HoldDoubt, Reason: doubtAfterRestore(run, why)})
 		r.explainHolds(&run)
 	}
+	r.keepPlace(run)
 	r.notePlacing(run, nil, nil)
 	r.save(&run)
 	r.note(Stopped, run, why)

@@ -24,8 +24,9 @@ func (l *Ledger) Whereabouts(ctx context.Context, runs []Run, first int) (map[in
 		Run int64 `db:"run"`
 		Whereabouts
 	}
-	err := l.db.Select(ctx, &rows, `SELECT run, partner, queue || destination AS lane FROM chute_deliveries
-		WHERE number <= ? AND run IN (?`+strings.Repeat(", ?", len(runs)-1)+`) AND state IN ('done', 'pending') ORDER BY run, number`, args...)
+	err := l.db.Select(ctx, &rows, `SELECT run, d.partner, queue || destination AS lane FROM chute_runs r JOIN chute_deliveries d ON run = seq
+		AND number < ? + (SELECT min(number) FROM chute_deliveries WHERE run = r.seq AND state IN ('done', 'pending'))
+		WHERE seq IN (?`+strings.Repeat(", ?", len(runs)-1)+`) AND d.state IN ('done', 'pending') ORDER BY run, number`, args...)
 	found := map[int64][]Whereabouts{}
 	for _, row := range rows {
 		found[row.Run] = append(found[row.Run], row.Whereabouts)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/oklog/ulid/v2"
 
+	"github.com/chute/chute/internal/flow"
 	"github.com/chute/chute/internal/ledger"
 )
 
@@ -65,7 +66,11 @@ func (w *Witness) Gap(ctx context.Context) (gap ledger.Gap, err error) {
 	if err = w.addTraces(ctx, &gap, since); err != nil {
 		return gap, err
 	}
-	gap.Strays, err = w.strays(ctx, gap.Receipts, since)
+	gap.Strict = map[string]bool{}
+	for _, f := range w.project.Flows {
+		gap.Strict[f.Name] = f.Order == flow.OrderStrict
+	}
+	err = w.addStrays(ctx, &gap, since)
 	return gap, err
 }
 

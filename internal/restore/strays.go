@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
+	"errors"
 	"fmt"
 	"io"
 	"path"
@@ -17,15 +18,15 @@ import (
 	"github.com/chute/chute/internal/ledger"
 )
 
-// strays makes a run for each file that was archived since a time, and that no run or receipt accounts for.
-func (w *Witness) strays(ctx context.Context, receipts []ledger.Receipt, since time.Time) (strays []ledger.Run, err error) {
+// addStrays makes a run for each file that was archived since a time, and that no run or receipt accounts for.
+func (w *Witness) addStrays(ctx context.Context, gap *ledger.Gap, since time.Time) error {
 	store, err := w.project.OpenArchive()
 	if err != nil {
-		return nil, err
+		return err
 	}
 	lineage, err := w.book.Lineage(ctx)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	var entries []archive.Entry
 	paths := map[string]bool{}
@@ -36,15 +37,15 @@ func (w *Witness) strays(ctx context.Context, receipts []ledger.Receipt, since t
 			entries, paths[entry.Path] = append(entries, entry), true
 		}
 		return ctx.Err()
-	})
+	}, func(err error) { gap.Damage = append(gap.Damage, ledger.Damage{Problem: err.Error()}) })
 	if err != nil || len(entries) == 0 {
-		return nil, err
+		return err
 	}
 	known, err := w.book.ArchivedFrom(ctx, entries[0].Location, since.Add(-2*slack))
 	if err != nil {
-		return nil, err
+		return err
 	}
-	for _, r := range receipts {
+	for _, r := range gap.Receipts {
 		known = append(known, ledger.Run{Folder: r.Folder, File: r.File, Modified: r.Modified, SHA256: r.SHA256, Location: r.Location, Original: r.Original})
 	}
 	accounted := map[string]bool{}
@@ -58,15 +59,18 @@ func (w *Witness) strays(ctx context.Context, receipts []ledger.Receipt, since t
 			continue
 		}
 		run, err := w.strayRun(store, entry, paths)
-		if err != nil {
-			return nil, err
+		if errors.Is(err, archive.ErrDamaged) {
+			gap.Damage = append(gap.Damage, ledger.Damage{File: asText(path.Base(entry.Path)), Problem: err.Error()})
+			continue
+		} else if err != nil {
+			return err
 		}
 		// A crash between the archive and the ledger leaves a copy of a file that is then taken again.
 		if !accounted[identity(run)] {
-			strays, accounted[identity(run)] = append(strays, run), true
+			gap.Strays, accounted[identity(run)] = append(gap.Strays, run), true
 		}
 	}
-	return strays, nil
+	return nil
 }
 
 func prunedSince(lineage ledger.Lineage, begun time.Time) bool {
