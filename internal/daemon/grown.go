@@ -56,7 +56,18 @@ func (a *attempt) findOverlap(ctx context.Context) (overlap, error) {
 		}
 	}
 	earlier, ok, err := a.db.Ledger.Namesake(ctx, run, false)
-	if !ok {
+	if err != nil {
+		return none, err
+	}
+	lost, mayRepeat, err := a.db.Ledger.SuspectNamesake(ctx, run, earlier.Seq)
+	if mayRepeat {
+		mayRepeat, _, err = a.grew(lost, run)
+	}
+	if mayRepeat {
+		return held(lost, "it begins with all the bytes of run %s, which may have been sent while the ledger was behind; "+
+			"find out what arrived, then send the rest with: chute runs retry %s --start N (--start 1 sends all)", lost.ID, run.ID)
+	}
+	if !ok || err != nil {
 		return none, err
 	}
 	grew, betweenRecords, err := a.grew(earlier, run)

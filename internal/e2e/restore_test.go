@@ -407,3 +407,23 @@ func TestADamagedVolumeDoesNotPreventARecovery(t *testing.T) {
 	p.once(1)
 	p.wantStates("held")
 }
+
+func TestAFileThatHasGrownFromALostOneIsHeld(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, setup{top: "receipts: false", flow: "grown: rest"}, "A")
+	putBack := p.copyLedger()
+	p.drop("day.csv", payments("A1"))
+	p.once(0)
+
+	putBack()
+	p.must("database", "recover", "--yes")
+	p.must("runs", "dismiss", p.run("day.csv").ID) // it had arrived
+	p.drop("day.csv", payments("A1", "A2"))
+	p.once(1)
+	grown := p.wantStates("dismissed", "held")[1]
+	wantText(t, grown.Error, "may have been sent while the ledger was behind")
+	p.must("runs", "retry", grown.ID, "--start", "2")
+	p.drop("day.csv", payments("A1", "A2", "A3"))
+	p.once(0)
+	p.wantIDs("q.A", "A1", "A2", "A3")
+}

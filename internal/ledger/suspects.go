@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"time"
@@ -53,6 +54,20 @@ func (s *script) suspicion(run Run) (why string, ok bool) {
 	ok = s.get(&why, `DELETE FROM chute_suspects WHERE (sha256, file, reason) = (SELECT sha256, file, reason FROM chute_suspects WHERE sha256 = '' AND file = ? AND until > ? LIMIT 1)
 		AND NOT EXISTS (SELECT 1 FROM chute_claims c WHERE c.flow = ? AND c.sha256 = ?) RETURNING reason`, run.File, Now(), run.Flow, run.SHA256)
 	return why, ok
+}
+
+// SuspectNamesake returns the newest run with the same name, taken after the given Seq and before the
+// run, that has sent nothing by the ledger, but may have in a past that it lost.
+func (l *Ledger) SuspectNamesake(ctx context.Context, run Run, after int64) (namesake Run, ok bool, err error) {
+	if run.NewName {
+		return namesake, false, nil
+	}
+	ok, err = found(l.db.Get(ctx, &namesake, `SELECT * FROM chute_runs r
+		WHERE EXISTS (SELECT 1 FROM chute_suspects) AND flow = ? AND file = ? AND folder = ? AND seq > ? AND seq < ?
+		AND state <> 'duplicate' AND replay = '' AND NOT `+hasSent+`
+		AND EXISTS (SELECT 1 FROM chute_suspects s WHERE s.sha256 = r.sha256 AND s.file = '' AND until > ?)
+		ORDER BY seq DESC LIMIT 1`, run.Flow, run.File, run.Folder, after, run.Seq, Now()))
+	return namesake, ok, err
 }
 
 func doubtAfterRestore(run Run, why string) string {
