@@ -3,7 +3,6 @@ package daemon
 import (
 	"context"
 	"log/slog"
-	"strings"
 
 	"github.com/oklog/ulid/v2"
 
@@ -22,7 +21,7 @@ type intake struct {
 }
 
 func (in *intake) Recall(ctx context.Context) (known []trigger.Known, listedBefore bool, err error) {
-	err = in.outages.retry(ctx, "reading the ledger", func() (err error) {
+	err = in.outages.retry(ctx, readingLedger, func() (err error) {
 		// A ledger that is behind has forgotten files too, so they wait where they are.
 		if err = in.book.Vouch(ctx); err != nil {
 			return err
@@ -49,7 +48,7 @@ func (in *intake) Commit(ctx context.Context, change trigger.Change) error {
 	for i, arrival := range change.Arrivals {
 		file := arrival.File
 		runs[i] = ledger.Run{
-			ID: ulid.Make().String(), Partner: asText(arrival.Partner), Folder: asText(file.Folder), File: asText(file.Name), Size: file.Size,
+			ID: ulid.Make().String(), Partner: ledger.AsText(arrival.Partner), Folder: ledger.AsText(file.Folder), File: ledger.AsText(file.Name), Size: file.Size,
 			Modified: ledger.Time{Time: file.Modified}, SHA256: arrival.SHA256, Location: arrival.Location, Again: arrival.Again, Started: now,
 		}
 	}
@@ -65,9 +64,6 @@ func (in *intake) Commit(ctx context.Context, change trigger.Change) error {
 	}
 	return err
 }
-
-// asText makes a name fit for a text column. The archive keeps its exact bytes.
-func asText(name string) string { return strings.ToValidUTF8(name, "\uFFFD") }
 
 // Waiting counts the files that a trigger has yet to take. It changes nothing.
 func Waiting(ctx context.Context, db *project.Database, flow string, settings trigger.Settings, source folder.Folder) (int, error) {

@@ -148,7 +148,7 @@ func (m *membership) follow(rolls <-chan ledger.Roll) {
 		case <-ctx.Done():
 			return
 		case roll := <-rolls:
-			_ = m.outages.retry(ctx, "reading the ledger", func() (err error) { // it fails only when ctx ends
+			_ = m.outages.retry(ctx, readingLedger, func() (err error) { // it fails only when ctx ends
 				if roll.Expired {
 					err = m.db.Ledger.Evict(ctx)
 				}
@@ -203,7 +203,7 @@ func (m *membership) offer(ctx context.Context, definitions map[string]string, d
 		return nil
 	}
 	m.profile.Definitions, m.profile.Duties, m.profile.Destinations = definitions, duties, destinations
-	return m.outages.retry(ctx, "reading the ledger", func() error {
+	return m.outages.retry(ctx, readingLedger, func() error {
 		if err := m.db.Ledger.Describe(ctx, m.id, m.profile); err != nil {
 			return err
 		}

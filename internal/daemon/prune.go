@@ -26,9 +26,6 @@ func (s *shift) pruneRegularly(ctx context.Context, book *ledger.Ledger) {
 		if err != nil && ctx.Err() == nil && !errors.Is(err, ledger.ErrFenced) {
 			s.log.Warn("pruning failed, and will be tried again", "err", record.Safe(err.Error()))
 		}
-		select {
-		case <-ctx.Done():
-		case <-time.After(min(max(time.Duration(p.Retain), time.Minute), time.Hour)):
-		}
+		rest(ctx, min(max(time.Duration(p.Retain), time.Minute), time.Hour))
 	}
 }

@@ -85,7 +85,7 @@ func (r *roster) settle(ctx, work context.Context, own []string) error {
 	for _, name := range wanted {
 		r.dutyLeases[name] = true // even if the answer is lost
 	}
-	return r.outages.retry(ctx, "reading the ledger", func() error {
+	return r.outages.retry(ctx, readingLedger, func() error {
 		books, err := r.acquire(ctx, wanted)
 		for name, book := range books {
 			r.begin(work, r.duties[name], book)

@@ -161,7 +161,7 @@ func (d *Daemon) Once(ctx context.Context, patience time.Duration) error {
 		}
 		// No other daemon can join while this one is a member, so any lease of its own fences them all.
 		var books map[string]*ledger.Ledger
-		err := d.outages.retry(ctx, "reading the ledger", func() (err error) {
+		err := d.outages.retry(ctx, readingLedger, func() (err error) {
 			books, err = d.member.acquire(ctx, []string{"triggers"})
 			return err
 		})
@@ -242,7 +242,7 @@ func (d *Daemon) awaitRest(ctx context.Context, patience time.Duration) error {
 			continue
 		}
 		var busy bool
-		err := d.outages.retry(ctx, "reading the ledger", func() (err error) {
+		err := d.outages.retry(ctx, readingLedger, func() (err error) {
 			busy, err = d.db.Ledger.Busy(ctx)
 			return err
 		})

@@ -167,7 +167,7 @@ func (s *shift) stay() error {
 
 // watchLedger finds the runs that a command or another daemon has made ready.
 func (s *shift) watchLedger() {
-	s.every(s.ctx, ledgerPoll, "reading the ledger", func() error {
+	s.every(s.ctx, ledgerPoll, readingLedger, func() error {
 		for _, member := range *s.member.members.Load() {
 			for flow := range member.Definitions {
 				if member.ID != s.member.id && s.preparers[flow] == nil {

@@ -156,7 +156,7 @@ func (in *intake) resumeRefused(ctx context.Context, run *ledger.Run) error {
 		return nil
 	}
 	delete(in.refused, keyOf(*run))
-	return in.outages.retry(ctx, "reading the ledger", func() error {
+	return in.outages.retry(ctx, readingLedger, func() error {
 		earlier, err := in.db.Ledger.Run(ctx, id)
 		if errors.Is(err, ledger.ErrNoRun) {
 			return nil // it was dismissed, and then pruned
@@ -180,7 +180,7 @@ func (in *intake) appendFindings(runs []ledger.Run, original ledger.Run, found [
 		run.Zip = run.ID
 	}
 	for _, one := range found {
-		run.File, run.Size, run.SHA256, run.Location = asText(one.name), one.size, one.sha256, one.location
+		run.File, run.Size, run.SHA256, run.Location = ledger.AsText(one.name), one.size, one.sha256, one.location
 		run.Member, run.Original.Signer = one.member, one.signer
 		runs = append(runs, run)
 		run.ID, run.Seq = ulid.Make().String(), 0

@@ -33,7 +33,7 @@ func (d *Daemon) startWriters(ctx context.Context) *writers {
 	ws.addWorking(1)
 	ws.Go(func() {
 		for {
-			_ = d.outages.retry(ws.ctx, "reading the ledger", func() error { return ws.adopt(d.db.Ledger.Lanes) }) // it fails only when ctx ends
+			_ = d.outages.retry(ws.ctx, readingLedger, func() error { return ws.adopt(d.db.Ledger.Lanes) }) // it fails only when ctx ends
 			ws.addWorking(-1)
 			select {
 			case <-ws.ctx.Done():
@@ -44,7 +44,7 @@ func (d *Daemon) startWriters(ctx context.Context) *writers {
 		}
 	})
 	if d.member.id != "" {
-		ws.Go(func() { d.every(ws.ctx, ledgerPoll, "reading the ledger", ws.share) })
+		ws.Go(func() { d.every(ws.ctx, ledgerPoll, readingLedger, ws.share) })
 	}
 	return ws
 }

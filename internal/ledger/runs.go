@@ -71,6 +71,9 @@ type Run struct {
 	NewName bool `db:"new_name" json:"-"`
 }
 
+// AsText makes a name fit for a text column. The archive keeps its exact bytes.
+func AsText(name string) string { return strings.ToValidUTF8(name, "\uFFFD") }
+
 // Context is the run as formulas see it. It is the same whenever it is read from the ledger.
 func (r Run) Context() runctx.Run {
 	file := runctx.File{Name: r.File, Folder: r.Folder, Size: r.Size, Modified: r.Modified.Time}

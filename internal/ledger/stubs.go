@@ -3,7 +3,6 @@ package ledger
 import (
 	"context"
 	"fmt"
-	"strings"
 
 	"github.com/chute/chute/trigger"
 )
@@ -44,7 +43,7 @@ func (p *pruning) loadOpen(ctx context.Context) error {
 		if err != nil {
 			return fmt.Errorf("the ledger's note on a file of flow %s is damaged, or from a newer version of chute: %w", file.Flow, err)
 		}
-		open.listed[inFlow{file.Flow, strings.ToValidUTF8(file.Path, "\uFFFD")}], open.listed[inFlow{file.Flow, sum}] = true, true
+		open.listed[inFlow{file.Flow, AsText(file.Path)}], open.listed[inFlow{file.Flow, sum}] = true, true
 	}
 	var rows []struct {
 		Seq                             int64

@@ -3,7 +3,6 @@ package restore
 import (
 	"context"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/oklog/ulid/v2"
@@ -113,13 +112,10 @@ func (w *Witness) addTraces(ctx context.Context, gap *ledger.Gap, since time.Tim
 			}
 			if run, number, _ := ledger.SplitID(t.ID); !explained {
 				gap.Traces = append(gap.Traces, ledger.Trace{
-					RunID: run, Number: number, Queue: t.Queue, Partner: asText(t.Partner), File: asText(t.File), Stored: t.Stored, Count: t.Count,
+					RunID: run, Number: number, Queue: t.Queue, Partner: ledger.AsText(t.Partner), File: ledger.AsText(t.File), Stored: t.Stored, Count: t.Count,
 				})
 			}
 		}
 	}
 	return err
 }
-
-// asText makes a name fit for a text column, as the daemon does when it takes a file.
-func asText(name string) string { return strings.ToValidUTF8(name, "\uFFFD") }

@@ -60,7 +60,7 @@ func (w *Witness) addStrays(ctx context.Context, gap *ledger.Gap, since time.Tim
 		}
 		run, err := w.strayRun(store, entry, paths)
 		if errors.Is(err, archive.ErrDamaged) {
-			gap.Damage = append(gap.Damage, ledger.Damage{File: asText(path.Base(entry.Path)), Problem: err.Error()})
+			gap.Damage = append(gap.Damage, ledger.Damage{File: ledger.AsText(path.Base(entry.Path)), Problem: err.Error()})
 			continue
 		} else if err != nil {
 			return err
@@ -96,7 +96,7 @@ func (w *Witness) strayRun(store *archive.Archive, entry archive.Entry, paths ma
 	folder, name := path.Split(entry.Path)
 	file := runctx.File{Name: name, Folder: strings.TrimSuffix(folder, "/"), Size: entry.Size, Modified: entry.Modified}
 	run := ledger.Run{
-		ID: ulid.Make().String(), Flow: w.flows[0], Folder: asText(file.Folder), File: asText(name), Size: entry.Size,
+		ID: ulid.Make().String(), Flow: w.flows[0], Folder: ledger.AsText(file.Folder), File: ledger.AsText(name), Size: entry.Size,
 		Modified: ledger.Time{Time: entry.Modified}, SHA256: hex.EncodeToString(sum.Sum(nil)), Location: entry.Location, Started: ledger.Now(),
 	}
 	takers, wrapped := 0, paths[entry.Path+".gz"] || strings.EqualFold(path.Ext(name), ".gz")
