@@ -80,9 +80,9 @@ func (s *shift) stopTaking() {
 // stop ends the shift's work. Its leases last until they are yielded, or the daemon leaves.
 func (s *shift) stop() {
 	s.keeper.stop()
-	s.crew.cancel()
+	s.cancel()
 	s.roster.relieve(func(string, *post) bool { return true })
-	s.crew.Wait()
+	s.Wait()
 	s.pools.Close()
 }
 

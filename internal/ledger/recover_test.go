@@ -13,6 +13,7 @@ func TestRecovery(t *testing.T) {
 	pgtest.OnBoth(t, func(t *testing.T, newDatabase func(testing.TB) string) {
 		for name, test := range map[string]func(*book){
 			"a recovered delivery keeps its start":            recoveredStart,
+			"a retry numbers past the lost deliveries":        highNumbers,
 			"a recovered failure keeps its place":             recoveredFailure,
 			"files taken since come after the recovered runs": laterFiles,
 		} {
@@ -72,5 +73,25 @@ func laterFiles(b *book) {
 	b.want(aware, Working)
 	if earlier, _, err := b.Namesake(b.Context(), b.fresh(aware), false); earlier.ID != receipt.ID {
 		b.Fatalf("a file that has grown would not be compared with the recovered one: %v", err)
+	}
+}
+
+func highNumbers(b *book) {
+	run := b.take("x", time.Now())
+	b.place(run, hold("a"))
+	b.recover(Gap{})
+	b.must(b.Retry(b.Context(), run, 0))
+	run = b.fresh(run)
+	lost, err := b.LostNumbers(b.Context(), run)
+	b.must(err)
+	first, second := send(run, "a"), send(run, "b")
+	first.Deliveries[0].Number, second.Deliveries[0].Number = lost+1, lost+2
+	b.place(run, first, second)
+	shown, err := b.Whereabouts(b.Context(), []Run{run}, 1)
+	if b.must(err); lost < 1e12 || len(shown[run.Seq]) != 1 {
+		b.Fatalf("numbers go on from %d, and the first delivery is shown as %v", lost, shown)
+	}
+	if lost, err := b.LostNumbers(b.Context(), b.take("y", time.Now().Add(time.Second))); lost != 0 || err != nil {
+		b.Fatalf("a run from after the recovery goes on from %d: %v", lost, err)
 	}
 }
