@@ -116,7 +116,7 @@ func (a *app) stay(p *project.Project, log *slog.Logger, told signals) (err erro
 	d, err := daemon.Open(told.stopping, p, log, 0)
 	if err != nil {
 		if told.stopping.Err() != nil {
-			return nil //nolint:nilerr // it was asked to stop
+			return nil // it was asked to stop
 		}
 		return err
 	}

@@ -73,7 +73,7 @@ func TestConsoleAPI(t *testing.T) {
 		s.replayOnce(mixed)
 		s.post(http.StatusConflict, mixed+"/retry", "", "only a held, failed or duplicate run")
 		s.post(http.StatusBadRequest, failed+"/retry", `{"start": 0}`, "from 1")
-		s.post(http.StatusBadRequest, failed+"/retry", `{"strat": 3}`, "did you mean")
+		s.post(http.StatusBadRequest, failed+"/retry", `{"starrt": 3}`, "did you mean")
 		s.post(http.StatusBadRequest, failed+"/dismiss", `{"zip": "yes"}`, "true or false")
 		s.write("schemas/new.yaml", "format: csv")
 		s.post(http.StatusConflict, failed+"/retry", "{}", "schemas/new.yaml changed on disk")

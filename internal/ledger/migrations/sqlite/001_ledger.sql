@@ -232,7 +232,7 @@ CREATE TABLE chute_lineage (
     id     TEXT NOT NULL,
     pruned TEXT NOT NULL DEFAULT '',             -- the greatest id of a run that was deleted
     behind TEXT NOT NULL DEFAULT '',             -- what showed that it lacks some of the past
-    since  BIGINT,                               -- when that was seen
+    since  BIGINT,                               -- when that was seen, or else when it was last recovered
     moved  TEXT NOT NULL DEFAULT ''              -- the database that has taken this one's place
 );
 INSERT INTO chute_lineage (id) VALUES (lower(hex(randomblob(6))));
