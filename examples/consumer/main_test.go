@@ -44,5 +44,13 @@ func TestItGoesOnWhereItStopped(t *testing.T) {
 		if want := file + "1\n" + file + "2\nthat was the last message from \"" + file + "\"\n"; out.String() != want || !errors.Is(err, context.Canceled) {
 			t.Fatalf("printed %q and returned %v, want %q", out.String(), err, want)
 		}
+		// A message given to the request that it left would come again only after 30 seconds.
+		for waiting := 1; waiting > 0; {
+			consumer, err := js.Consumer(t.Context(), "CHUTE", "test")
+			if err != nil {
+				t.Fatal(err)
+			}
+			waiting = consumer.CachedInfo().NumWaiting
+		}
 	}
 }
