@@ -3,6 +3,7 @@ package queue
 import (
 	"context"
 	"errors"
+	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
@@ -28,19 +29,30 @@ type stretch struct {
 	first, last entry
 }
 
-func (h *history) get(ctx context.Context, question map[string]any) (entry, error) {
+// rawMessage is a stored message. Its sequence is 0 if there is none.
+type rawMessage struct {
+	Sequence uint64    `json:"seq"`
+	Header   []byte    `json:"hdrs"`
+	Data     []byte    `json:"data"`
+	Time     time.Time `json:"time"`
+}
+
+// message asks a stream's leader for one message.
+func (l *link) message(ctx context.Context, stream string, question map[string]any) (rawMessage, error) {
 	var answer struct {
-		Message struct {
-			Sequence uint64 `json:"seq"`
-			Header   []byte `json:"hdrs"`
-		} `json:"message"`
+		Message rawMessage `json:"message"`
 	}
-	err := h.link.ask(ctx, "STREAM.MSG.GET."+h.home.stream.name, question, &answer)
+	err := l.ask(ctx, "STREAM.MSG.GET."+stream, question, &answer)
 	if hasCode(err, jetstream.JSErrCodeMessageNotFound) {
-		return entry{}, nil
+		return rawMessage{}, nil
 	}
-	header, _ := nats.DecodeHeadersMsg(answer.Message.Header) // what has none is foreign
-	return parseEntry(answer.Message.Sequence, header), err
+	return answer.Message, err
+}
+
+func (h *history) get(ctx context.Context, question map[string]any) (entry, error) {
+	message, err := h.link.message(ctx, h.home.stream.name, question)
+	header, _ := nats.DecodeHeadersMsg(message.Header) // what has none is foreign
+	return parseEntry(message.Sequence, header), err
 }
 
 // last returns the queue's last message, whoever wrote it.
@@ -167,18 +179,27 @@ func (h *history) keepsAllAfter(ctx context.Context, sequence uint64) (bool, err
 
 // unbroken reads every header of a stretch, and reports whether no message is missing.
 func (h *history) unbroken(ctx context.Context, s stretch) (bool, error) {
-	n := s.first.n
-	if n == s.last.n {
-		return true, nil
-	}
-	span := scanRange{subject: h.subject, after: s.first.sequence, headersOnly: true}
-	err := h.link.scan(ctx, h.home.stream.name, span, func(m stored) (bool, error) {
-		e := parseEntry(m.sequence, m.Headers())
-		if e.delivery != s.first.delivery || e.n != n+1 {
-			return e.foreign(), nil
+	at := s.first
+	follows := func(e entry) bool { return e.delivery == at.delivery && e.n == at.n+1 }
+	for at.n < s.last.n {
+		span := scanRange{subject: h.subject, after: at.sequence, headersOnly: true}
+		err := h.link.scan(ctx, h.home.stream.name, span, func(m stored) (bool, error) {
+			e := parseEntry(m.sequence, m.Headers())
+			if !follows(e) {
+				return e.foreign(), nil
+			}
+			at = e
+			return at.n < s.last.n, nil
+		})
+		if err != nil || at.n == s.last.n {
+			return err == nil, err
 		}
-		n++
-		return n < s.last.n, nil
-	})
-	return n == s.last.n, err
+		// The hole may be only in the replica that was read.
+		e, err := h.next(ctx, at.sequence+1, s.last.sequence)
+		if err != nil || !follows(e) {
+			return false, err
+		}
+		at = e
+	}
+	return true, nil
 }

@@ -1,6 +1,7 @@
 package queue
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -62,10 +63,34 @@ func (l *link) withCursor(ctx context.Context, stream string, span scanRange, us
 	return use(cursor)
 }
 
-// scan reads messages in order until visit returns false, or, unless it
-// follows, until there are no more. It fetches page by page, because the
-// library's iterator drops messages when it is bounded by bytes.
+// scan reads messages in order until visit returns false, or, unless it follows,
+// until there are no more. Only the stream's leader can say that: a consumer is
+// put on any replica, even one that is still catching up.
 func (l *link) scan(ctx context.Context, stream string, span scanRange, visit func(stored) (bool, error)) error {
+	const tries = 40
+	for stalls := 0; stalls < tries; stalls++ {
+		more := true
+		err := l.scanReplica(ctx, stream, span, func(m stored) (_ bool, err error) {
+			span.after, stalls = m.sequence, 0
+			more, err = visit(m)
+			return more, err
+		})
+		if err != nil || !more {
+			return err
+		}
+		next, err := l.message(ctx, stream, map[string]any{"next_by_subj": cmp.Or(span.subject, ">"), "seq": span.after + 1})
+		if err != nil || next.Sequence == 0 {
+			return err
+		}
+		if err := pause(ctx, time.Duration(stalls)*5*time.Millisecond); err != nil {
+			return err
+		}
+	}
+	return fmt.Errorf("the replicas of the stream %s are behind its leader; look in the NATS servers' logs", stream)
+}
+
+// scanReplica fetches page by page, because the library's iterator drops messages when it is bounded by bytes.
+func (l *link) scanReplica(ctx context.Context, stream string, span scanRange, visit func(stored) (bool, error)) error {
 	pageSize := uint64(max(pageBytes/max(l.conn.MaxPayload(), 1), 1))
 	if span.headersOnly || pageSize > pageMessages {
 		pageSize = pageMessages

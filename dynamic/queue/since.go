@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go"
-	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/chute/chute/dynamic"
 )
@@ -116,17 +115,10 @@ func (c *Client) LastReceipt(ctx context.Context, flow string) (StoredReceipt, e
 	if home == nil || err != nil {
 		return StoredReceipt{}, err
 	}
-	var answer struct {
-		Message struct {
-			rawMessage
-			Data []byte `json:"data"`
-		} `json:"message"`
+	last, err := l.message(ctx, home.stream.name, map[string]any{"last_by_subj": ReceiptSubject(flow)})
+	if last.Sequence == 0 {
+		return StoredReceipt{}, err
 	}
-	err = l.ask(ctx, "STREAM.MSG.GET."+home.stream.name, map[string]any{"last_by_subj": ReceiptSubject(flow)}, &answer)
-	if hasCode(err, jetstream.JSErrCodeMessageNotFound) {
-		return StoredReceipt{}, nil
-	}
-	last := answer.Message
 	header, _ := nats.DecodeHeadersMsg(last.Header) // what has none names no ledger
 	return StoredReceipt{header.Get(HeaderLedger), dynamic.Mark{Store: home.store, Sequence: last.Sequence}, last.Data}, err
 }

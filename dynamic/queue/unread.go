@@ -71,25 +71,6 @@ func furthest(followers []follower, subject string) (best follower) {
 	return best
 }
 
-// rawMessage is a stored message without its body. Its sequence is 0 if there is none.
-type rawMessage struct {
-	Sequence uint64    `json:"seq"`
-	Header   []byte    `json:"hdrs"`
-	Time     time.Time `json:"time"`
-}
-
-// message asks a stream's leader for one message.
-func (l *link) message(ctx context.Context, stream string, question map[string]any) (rawMessage, error) {
-	var answer struct {
-		Message rawMessage `json:"message"`
-	}
-	err := l.ask(ctx, "STREAM.MSG.GET."+stream, question, &answer)
-	if hasCode(err, jetstream.JSErrCodeMessageNotFound) {
-		return rawMessage{}, nil
-	}
-	return answer.Message, err
-}
-
 // Outage says why there is no connection to NATS, if there is none.
 func (c *Client) Outage() error {
 	c.mu.Lock()
