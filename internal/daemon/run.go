@@ -99,7 +99,7 @@ func (d *Daemon) runShift(ctx context.Context, stop, reload <-chan struct{}) (*p
 		}
 	case <-stop: // while the database is away
 		s.cancel()
-		_ = <-started // it only says that it was cut short
+		<-started //nolint:errcheck // it only says that it was cut short
 		return nil, nil
 	}
 	d.log.Info("ready", "flows", len(d.project.Flows), "database", d.project.Database.String(), "nats", cmp.Or(d.broker.localURL(), d.stores.NATS.String()))
