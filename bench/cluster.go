@@ -175,7 +175,7 @@ func failingOver(fail func(*rig.Process) error) method {
 		if err != nil {
 			return m, err
 		}
-		m, err = t.conclude(ctx, c.stream, usage{}, failed)
+		m, err = c.conclude(ctx, failed)
 		m.cells = map[string]string{sharesFirst: first, sharesAfter: after, movedIn: fmt.Sprintf("%.1f s", m.elapsed.Seconds())}
 		return m, err
 	}

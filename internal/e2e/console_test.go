@@ -113,7 +113,7 @@ func TestConsoleMendsAFailedFile(t *testing.T) {
 	// By keys alone, from the search to the run.
 	b.Press("/")
 	b.Await(`document.activeElement.name == "partner"`)
-	b.Press("\tonerror\r")
+	b.Press("\b\tonerror\r") // the driver sends a key's character apart from its press, so the slash may have been typed here
 	b.Await(`location.search == "?file=onerror" && document.querySelectorAll("a.row").length == 1`)
 	b.Press("j\r")
 	b.See("h1", name, "Failed")

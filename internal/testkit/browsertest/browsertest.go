@@ -101,7 +101,7 @@ func (b *Browser) Await(expression string, args ...any) {
 		if holds, err := chromedp.Run(b.ctx, chromedp.Evaluate[bool](script("Boolean("+expression+")", args))); holds && err == nil {
 			return
 		} else if time.Now().After(deadline) {
-			b.t.Fatalf("gave up waiting for %s (%v); the page says:\n%s", script(expression, args), err, b.Text("body"))
+			b.t.Fatalf("gave up waiting for %s (%v); %s says:\n%s", script(expression, args), err, Eval[string](b, "location.href"), b.Text("body"))
 		}
 	}
 }
