@@ -57,7 +57,10 @@ func (p *project) wantStates(want ...string) []run {
 	p.Helper()
 	runs := p.runs()
 	var states []string
-	for _, one := range runs {
+	for i, one := range runs {
+		if i < len(want) && one.State != want[i] && !p.Failed() {
+			p.Errorf("%s is %s: %s", one.File, one.State, one.Error)
+		}
 		states = append(states, one.State)
 	}
 	if !slices.Equal(states, want) && len(runs) < 20 {

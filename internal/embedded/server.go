@@ -62,6 +62,9 @@ func (s *Server) launch() error {
 	if err != nil {
 		return err
 	}
+	if err := s.finishEdits(); err != nil {
+		return fmt.Errorf("the embedded NATS server can't start in %s: %w", s.root, err)
+	}
 	options.StoreDir = s.root
 	nats, err := server.NewServer(options)
 	if err != nil {

@@ -47,7 +47,7 @@ func (s *store) Sync(stream, life string) error {
 	s.mu.Lock()
 	files := s.streams[stream]
 	if files == nil || files.life != life {
-		dir := filepath.Join(s.root, server.JetStreamStoreDir, server.DEFAULT_GLOBAL_ACCOUNT, "streams", stream)
+		dir := filepath.Join(s.streamsDir(), stream)
 		files = &streamFiles{store: s, dir: dir, life: life}
 		s.streams[stream] = files
 	}
