@@ -30,7 +30,8 @@ func TestConsoleListsTheDaemonsAndRetriesOnlyWhenAllAgree(t *testing.T) {
 	if s.decode("/daemons", &list); fmt.Sprint(list.Daemons) != "[{true []} {false [pay]}]" {
 		t.Errorf("the daemons are %v", list.Daemons)
 	}
-	wantText(t, s.get("/daemons"), "1 trigger", "differ")
+	eventually(t, "the trigger to have a holder", func() bool { return strings.Contains(s.get("/daemons"), "1 trigger") })
+	wantText(t, s.get("/daemons"), "differ")
 
 	second.signal(syscall.SIGHUP)
 	eventually(t, "the same definitions", func() bool { return !strings.Contains(s.get("/api/v1/daemons"), "differs") })
