@@ -159,7 +159,10 @@ func TestSortStopsAtTheReserve(t *testing.T) {
 func TestDiskFilledAgainAndAgain(t *testing.T) {
 	t.Parallel()
 	p, disk := smallProject(t, setup{nats: embedded, top: "archive: {reserve: 1MiB, key_file: archive.key}"}, ".chute")
-	d, want := p.start(), []string(nil)
+	d, want := p.start(), []string{"A"}
+	// If a queue's very first message can't be written, the stream looks purged, and the run is held.
+	p.drop("first", payments("A"))
+	p.awaitDone("first")
 	for round, name := range series("A", 6) {
 		ids := series(name, 1500)
 		want = append(want, ids...)
@@ -192,5 +195,5 @@ func TestDiskFilledAgainAndAgain(t *testing.T) {
 		p.awaitDone(name + "+")
 	}
 	p.wantIDs("q.A", want...)
-	p.wantAllDone(12)
+	p.wantAllDone(13)
 }
