@@ -120,7 +120,7 @@ func (e *Env) takeFailure(whole *site) *failure {
 func (f *failure) report() *record.Error {
 	problem := f.problem
 	if f.detail != "" && !f.sensitive {
-		problem += " (" + record.Safe(f.detail) + ")"
+		problem += " (" + record.SafeData(f.detail) + ")"
 	}
 	text := f.value.String()
 	if text == "" && !f.value.IsNull() {

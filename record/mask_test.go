@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 	"time"
+	"unicode"
 )
 
 func TestMaskCards(t *testing.T) {
@@ -79,8 +80,39 @@ func TestErrorSaysWhereWhatAndWhatToDo(t *testing.T) {
 	}
 }
 
-func TestShowMasksACardThatTouchesOtherDigits(t *testing.T) {
-	if shown := Show("19411111111111111177", false); strings.Contains(shown, "41111") {
-		t.Errorf("it shows %s", shown)
+func TestDataShowsNoCardOfAnyLengthAmongOtherDigits(t *testing.T) {
+	random := rand.New(rand.NewPCG(4, 2))
+	digits := func() string { return fmt.Sprint(random.Int64())[:random.IntN(8)] }
+	for _, card := range []string{
+		"4222222222222", "30569309025904", "378282246310005", "4111111111111111", "6205500000000000004",
+		"41 11 11 11 11 11 11 11", "4111\u00a01111\u00a01111\u00a01111", "４１１１１１１１１１１１１１１１",
+	} {
+		for range 200 {
+			before := strings.Repeat("x", random.IntN(shownLength)) + digits()
+			text := before + card + digits()
+			// Of the card, that leaves its last four digits and what is between them.
+			secret := len([]rune(card)) - 5
+			for _, shown := range []string{Show(text, false), SafeData(text), HideCards(text)} {
+				if rest := []rune(shown)[min(len(before), len([]rune(shown))):]; strings.ContainsFunc(string(rest[:min(secret, len(rest))]), unicode.IsDigit) {
+					t.Fatalf("%q is shown as %q", text, shown)
+				}
+			}
+		}
+	}
+}
+
+func TestIdsTimesAndNamesStayReadable(t *testing.T) {
+	for _, text := range []string{
+		"run 01KGZ3T8M4Q7W2X9Y5B6C0D1E2 at 2026-03-14T09:30:00.123456789Z",
+		"acme_20260314093000123_0001.csv", "pain.001-2026-03-14-09-30-00-4471.xml", "DE89370400440532013000",
+	} {
+		if got := Safe(text); got != text {
+			t.Errorf("Safe(%q) = %q", text, got)
+		}
+	}
+	for _, value := range []string{"2026-03-14 09:30:00", "20260314093000", "1234567.89"} {
+		if got := Show(value, false); got != value {
+			t.Errorf("Show(%q) = %q", value, got)
+		}
 	}
 }

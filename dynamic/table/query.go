@@ -198,5 +198,5 @@ func (q *Query) explain(err error, sets [][]record.Value) error {
 	for _, v := range slices.Concat(sets...) {
 		reason = strings.ReplaceAll(reason, `"`+v.String()+`"`, `"`+record.Hide(v.String())+`"`)
 	}
-	return &record.Error{Problem: record.Safe(fmt.Sprintf("database %s refuses the lookup's query: %s", q.db.Address, reason))}
+	return &record.Error{Problem: record.Safe(fmt.Sprintf("database %s refuses the lookup's query: %s", q.db.Address, record.SafeData(reason)))}
 }

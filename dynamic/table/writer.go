@@ -228,7 +228,7 @@ func (w *writer) refusal(err error, c *change) *record.Error {
 		if detail != "" && !record.GroupOf(w.Fields).HoldsSensitive() {
 			reason += " (" + detail + ")"
 		}
-		fault.Problem = record.Safe(fmt.Sprintf("table %s refuses the changes: %s", w.name, reason))
+		fault.Problem = record.SafeData(fmt.Sprintf("table %s refuses the changes: %s", w.name, reason))
 		return fault
 	}
 	for i, v := range c.values {
@@ -236,7 +236,7 @@ func (w *writer) refusal(err error, c *change) *record.Error {
 			reason = hideIn(reason, v)
 		}
 	}
-	fault.Line, fault.Problem = c.line, record.Safe(fmt.Sprintf("table %s refuses to %s %s: %s", w.name, c.action, w.describe(c), reason))
+	fault.Line, fault.Problem = c.line, record.SafeData(fmt.Sprintf("table %s refuses to %s %s: %s", w.name, c.action, w.describe(c), reason))
 	return fault
 }
 

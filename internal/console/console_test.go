@@ -58,13 +58,6 @@ func TestAPartnersValueMakesNoLink(t *testing.T) {
 	}
 }
 
-func TestAQuotedCardIsMaskedAmongOtherDigits(t *testing.T) {
-	got := maskQuoted(`line 3: "99411111111111111199x" is not a number, nor is "41 11 11 11 11 11 11 11 1A"`)
-	if strings.Contains(got, "4111") || strings.Contains(got, "41 11") || !strings.HasPrefix(got, `line 3: "99*`) {
-		t.Error(got)
-	}
-}
-
 func TestTheDiagramShowsWhereARunStopped(t *testing.T) {
 	run := func(state ledger.State) ledger.Run { return ledger.Run{State: state, Schema: "s", Records: 2} }
 	fault := func(route string) []flow.Fault { return []flow.Fault{{Error: &record.Error{}, Route: route}} }

@@ -3,7 +3,6 @@ package console
 import (
 	"cmp"
 	"errors"
-	"regexp"
 	"slices"
 
 	"github.com/chute/chute/internal/desk"
@@ -50,7 +49,6 @@ func (v *visit) run() (view, error) {
 	if r.RunView, err = v.ViewRun(v.ctx, run); err != nil {
 		return nil, err
 	}
-	r.Error = maskQuoted(r.Error)
 	r.Activities = activitiesOf(r.RunView, run.IsRefused())
 	r.Decidable = !run.Todo && run.Outcome != ledger.Done && run.Outcome != ledger.Dismissed
 	r.Doubtful = slices.ContainsFunc(r.Holds, func(h ledger.Hold) bool { return h.Kind == ledger.HoldDoubt || h.Kind == ledger.HoldGrown })
@@ -71,18 +69,11 @@ func (v *visit) run() (view, error) {
 	return r, errors.Join(errs[:]...)
 }
 
-var quotedValue = regexp.MustCompile(`"[^"\n]*"`)
-
-// maskQuoted masks more than a message does, as a value of a fixed record can be a card with other digits around it.
-func maskQuoted(message string) string {
-	return quotedValue.ReplaceAllStringFunc(message, excerpt.HideCards)
-}
-
 func faultsOf(given []flow.Fault) []fault {
 	faults := make([]fault, len(given))
 	for i, f := range given {
 		own := *f.Error
-		own.Value, own.Problem = excerpt.HideCards(own.Value), maskQuoted(record.SafeLines(own.Problem))
+		own.Problem = record.SafeLines(own.Problem)
 		f.Error = &own
 		faults[i].Fault = f
 	}

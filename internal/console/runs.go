@@ -103,7 +103,6 @@ func (v *visit) listed(runs []ledger.Run) ([]listedRun, error) {
 	went, err := v.DB.Ledger.Whereabouts(v.ctx, runs, shown+1)
 	list := make([]listedRun, len(runs))
 	for i, run := range runs {
-		run.Error = maskQuoted(run.Error)
 		list[i] = listedRun{Run: desk.Masked(run), WentMore: len(went[run.Seq]) > shown}
 		for _, w := range went[run.Seq][:min(shown, len(went[run.Seq]))] {
 			list[i].Went = append(list[i].Went, ledger.Whereabouts{Partner: record.MaskCards(w.Partner), To: record.MaskCards(w.To)})

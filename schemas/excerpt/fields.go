@@ -31,7 +31,7 @@ func (q *quoter) quoteFields(layout record.Layout, row []record.Value, faults []
 		default:
 			part := Part{Field: record.Safe(name)}
 			if i := slices.IndexFunc(faults, func(e *record.Error) bool { return e.Field == part.Field }); i >= 0 {
-				part.Text = HideCards(faults[i].Value)
+				part.Text = faults[i].Value
 			} else if value := newLine(v.String()); value.isText() {
 				if value.hideCards(nil); q.mayHaveShifted(faults) {
 					value.keepShape("")

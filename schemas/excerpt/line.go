@@ -15,8 +15,6 @@ const (
 	// More is masked than is shown, so that a card at the cut is still seen whole.
 	maxKept      = maxShown + 64
 	maxLineBytes = maxKept * utf8.UTFMax
-
-	minCardDigits, maxCardDigits = 13, 19
 )
 
 // line is the start of a text, as it is being masked.
@@ -38,13 +36,6 @@ func newLine(text string) *line {
 		l.characters = append(l.characters, character{value: r, at: at})
 	}
 	return l
-}
-
-// HideCards is record.MaskCards for text in which a card may touch other digits. It keeps none of a card's digits.
-func HideCards(text string) string {
-	l := newLine(text)
-	l.hideCards(nil)
-	return l.String()
 }
 
 func (l *line) within(span schemas.Span) []character {
@@ -81,7 +72,7 @@ func (l *line) isText() bool {
 		}
 	}
 	// Read as UTF-16, a card's digits are seven or more characters, none of them ASCII.
-	return broken*5 <= len(l.characters) && (ascii > 0 || len(l.characters) < (minCardDigits+1)/2)
+	return broken*5 <= len(l.characters) && (ascii > 0 || len(l.characters) < 7)
 }
 
 // keepShape leaves only what formats separate values with, and the named field.
@@ -100,46 +91,18 @@ func (l *line) keepShape(except string) {
 // hideCards hides each stretch of digits that passes for a card, wherever in a longer number it is.
 // The known cards are hidden already, and are not joined to their neighbours. It reports whether it hid more.
 func (l *line) hideCards(known []schemas.Span) (more bool) {
-	var digits []byte
-	var places []*character
-	endNumber := func() {
-		for start := range digits {
-			for end := start + minCardDigits; end <= min(start+maxCardDigits, len(digits)); end++ {
-				if stretch := string(digits[start:end]); record.MaskCards(stretch) != stretch {
-					for _, c := range places[start:end] {
-						more, c.hidden = more || !c.hidden, true
-					}
-				}
-			}
-		}
-		digits, places = digits[:0], places[:0]
-	}
-	gap := 0
+	searched := make([]rune, len(l.characters))
 	for i, c := range l.characters {
-		digit, isDigit := digitOf(c.value)
-		switch {
-		case slices.ContainsFunc(known, func(card schemas.Span) bool { return c.at >= card.Start && c.at < card.End }):
-			endNumber()
-		case isDigit:
-			digits, places, gap = append(digits, digit), append(places, &l.characters[i]), 0
-		case gap == 0 && strings.ContainsRune(" -\u00a0", c.value):
-			gap++
-		default:
-			endNumber()
+		if searched[i] = c.value; slices.ContainsFunc(known, func(card schemas.Span) bool { return c.at >= card.Start && c.at < card.End }) {
+			searched[i] = '*'
 		}
 	}
-	endNumber()
+	for i, r := range []rune(record.HideCards(string(searched))) {
+		if c := &l.characters[i]; r != searched[i] {
+			more, c.hidden = more || !c.hidden, true
+		}
+	}
 	return more
-}
-
-// digitOf also knows full-width digits, and EBCDIC's as they look when they are read as Latin-1.
-func digitOf(r rune) (digit byte, ok bool) {
-	for _, zero := range []rune{'0', '０', 'ð'} {
-		if r >= zero && r <= zero+9 {
-			return byte('0' + r - zero), true
-		}
-	}
-	return 0, false
 }
 
 func (l *line) String() string {
