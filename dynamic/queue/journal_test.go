@@ -24,12 +24,20 @@ func appendTo(t testing.TB, j *Journal, since Place, ids ...string) (Place, erro
 	return j.Append(t.Context(), since, ids, make([][]byte, len(ids)))
 }
 
-// journaled opens the journal of the flow pay, and appends to it.
+// opened waits for the journal of the flow pay, as a cluster's servers hear of a new stream one by one.
+func opened(t testing.TB, c *Client) (j *Journal) {
+	t.Helper()
+	eventually(t, "the journal opens", func() bool {
+		var err error
+		j, err = c.OpenJournal(t.Context(), "pay")
+		return err == nil
+	})
+	return j
+}
+
 func journaled(t testing.TB, c *Client, since Place, ids ...string) Place {
 	t.Helper()
-	j, err := c.OpenJournal(t.Context(), "pay")
-	check(t, err)
-	end, err := appendTo(t, j, since, ids...)
+	end, err := appendTo(t, opened(t, c), since, ids...)
 	check(t, err)
 	return end
 }
@@ -65,14 +73,9 @@ func TestAWriterThatWakesUpStoresNothing(t *testing.T) {
 	servers := natstest.StartCluster(t, 3)
 	url := servers[0].URL()
 	c, rival := connect(t, Settings{URL: url, Replicas: 3}), connect(t, Settings{URL: servers[1].URL(), Replicas: 3})
-	var first *Journal
-	eventually(t, "the stream has a leader", func() bool {
-		var err error
-		first, err = c.OpenJournal(t.Context(), "pay")
-		return err == nil
-	})
+	first := opened(t, c)
 	mark := journaled(t, rival, Place{}, "a", "b")
-	second := must(c.OpenJournal(t.Context(), "pay"))
+	second := opened(t, c)
 	journaled(t, rival, mark, "c")
 	wantOvertaken := func(j *Journal, since Place, ids ...string) {
 		t.Helper()
