@@ -85,7 +85,8 @@ func Open(address Address) (*DB, error) {
 			return nil, err
 		}
 	}
-	return open(address, "_pragma=synchronous(FULL)&_txlock=immediate")
+	// Without temp_store, a statement of many rows keeps its undo log in a file.
+	return open(address, "_pragma=synchronous(FULL)&_pragma=temp_store(MEMORY)&_txlock=immediate")
 }
 
 // OpenUsers returns a database of the users' own, to be read. A missing one is not made.
@@ -102,6 +103,7 @@ func OpenTarget(address Address) (*DB, error) {
 func open(address Address, sqliteOptions string) (*DB, error) {
 	db := &DB{Address: address}
 	if address.Dialect == SQLite {
+		_, _ = sqlite.Fdatasync(true) // as durable, and quicker, on the systems that have it
 		path := (&url.URL{Path: filepath.ToSlash(address.target)}).EscapedPath()
 		pool, err := sql.Open("sqlite", "file:"+path+"?_pragma=busy_timeout(30000)&"+sqliteOptions)
 		if err != nil {
