@@ -75,6 +75,12 @@ func (c *Context) Frame(vars []record.Value) Frame {
 	}
 }
 
+// With returns the frame with other values of vars.
+func (f Frame) With(vars []record.Value) Frame {
+	f.groups[2] = record.NewGroup(vars)
+	return f
+}
+
 // Values is what a formula's environment takes. They follow later changes to f.
 func (f *Frame) Values() []record.Value {
 	f.groups[1] = record.NewGroup(f.run[:])

@@ -2,6 +2,7 @@ package mapping
 
 import (
 	"errors"
+	"math"
 	"slices"
 
 	"github.com/chute/chute/definition"
@@ -34,25 +35,6 @@ func (b *binder) filter(source string) error {
 	return err
 }
 
-// assignment computes one field of a map or set step.
-type assignment struct {
-	name    string
-	formula *formula.Formula
-	secret  bool // its target is sensitive, though what it is made from may not be
-	copyOf  int  // the input field that the formula merely names, or -1
-	to      int  // in the output
-	shownAt int  // where later formulas of the step see it, or -1
-}
-
-// fields is a map or set step. Its formulas see the record as it came in, and
-// the new names made above them.
-type fields struct {
-	assignments []assignment
-	keepRest    bool
-	width       int
-	scopeWidth  int // above 0 if a formula reads a new name
-}
-
 // project keeps the fields at the given positions, and any stamp after them. At -1 is a null.
 func (b *binder) project(positions []int) {
 	input := b.layout
@@ -65,35 +47,53 @@ func (b *binder) project(positions []int) {
 	if b.plan.Actions != nil {
 		positions = append(slices.Clip(positions), len(input), len(input)+1)
 	}
-	b.add(step{apply: func(w *Workspace, in record.View) record.View {
-		out, kept := w.spare(in.Batch, len(positions)), w.rows[:0]
-		for i, row := range in.Rows {
-			given, values := in.Row(row), out.Add(in.Origins[row])
-			for to, from := range positions {
-				if values[to] = (record.Value{}); from >= 0 {
-					values[to] = given[from]
-				}
-			}
-			kept = append(kept, int32(i))
+	f := fields{width: len(positions)}
+	for to, from := range positions {
+		if from >= 0 {
+			f.moves = append(f.moves, move{from, to})
+		} else {
+			f.nulls = append(f.nulls, to)
 		}
-		w.rows = kept
-		return record.View{Batch: out, Rows: kept}
-	}})
+	}
+	b.add(step{apply: f.apply})
+}
+
+// fields is a map or set step. Its formulas see the record as it came in, and
+// the new names made above them.
+type fields struct {
+	keepRest    bool
+	moves       []move
+	nulls       []int
+	assignments []assignment
+	width       int
+	scopeWidth  int // above 0 if a formula reads a new name
+}
+
+// move fills a field with one of the input's as it is.
+type move struct{ from, to int }
+
+// assignment computes a field.
+type assignment struct {
+	name    string
+	formula *formula.Formula
+	secret  bool // its target is sensitive, though what it is made from may not be
+	to      int  // in the output
+	shownAt int  // where later formulas of the step see it; past the scope if they don't
 }
 
 // fields adds a map or set step, whose fields are meant for those of the same names in target.
 func (b *binder) fields(given definition.Ordered[Value], keepRest bool, target record.Layout) error {
 	scope := b.scope()
-	inputWidth := len(scope.Fields)
-	f := fields{keepRest: keepRest}
+	scope.Fields = slices.Clone(scope.Fields)
 	var output record.Layout
 	if keepRest {
 		output = slices.Clone(scope.Fields)
 	}
+	var all []assignment
 	var errs []error
-	readsNewName := false
+	read := map[int]bool{}
 	for _, entry := range given {
-		a := assignment{name: entry.Name, copyOf: -1, shownAt: -1}
+		a := assignment{name: entry.Name, shownAt: math.MaxInt}
 		if at := target.Index(entry.Name); at >= 0 {
 			a.secret = target[at].Type.HoldsSensitive()
 		}
@@ -103,9 +103,8 @@ func (b *binder) fields(given definition.Ordered[Value], keepRest bool, target r
 			errs = append(errs, definition.At(err, entry.Name))
 		} else {
 			field.Type = a.formula.Type()
-			readsNewName = readsNewName || slices.ContainsFunc(a.formula.Reads().Fields, func(i int) bool { return i >= inputWidth })
-			if index, ok := a.formula.Field(); ok {
-				a.copyOf = index
+			for _, at := range a.formula.Reads().Fields {
+				read[at] = true
 			}
 		}
 		if a.to = output.Index(entry.Name); a.to < 0 {
@@ -114,46 +113,56 @@ func (b *binder) fields(given definition.Ordered[Value], keepRest bool, target r
 		output[a.to] = field
 		// A map that makes a field called file must not hide file.name from the rest.
 		if scope.Fields.Index(entry.Name) < 0 && scope.Context.Index(entry.Name) < 0 {
-			a.shownAt, scope.Fields = len(scope.Fields), append(slices.Clip(scope.Fields), field)
+			a.shownAt, scope.Fields = len(scope.Fields), append(scope.Fields, field)
 		}
-		f.assignments = append(f.assignments, a)
+		all = append(all, a)
 	}
-	if f.width = len(output); readsNewName {
-		f.scopeWidth = len(scope.Fields)
+	if len(errs) > 0 {
+		return errors.Join(errs...)
+	}
+	f := fields{keepRest: keepRest, width: len(output)}
+	for _, a := range all {
+		if read[a.shownAt] {
+			f.scopeWidth = a.shownAt + 1
+		}
+		if from, ok := a.formula.Field(); ok && from < len(b.layout) && !read[a.shownAt] {
+			f.moves = append(f.moves, move{from, a.to})
+		} else {
+			f.assignments = append(f.assignments, a)
+		}
 	}
 	b.layout = output
 	b.add(step{apply: f.apply})
-	return errors.Join(errs...)
+	return nil
 }
 
 func (f *fields) apply(w *Workspace, in record.View) record.View {
-	out, kept := w.spare(in.Batch, f.width), w.rows[:0]
+	out, kept := w.spare(in, f.width), w.rows[:0]
 	widened := w.arena.Values(f.scopeWidth)
 	for i, row := range in.Rows {
 		w.Focus(in.Batch, row)
-		values, faults := out.Add(in.Origins[row]), len(w.Faults)
+		given, values, faults := w.Env.Row, out.Row(int32(i)), len(w.Faults)
 		if f.keepRest {
-			copy(values, w.Env.Row)
+			copy(values, given)
+		}
+		for _, m := range f.moves {
+			values[m.to] = given[m.from]
+		}
+		for _, to := range f.nulls {
+			values[to] = record.Value{}
 		}
 		if f.scopeWidth > 0 {
-			copy(widened, w.Env.Row)
+			copy(widened, given)
 			w.Env.Row = widened
 		}
 		for j := range f.assignments {
 			a := &f.assignments[j]
-			if a.copyOf >= 0 {
-				values[a.to] = w.Env.Row[a.copyOf]
-			} else if value, err := a.formula.Eval(&w.Env); err == nil {
-				values[a.to] = value
-			} else {
-				values[a.to] = record.Value{}
-				if w.Reject(err, in.Origins[row], a.name); a.secret {
-					fault := w.Faults[len(w.Faults)-1]
-					fault.Value = record.Hide(fault.Value)
-				}
+			value, err := a.formula.Eval(&w.Env)
+			if err != nil {
+				a.reject(w, err, in.Origins[row])
 			}
-			if f.scopeWidth > 0 && a.shownAt >= 0 {
-				widened[a.shownAt] = values[a.to]
+			if values[a.to] = value; a.shownAt < f.scopeWidth {
+				widened[a.shownAt] = value
 			}
 		}
 		if len(w.Faults) == faults {
@@ -162,4 +171,11 @@ func (f *fields) apply(w *Workspace, in record.View) record.View {
 	}
 	w.rows = kept
 	return record.View{Batch: out, Rows: kept}
+}
+
+func (a *assignment) reject(w *Workspace, err error, origin record.Origin) {
+	if w.Reject(err, origin, a.name); a.secret {
+		fault := w.Faults[len(w.Faults)-1]
+		fault.Value = record.Hide(fault.Value)
+	}
 }

@@ -100,16 +100,16 @@ func (s *WriteStrategy) bind(b *binder) error {
 	}
 	addStamp(s.Otherwise, "no rule of the write strategy holds")
 	b.add(step{apply: func(w *Workspace, in record.View) record.View {
-		out, kept := w.spare(in.Batch, in.Width+stampWidth), w.rows[:0]
-		for _, row := range in.Rows {
+		out, kept := w.spare(in, in.Width+stampWidth), w.rows[:0]
+		for i, row := range in.Rows {
 			w.Focus(in.Batch, row)
 			rule, err := firstThatHolds(conditions, &w.Env)
 			if err != nil {
 				w.Reject(err, in.Origins[row], "")
 				continue
 			}
-			kept = append(kept, int32(out.Len()))
-			values := out.Add(in.Origins[row])
+			kept = append(kept, int32(i))
+			values := out.Row(int32(i))
 			copy(values[copy(values, w.Env.Row):], stamps[rule][:])
 		}
 		w.rows = kept

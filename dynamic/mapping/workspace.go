@@ -1,6 +1,8 @@
 package mapping
 
 import (
+	"slices"
+
 	runctx "github.com/chute/chute/context"
 	"github.com/chute/chute/formula"
 	"github.com/chute/chute/record"
@@ -55,12 +57,16 @@ func (w *Workspace) Reject(err error, origin record.Origin, field string) {
 	w.Faults = append(w.Faults, fault.At(origin))
 }
 
-// spare returns an empty batch other than the one being read.
-func (w *Workspace) spare(reading *record.Batch, width int) *record.Batch {
+// spare returns a batch, other than the one being read, that has a row for each of in's. The caller must set every value.
+func (w *Workspace) spare(in record.View, width int) *record.Batch {
 	batch := &w.batches[0]
-	if batch == reading {
+	if batch == in.Batch {
 		batch = &w.batches[1]
 	}
-	batch.Reset(width)
+	batch.Width, batch.Values = width, slices.Grow(batch.Values[:0], width*len(in.Rows))[:width*len(in.Rows)]
+	batch.Origins = slices.Grow(batch.Origins[:0], len(in.Rows))[:len(in.Rows)]
+	for i, row := range in.Rows {
+		batch.Origins[i] = in.Origins[row]
+	}
 	return batch
 }

@@ -29,6 +29,7 @@ type Flow struct {
 
 	conversion *Conversion // nil for a flow with triggers
 
+	fileKey  memo[struct{}, *formula.Formula]
 	keys     memo[string, *formula.Formula]
 	plans    memo[planKey, *plan]
 	routes   memo[routeKey, *boundRoute]
@@ -109,7 +110,7 @@ func (f *Flow) Prepare(ctx context.Context, job Job) (*Result, error) {
 // open chooses the source schema, which a partner known beforehand can
 // overwrite. It returns no source if that partner's file has to wait.
 func (p *pass) open() (schemas.Source, error) {
-	name, known, err := p.flow.partnerBeforeParsing(p.job)
+	name, known, err := p.partnerBeforeParsing()
 	if err != nil {
 		return nil, err
 	}
@@ -146,16 +147,15 @@ func (p *pass) open() (schemas.Source, error) {
 }
 
 // partnerBeforeParsing finds the partner where no record is needed for it.
-func (f *Flow) partnerBeforeParsing(job Job) (name string, known bool, err error) {
-	if job.Partner != "" || f.Lookup == nil || f.Lookup.Key == "" {
-		return job.Partner, true, nil
+func (p *pass) partnerBeforeParsing() (name string, known bool, err error) {
+	if lookup := p.flow.Lookup; p.job.Partner != "" || lookup == nil || lookup.Key == "" {
+		return p.job.Partner, true, nil
 	}
-	key := f.keyWithoutRecord()
+	key := p.flow.keyWithoutRecord()
 	if key == nil {
 		return "", false, nil
 	}
-	frame := (&runctx.Context{Run: job.Run}).Frame(nil)
-	value, err := key.Eval(&formula.Env{Context: frame.Values(), Arena: new(record.Arena)})
+	value, err := key.Eval(&formula.Env{Context: p.keyFrame.Values(), Arena: new(record.Arena)})
 	if err != nil {
 		return "", false, err
 	}

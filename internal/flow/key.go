@@ -40,17 +40,20 @@ func (f *Flow) keyFor(in input) (*formula.Formula, error) {
 
 // keyWithoutRecord is the key if it is the same for all of a file, or else nil.
 func (f *Flow) keyWithoutRecord() *formula.Formula {
-	var declared record.Layout
-	if schema, err := f.Catalog.Schema(f.Schema); err == nil {
-		declared = schema.Layout()
-	}
-	key, err := f.keyFor(newInput(declared))
-	if err != nil || key == nil {
-		return nil
-	}
-	if reads := key.Reads(); len(reads.Fields) > 0 || slices.Contains(reads.Context, "run.record") || slices.Contains(reads.Context, "run") {
-		return nil
-	}
+	key, _ := f.fileKey.get(struct{}{}, func() (*formula.Formula, error) {
+		var declared record.Layout
+		if schema, err := f.Catalog.Schema(f.Schema); err == nil {
+			declared = schema.Layout()
+		}
+		key, _ := f.keyFor(newInput(declared)) // a file's own fields may yet fit it
+		if key == nil {
+			return nil, nil
+		}
+		if reads := key.Reads(); len(reads.Fields) > 0 || slices.Contains(reads.Context, "run.record") || slices.Contains(reads.Context, "run") {
+			return nil, nil
+		}
+		return key, nil
+	})
 	return key
 }
 

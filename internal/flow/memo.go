@@ -8,25 +8,36 @@ const memoSize = 20_000
 // memo remembers what was compiled. It forgets a failure, which a database or a file may have caused.
 type memo[K comparable, V any] struct {
 	mu      sync.Mutex
-	entries map[K]func() (V, error)
+	entries map[K]*memoEntry[V]
 }
 
-func (m *memo[K, V]) get(key K, compile func() (V, error)) (V, error) {
+type memoEntry[V any] struct {
+	mu    sync.Mutex // held while it is compiled, which may ask a database
+	value V
+	known bool
+}
+
+func (m *memo[K, V]) get(key K, compile func() (V, error)) (_ V, err error) {
+	entry := m.entry(key)
+	entry.mu.Lock()
+	defer entry.mu.Unlock()
+	if !entry.known {
+		entry.value, err = compile()
+		entry.known = err == nil
+	}
+	return entry.value, err
+}
+
+func (m *memo[K, V]) entry(key K) *memoEntry[V] {
 	m.mu.Lock()
-	entry, ok := m.entries[key]
-	if !ok {
+	defer m.mu.Unlock()
+	entry := m.entries[key]
+	if entry == nil {
 		if m.entries == nil || len(m.entries) >= memoSize {
-			m.entries = map[K]func() (V, error){}
+			m.entries = map[K]*memoEntry[V]{}
 		}
-		entry = sync.OnceValues(compile)
+		entry = new(memoEntry[V])
 		m.entries[key] = entry
 	}
-	m.mu.Unlock()
-	value, err := entry()
-	if err != nil {
-		m.mu.Lock()
-		delete(m.entries, key)
-		m.mu.Unlock()
-	}
-	return value, err
+	return entry
 }

@@ -48,11 +48,11 @@ type Delivery struct {
 	Stamps []Stamp
 
 	*boundRoute
-	sums                         sums
-	rejects                      *rejects
-	conditionFrame, mappingFrame runctx.Frame
-	samples                      [][]record.Value
-	progress                     *mapping.Progress // nil unless a step must see rows in order
+	sums     sums
+	rejects  *rejects
+	frame    runctx.Frame // with the mapping's vars
+	samples  [][]record.Value
+	progress *mapping.Progress // nil unless a step must see rows in order
 }
 
 // Counts accounts for every record. Read is the sum of the other three, unless a
@@ -92,18 +92,17 @@ func (p *pass) meet(name string) (*Partner, error) {
 		}
 	}
 	partner := &Partner{Name: strings.Clone(strings.TrimSpace(name))}
-	partner.Key = StoredKey(partner.Name)
-	p.partners[lookup.Fold(partner.Name)] = partner
+	folded = lookup.Fold(partner.Name) // the first may borrow from the batch
+	partner.Key, p.partners[folded] = StoredKey(folded), partner
 	if partner.skipped = p.job.Skip != nil && p.job.Skip(partner.Key); partner.skipped {
 		p.result.Partners = append(p.result.Partners, partner)
 		return partner, nil
 	}
-	partner.Routes = []lookup.Route{lookup.NewRoute(p.flow.Name, lookup.Anyone)}
-	if p.job.Routes != nil {
-		var err error
-		if partner.Routes, err = p.job.Routes.Find(p.ctx, partner.Name); err != nil {
-			return nil, err
-		}
+	var err error
+	if p.job.Routes == nil {
+		partner.Routes = []lookup.Route{lookup.NewRoute(p.flow.Name, lookup.Anyone)}
+	} else if partner.Routes, err = p.job.Routes.Find(p.ctx, partner.Name); err != nil {
+		return nil, err
 	}
 	p.result.Partners = append(p.result.Partners, partner)
 	switch {
@@ -227,7 +226,7 @@ func (f *Flow) newDelivery(in input, route lookup.Route, run runctx.Run, partner
 	}
 	d := &Delivery{Route: route, boundRoute: bound}
 	d.Context = runctx.Context{Run: run, Placeholders: bound.placeholders, Partner: spelling(route, partner), Vars: bound.vars}
-	d.conditionFrame, d.mappingFrame = d.Context.Frame(bound.vars.Values), d.Context.Frame(bound.mappingVars)
+	d.frame = d.Context.Frame(bound.mappingVars)
 	if f.conversion == nil {
 		err = bound.address(d)
 	}

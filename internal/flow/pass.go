@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 
+	runctx "github.com/chute/chute/context"
 	"github.com/chute/chute/dynamic/mapping"
 	"github.com/chute/chute/formula"
 	"github.com/chute/chute/record"
@@ -16,10 +17,11 @@ type pass struct {
 	flow *Flow
 	job  Job
 
-	input  input
-	sealed bool // the file is read to its end, wherever the job ends
-	key    *formula.Formula
-	only   *Partner // the file's one partner, where it is known before parsing
+	input    input
+	sealed   bool // the file is read to its end, wherever the job ends
+	key      *formula.Formula
+	keyFrame runctx.Frame
+	only     *Partner // the file's one partner, where it is known before parsing
 
 	partners map[string]*Partner // by folded key
 	workers  []*worker
@@ -34,7 +36,8 @@ type pass struct {
 
 func newPass(ctx context.Context, f *Flow, job Job) *pass {
 	return &pass{
-		ctx: ctx, flow: f, job: job, partners: map[string]*Partner{}, rejectedBits: map[int64]uint64{}, room: mapping.Room{Ctx: ctx, Dir: job.Dir, Space: job.Space},
+		ctx: ctx, flow: f, job: job, keyFrame: (&runctx.Context{Run: job.Run}).Frame(nil),
+		partners: map[string]*Partner{}, rejectedBits: map[int64]uint64{}, room: mapping.Room{Ctx: ctx, Dir: job.Dir, Space: job.Space},
 	}
 }
 

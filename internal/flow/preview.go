@@ -71,7 +71,7 @@ func (d *Delivery) render(schema schemas.Schema, layout record.Layout, choose fr
 		return nil, err
 	}
 	target, _ = schemas.WithVars(target, d.vars) // the route was found to have them
-	env := formula.Env{Context: d.mappingFrame.Values(), Arena: new(record.Arena)}
+	env := formula.Env{Context: d.frame.Values(), Arena: new(record.Arena)}
 	var encoded schemas.Records
 	for _, sample := range d.samples {
 		if encoded.Data, err = target.Encode(encoded.Data, sample, &env); err != nil {

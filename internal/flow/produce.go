@@ -40,16 +40,16 @@ type ActionTarget interface {
 // schema, as far as that can be done out of order.
 func (w *worker) produce(d *Delivery, partner *Partner, view record.View, read int64) {
 	p := piece{delivery: d, partner: partner, from: len(w.encoded.Ends), counts: Counts{Read: read, Rejected: read - int64(len(view.Rows))}}
-	if len(w.carried.Values) == 0 {
-		w.space.Release()
-	}
 	if len(d.summed) > 0 {
 		for _, row := range view.Rows {
 			p.sums.addRow(d.summed, false, view.Row(row))
 		}
 	}
+	if len(w.carried.Values) == 0 {
+		w.space.Release()
+	}
 	view = w.choose(d, view)
-	w.space.Use(&d.mappingFrame)
+	w.space.Use(&d.frame)
 	if view = d.mapping.Apply(&w.space, view); d.progress == nil {
 		w.encode(&p, view)
 	} else {
@@ -67,7 +67,7 @@ func (w *worker) choose(d *Delivery, view record.View) record.View {
 		}
 		return view
 	}
-	w.space.Use(&d.conditionFrame)
+	w.space.Use(new(d.frame.With(d.vars.Values)))
 	w.chosen = w.chosen[:0]
 	for _, row := range view.Rows {
 		w.space.Focus(view.Batch, row)
@@ -102,25 +102,14 @@ func (w *worker) carry(view record.View) record.View {
 func (w *worker) encode(p *piece, view record.View) {
 	d := p.delivery
 	acting, _ := d.target.(ActionTarget)
+	_, watched := d.Sink.(Watcher)
 	for _, row := range view.Rows {
-		values, origin := view.Row(row), view.Origins[row]
+		values, origin := view.Row(row), &view.Origins[row]
 		action, message := d.mapping.StampOf(values)
-		if d.mapping.Actions != nil && len(p.stamps) < w.job.Samples {
-			p.stamps = append(p.stamps, Stamp{Record: origin.Record, Line: origin.Line, Action: action.String(), Message: message})
-		}
 		values = values[:len(d.mapping.Output)]
-		switch action {
-		case mapping.Skip:
-			w.space.Filtered++
-			continue
-		case mapping.Error:
-			p.counts.Rejected++
-			stamped := &record.Error{Problem: message}
-			w.faults = append(w.faults, Fault{
-				Error: stamped.At(origin), PartnerKey: p.partner.Key, Route: w.routeLabel(d),
-				Stamped: true, from: d, Row: record.NewGroup(values).Clone().Items(),
-			})
-			if acting == nil {
+		if d.mapping.Actions != nil {
+			w.noteStamp(p, Written{*origin, values, action, message})
+			if action == mapping.Skip || action == mapping.Error && acting == nil {
 				continue
 			}
 		}
@@ -132,20 +121,45 @@ func (w *worker) encode(p *piece, view record.View) {
 			data, err = d.target.Encode(w.encoded.Data, values, &w.space.Env)
 		}
 		if err != nil {
-			w.space.Reject(err, origin, "")
+			w.space.Reject(err, *origin, "")
 			continue
 		}
-		w.encoded.Data, w.encoded.Ends, w.lines = data, append(w.encoded.Ends, len(data)), append(w.lines, origin.Line)
-		p.watch(Written{origin, values, action, message})
+		w.encoded.Data = data
+		w.encoded.Ends = append(w.encoded.Ends, len(data))
+		w.lines = append(w.lines, origin.Line)
+		if watched {
+			p.watched = append(p.watched, Written{*origin, cloneRow(values), action, message})
+		}
 		if p.encoded++; action == mapping.Error {
 			continue
 		}
-		p.sums.addRow(d.summed, true, values)
+		if len(d.summed) > 0 {
+			p.sums.addRow(d.summed, true, values)
+		}
 		if p.counts.Written++; len(p.samples) < w.job.Samples {
-			p.samples = append(p.samples, record.NewGroup(values).Clone().Items())
+			p.samples = append(p.samples, cloneRow(values))
 		}
 	}
 }
+
+// noteStamp counts and reports what a write strategy says of a record.
+func (w *worker) noteStamp(p *piece, r Written) {
+	if len(p.stamps) < w.job.Samples {
+		p.stamps = append(p.stamps, Stamp{Record: r.Record, Line: r.Line, Action: r.Action.String(), Message: r.Message})
+	}
+	switch r.Action {
+	case mapping.Skip:
+		w.space.Filtered++
+	case mapping.Error:
+		p.counts.Rejected++
+		w.faults = append(w.faults, Fault{
+			Error: (&record.Error{Problem: r.Message}).At(r.Origin), PartnerKey: p.partner.Key, Route: w.routeLabel(p.delivery),
+			Stamped: true, from: p.delivery, Row: cloneRow(r.Row),
+		})
+	}
+}
+
+func cloneRow(row []record.Value) []record.Value { return record.NewGroup(row).Clone().Items() }
 
 // account moves what the workspace has noted to the piece and to the worker's faults.
 func (w *worker) account(p *piece) {
@@ -195,7 +209,7 @@ func (w *worker) inOrder(d *Delivery, partner *Partner, run func(mapping.Emit) e
 		w.encoded.Data, w.encoded.Ends, w.lines = w.encoded.Data[:size], w.encoded.Ends[:p.from], w.lines[:p.from]
 		return err
 	}
-	w.space.Use(&d.mappingFrame)
+	w.space.Use(&d.frame)
 	if err := run(emit); err != nil {
 		return err
 	}

@@ -38,7 +38,7 @@ func (f *Flow) bindRejects(in input, d *Delivery) error {
 		return fmt.Errorf("its errors: %w", err)
 	}
 	own.Route, own.ErrorsOf = d.Route, d
-	d.rejects = &rejects{Delivery: own, env: formula.Env{Context: own.mappingFrame.Values(), Arena: new(record.Arena)}}
+	d.rejects = &rejects{Delivery: own, env: formula.Env{Context: own.frame.Values(), Arena: new(record.Arena)}}
 	return nil
 }
 

@@ -24,7 +24,7 @@ type input struct {
 }
 
 func newInput(layout record.Layout) input {
-	return input{layout: layout, signature: string(appendSignature(nil, record.GroupOf(layout)))}
+	return input{layout: layout, signature: string(appendSignature(make([]byte, 0, 512), record.GroupOf(layout)))}
 }
 
 func appendSignature(dst []byte, t record.Type) []byte {

@@ -42,7 +42,7 @@ func NewPacker(d *Delivery, limit int, emit func(message []byte) error) *Packer 
 }
 
 func (d *Delivery) newFramer(framing schemas.Framing) schemas.Framer {
-	return framing.NewFramer(d.mappingFrame.Values())
+	return framing.NewFramer(d.frame.Values())
 }
 
 // Write implements Sink.

@@ -23,8 +23,7 @@ func (w *worker) readKeys(batch *record.Batch) error {
 	}
 	clear(w.keyIndex)
 	w.space.Release()
-	frame := w.keyFrame()
-	w.space.Use(&frame)
+	w.space.Use(&w.keyFrame)
 	if w.key == nil {
 		w.keys = append(w.keys, seenKey{text: w.job.Partner})
 	}

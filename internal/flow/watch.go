@@ -21,14 +21,6 @@ type Watcher interface {
 	Watch(rows []Written, encoded schemas.Records) error
 }
 
-// watch notes an encoded record, if the piece's sink is a Watcher.
-func (p *piece) watch(written Written) {
-	if _, ok := p.delivery.Sink.(Watcher); ok {
-		written.Row = record.NewGroup(written.Row).Clone().Items()
-		p.watched = append(p.watched, written)
-	}
-}
-
 // write gives a piece's records to its sink.
 func (p *piece) write(records schemas.Records, lines []int64) error {
 	if watcher, ok := p.delivery.Sink.(Watcher); ok {

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"sync"
 
-	runctx "github.com/chute/chute/context"
 	"github.com/chute/chute/dynamic/mapping"
 	"github.com/chute/chute/record"
 	"github.com/chute/chute/repeater"
@@ -189,5 +188,3 @@ func (w *worker) flush() error {
 	}
 	return nil
 }
-
-func (p *pass) keyFrame() runctx.Frame { return (&runctx.Context{Run: p.job.Run}).Frame(nil) }
