@@ -2,7 +2,7 @@
 # After a change: chutectl check, then systemctl reload chute.
 data_dir: /var/lib/chute
 nats:
-  # Without it, every user of this machine could read and change the queues. It is in /etc/default/chute.
+  # What consumers sign in with. It is in /etc/default/chute.
   token: ${NATS_TOKEN}
 flows:
   files:

@@ -18,13 +18,17 @@ import (
 )
 
 func main() {
-	url := flag.String("url", nats.DefaultURL, "the NATS server")
 	queue := flag.String("queue", "cards.ACME", "the queue to read")
 	name := flag.String("name", "example", "the consumer's name, under which the server keeps its place")
 	flag.Parse()
+	// The URL holds a token, which other users could see in a flag.
+	url := os.Getenv("NATS_URL")
+	if url == "" {
+		log.Fatal("name the server first, with: export NATS_URL=$(chute nats -C PROJECT)")
+	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	defer stop()
-	if err := consume(ctx, *url, *queue, *name, os.Stdout); !errors.Is(err, context.Canceled) {
+	if err := consume(ctx, url, *queue, *name, os.Stdout); !errors.Is(err, context.Canceled) {
 		log.Fatal(err)
 	}
 }

@@ -100,8 +100,8 @@ New here? Run "chute demo", then "chute init myproject".`,
 	cobra.EnableCommandSorting = false
 	root.AddCommand(
 		a.demoCommand(), a.initCommand(), a.runCommand(), a.consoleCommand(), a.checkCommand(), a.tryCommand(),
-		a.routesCommand(), a.runsCommand(), a.alertsCommand(), a.tailCommand(), a.convertCommand(),
-		a.validateCommand(), a.inferCommand(),
+		a.routesCommand(), a.runsCommand(), a.alertsCommand(), a.tailCommand(), a.natsCommand(),
+		a.convertCommand(), a.validateCommand(), a.inferCommand(),
 	)
 	root.AddCommand(a.daemonsCommand())
 	root.AddCommand(slices.Concat(a.changeCommands(), a.pruneCommands(), a.keyCommands(), a.databaseCommands())...)

@@ -3,7 +3,9 @@ package daemon
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
+	"net/url"
 	"path/filepath"
 
 	"github.com/chute/chute/dynamic/queue"
@@ -23,6 +25,9 @@ type Broker struct {
 func startBroker(stores project.Stores, log *slog.Logger) (b *Broker, err error) {
 	b, options := &Broker{}, queue.Options{Log: log}
 	if stores.NATS.URL == "" {
+		if stores.NATS, err = embedded.Guard(stores.NATS, stores.DataDir); err != nil {
+			return nil, err
+		}
 		if b.server, err = embedded.Start(stores.NATS, filepath.Join(stores.DataDir, "nats"), log); err != nil {
 			return nil, err
 		}
@@ -43,10 +48,12 @@ func Visit(ctx context.Context, stores project.Stores, log *slog.Logger) (*Broke
 	}
 	owner, err := own(ctx, stores)
 	if running, ok := errors.AsType[*RunningError](err); ok {
-		if stores.NATS.URL = running.NATS; running.NATS == "" {
-			return nil, errors.New("the running daemon's NATS server has no listener; give nats.listen an address, or stop the daemon")
+		settings, err := running.server(stores)
+		if err != nil {
+			return nil, err
 		}
-		return startBroker(stores, log)
+		client, err := queue.Connect(settings, queue.Options{Log: log})
+		return &Broker{Client: client}, err
 	}
 	if err != nil {
 		return nil, err
@@ -59,6 +66,35 @@ func Visit(ctx context.Context, stores project.Stores, log *slog.Logger) (*Broke
 	}
 	b.owner = owner
 	return b, nil
+}
+
+// server is how to reach the daemon's embedded server.
+func (n Notice) server(stores project.Stores) (queue.Settings, error) {
+	address, err := url.Parse(n.NATS)
+	if err != nil || address.Host == "" {
+		return queue.Settings{}, errors.New("the running daemon's NATS server has no listener; give nats.listen an address, or stop the daemon")
+	}
+	stores.NATS.Listen = address.Host
+	return embedded.Guard(stores.NATS, stores.DataDir)
+}
+
+// ConsumersURL signs in to the embedded server: the running daemon's, or else the next one's.
+func ConsumersURL(ctx context.Context, stores project.Stores) (string, error) {
+	if stores.NATS.URL != "" {
+		return "", fmt.Errorf("this project has no embedded server; connect to %s, with credentials from its owner", stores.NATS)
+	}
+	var settings queue.Settings
+	owner, err := own(ctx, stores)
+	if running, ok := errors.AsType[*RunningError](err); ok {
+		settings, err = running.server(stores)
+	} else if err == nil {
+		defer owner.release()
+		settings, err = embedded.Guard(stores.NATS, stores.DataDir)
+	}
+	if err != nil {
+		return "", err
+	}
+	return embedded.SecretURL(settings)
 }
 
 // Borrowed reports whether no daemon can start until the broker is closed.

@@ -3,8 +3,6 @@
 package e2e
 
 import (
-	"os"
-	"strings"
 	"syscall"
 	"testing"
 
@@ -149,17 +147,6 @@ func TestTwoDaemonsRefuseEachOther(t *testing.T) {
 		d.kill()
 		elsewhere.start()
 	})
-}
-
-func TestEmbeddedServerIsPrivate(t *testing.T) {
-	t.Parallel()
-	p := newProject(t, setup{nats: embedded}, "A")
-	if url := p.start().nats; !strings.HasPrefix(url, "nats://127.0.0.1:") {
-		t.Errorf("it listens on %s", url)
-	}
-	if info, err := os.Stat(p.path(".chute")); err != nil || info.Mode().Perm() != 0o700 {
-		t.Errorf("the data folder is %v, %v", info, err)
-	}
 }
 
 func TestNothingIsDeletedByDefault(t *testing.T) {

@@ -190,7 +190,7 @@ func TestDiskFilledAgainAndAgain(t *testing.T) {
 		}
 		disk.Empty()
 		if round%2 == 1 {
-			d.nats = d.await("ready")["nats"].(string)
+			d.await("ready")
 		}
 		p.awaitDone(name + "+")
 	}

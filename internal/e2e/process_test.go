@@ -135,7 +135,6 @@ func (p *project) once(code int) string {
 // daemon is a running chute run.
 type daemon struct {
 	*process
-	nats    string       // its server's URL
 	awaited map[int]bool // lines of the log
 }
 
@@ -150,7 +149,7 @@ func (p *project) launch() *daemon {
 func (p *project) start() *daemon {
 	p.Helper()
 	d := p.launch()
-	d.nats = d.await("ready")["nats"].(string)
+	d.await("ready")
 	return d
 }
 

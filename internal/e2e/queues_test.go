@@ -19,7 +19,7 @@ import (
 // natsURL is the project's server. An embedded one needs a running daemon.
 func (p *project) natsURL() string {
 	if p.nats == embedded {
-		return p.running.nats
+		return strings.TrimSpace(p.must("nats"))
 	}
 	return p.nats
 }

@@ -20,8 +20,8 @@ const (
 )
 
 // tellsOfFullDisk goes by the text of the server's log, which has no other way to say so.
-func tellsOfFullDisk(says string) bool {
-	return strings.Contains(says, syscall.ENOSPC.Error()) || strings.Contains(strings.ToLower(says), "critical write error")
+func tellsOfFullDisk(line string) bool {
+	return strings.Contains(line, syscall.ENOSPC.Error()) || strings.Contains(strings.ToLower(line), "critical write error")
 }
 
 // mend restarts the server once there is room, as a stream that failed to write takes nothing

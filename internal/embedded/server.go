@@ -189,9 +189,9 @@ func (l *logger) Errorf(format string, args ...any) {
 	l.pass(slog.LevelError, fmt.Sprintf(format, args...))
 }
 
-func (l *logger) pass(level slog.Level, says string) {
-	l.log.Log(context.Background(), level, "embedded NATS server", "says", says)
-	if tellsOfFullDisk(says) {
+func (l *logger) pass(level slog.Level, line string) {
+	l.log.Log(context.Background(), level, "the embedded NATS server reports a problem", "err", line)
+	if tellsOfFullDisk(line) {
 		select {
 		case l.full <- struct{}{}:
 		default:
