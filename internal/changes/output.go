@@ -10,10 +10,11 @@ import (
 	"github.com/chute/chute/schemas"
 )
 
-// NewSink frames a delivery's records as the daemon would, and gives them to emit:
+// NewSink frames a delivery's records as the daemon would, and gives them to take:
 // a queue's messages, or a file in pieces. A table's go nowhere.
-func NewSink(p *project.Project, d *flow.Delivery, emit func([]byte) error) flow.Sink {
+func NewSink(p *project.Project, d *flow.Delivery, take func([]byte) error) flow.Sink {
 	const embeddedPayload = 1 << 20
+	emit := flow.Whole(take)
 	switch {
 	case d.FileName != "":
 		return flow.NewPieces(d, emit)

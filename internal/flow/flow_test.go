@@ -71,10 +71,10 @@ func prepare(t testing.TB, f *Flow, job Job, rows string, routes ...lookup.Route
 	tr := trial{queues: map[string][]string{}}
 	job.File, job.Content, job.Routes = runctx.File{Name: "a.csv"}, strings.NewReader("partner,n\n"+rows), lookup.NewIndex(routes)
 	job.Output = func(d *Delivery) (Sink, error) {
-		return NewPacker(d, 60, func(message []byte) error {
+		return NewPacker(d, 60, Whole(func(message []byte) error {
 			tr.queues[d.Queue.Subject] = append(tr.queues[d.Queue.Subject], strings.TrimSpace(string(message)))
 			return nil
-		}), nil
+		})), nil
 	}
 	job.Report = func(fault Fault) error {
 		tr.faults = append(tr.faults, fault.Error.Error())
@@ -207,7 +207,7 @@ func TestAFailedReadIsNotTheFilesFault(t *testing.T) {
 	_, err := newFlow(t, Spec{}).Prepare(t.Context(), Job{
 		Content: io.MultiReader(strings.NewReader("partner,n\n"+strings.Repeat("a,1\n", 100_000)), iotest.ErrReader(broken)),
 		Output: func(d *Delivery) (Sink, error) {
-			return NewPacker(d, math.MaxInt, func([]byte) error { return nil }), nil
+			return NewPacker(d, math.MaxInt, func([]byte, bool) error { return nil }), nil
 		},
 	})
 	if !errors.Is(err, broken) {

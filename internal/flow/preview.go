@@ -80,10 +80,10 @@ func (d *Delivery) render(schema schemas.Schema, layout record.Layout, choose fr
 		encoded.Ends = append(encoded.Ends, len(encoded.Data))
 	}
 	framing, perMessage := choose(target)
-	packer := Packer{framer: d.newFramer(framing), perMessage: perMessage, limit: math.MaxInt, emit: func(message []byte) error {
+	packer := Packer{framer: d.newFramer(framing), perMessage: perMessage, limit: math.MaxInt, open: cutter{emit: Whole(func(message []byte) error {
 		messages = append(messages, record.MaskCards(string(message)))
 		return nil
-	}}
+	})}}
 	err = errors.Join(packer.Write(encoded, make([]int64, len(d.samples))), packer.Close())
 	// Card numbers can't be found in other encodings, and nobody could read them on a screen.
 	if slices.ContainsFunc(messages, func(m string) bool { return !utf8.ValidString(m) || strings.ContainsRune(m, 0) }) {
