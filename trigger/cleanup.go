@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
-	"slices"
 	"strings"
 	"time"
 
@@ -21,90 +20,10 @@ const (
 	smallFile    = 1 << 20
 )
 
-// addChore has a taken file cleaned up, unless that is being tried already.
-func (s *session) addChore(path string) {
-	if s.chores[path] == nil {
-		s.chores[path], s.choresAt = &trouble{}, time.Now()
-	}
-}
-
-func (s *session) doChores(ctx context.Context) {
-	s.choresAt = time.Time{}
-	now := time.Now()
-	for path, chore := range s.chores {
-		if chore.retryAt.After(now) {
-			s.choresAt = earliest(s.choresAt, chore.retryAt)
-		} else {
-			s.doChore(ctx, path)
-			if s.chores[path] != nil && folder.IsOutage(chore.err) {
-				s.choresAt = chore.retryAt // the others would fail too
-				return
-			}
-		}
-	}
-}
-
-// doChore cleans up a taken file and its marker, or has that tried again.
-func (s *session) doChore(ctx context.Context, path string) {
-	if ctx.Err() != nil {
-		return
-	}
-	chore := s.chores[path]
-	if chore == nil {
-		chore = &trouble{}
-		s.chores[path] = chore
-	}
-	if err := s.cleanUp(ctx, path); err == nil {
-		if chore.reported {
-			chore.end(s.log, "a taken file needs no more cleaning up", fileAttr(path))
-		}
-		delete(s.chores, path)
-	} else if ctx.Err() == nil {
-		if folder.IsOutage(err) && !chore.isOn() {
-			chore.fail(err) // the next listing tells of a server that is down
-		} else {
-			chore.report(err, s.log, "a taken file can't be cleaned up; trying until it can, without taking it again", fileAttr(path))
-		}
-		if s.onServer {
-			chore.slow()
-		}
-		s.choresAt = earliest(s.choresAt, chore.retryAt)
-	}
-}
-
-func (s *session) cleanUp(ctx context.Context, path string) error {
-	wasAside := s.aside[path]
-	disposed, err := s.clearOriginal(ctx, path)
-	if errors.Is(err, fs.ErrNotExist) {
-		// It stays remembered, as its folder may only be away.
-		delete(s.aside, path)
-	} else if err != nil {
-		return err
-	}
-	hasMarker := s.settings.marker.isSet() && s.settings.After != Keep && s.memory.files[path].left == ""
-	if !disposed || wasAside || hasMarker {
-		if disposed {
-			s.memory.missed(path)
-		}
-		if err := s.look(ctx, path); err != nil {
-			return err
-		}
-	}
-	if hasMarker {
-		if err := s.clearMarker(ctx, path); err != nil {
-			return err
-		}
-	}
-	if disposed {
-		s.memory.forget(path)
-	}
-	return nil
-}
-
-// clearOriginal removes or moves the file at path if it is the one that was
-// taken. Checking it under its own name would lose a file that replaced it just
-// after, so it is checked under a hidden one.
-func (s *session) clearOriginal(ctx context.Context, path string) (disposed bool, err error) {
+// setAside checks that a file is the one that was taken. Checking it under its own
+// name would lose a file that replaced it just after, so it gets a hidden one first.
+func (s *session) setAside(ctx context.Context, c *clearing) error {
+	path := c.path
 	known, hidden := s.memory.files[path], asideName(path)
 	byBytes := s.aside[path] || known.stamp.Size <= smallFile && s.queue.settle < coarsestTick
 	if s.onServer {
@@ -112,42 +31,40 @@ func (s *session) clearOriginal(ctx context.Context, path string) (disposed bool
 	}
 	if !s.aside[path] {
 		if s.onServer && (known.gone != 0 || s.queue.files[path] != nil) {
-			return false, nil // the listing showed no file, or one that has yet to be read
+			return nil // the listing showed no file, or one that has yet to be read
 		}
 		entry, err := s.source.Stat(ctx, path)
 		if err != nil || !known.isTaken() || !known.describes(entry) || !s.settings.Matches(path) {
-			return false, err
+			return err
 		}
 		if err = s.source.Rename(ctx, path, hidden); errors.Is(err, fs.ErrExist) {
 			byBytes = true
 		} else if err != nil && s.onServer && isRefusal(err) {
-			return s.disposeInPlace(ctx, entry, byBytes)
+			c.disposed, err = s.disposeInPlace(ctx, entry, byBytes)
+			return err
 		} else if err != nil {
-			return false, err
+			return err
 		}
 		s.aside[path] = true
 	}
 	entry, err := s.source.Stat(ctx, hidden)
 	if err != nil {
-		return false, err
+		return err
 	}
 	same, err := s.isTakenFile(ctx, entry, known, byBytes)
 	if err != nil {
-		return false, errors.Join(err, s.restore(ctx, path, false))
+		return errors.Join(err, s.restore(ctx, path, false))
 	}
 	if !same {
-		return false, s.reject(ctx, path, entry)
+		return s.reject(ctx, path, entry)
 	}
 	if s.settings.After == Keep || known.left != "" { // the first only if the setting was changed after a crash
 		if err := s.restore(ctx, path, true); err != nil || !s.aside[path] {
-			return false, err
+			return err
 		}
 	}
-	if err := s.dispose(ctx, entry, path); err != nil {
-		return false, errors.Join(err, s.restore(ctx, path, true))
-	}
-	delete(s.aside, path)
-	return true, nil
+	c.verified = &entry
+	return nil
 }
 
 func (s *session) isTakenFile(ctx context.Context, entry folder.Entry, known memo, byBytes bool) (same bool, err error) {
@@ -237,25 +154,4 @@ func otherName(file string, modified time.Time, attempt int) string {
 		stem = strings.ToValidUTF8(stem[:longestName-len(tag)], "")
 	}
 	return dir + stem + tag
-}
-
-// clearMarker disposes of a taken file's marker, unless it releases another
-// file: one with the same stem, or a newer one of the same name.
-func (s *session) clearMarker(ctx context.Context, path string) error {
-	key := s.settings.marker.of(path)
-	marker, ok := s.queue.markers[key]
-	if !ok {
-		return nil
-	}
-	if err := s.lookAtMarker(ctx, key, marker); err != nil {
-		return err
-	}
-	if marker, ok = s.queue.markers[key]; !ok || slices.ContainsFunc(s.queue.awaiting[key], s.queue.isReleased) {
-		return nil
-	}
-	if err := s.dispose(ctx, marker, marker.Path); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	s.queue.dropMarker(key, marker.Path)
-	return nil
 }

@@ -211,26 +211,29 @@ func (s *session) commit(ctx context.Context, b *batch) error {
 		return err
 	}
 	s.queue.arrivals += len(b.arrivals)
+	paths := make([]string, len(change.Remember))
 	for i, known := range change.Remember {
-		s.memory.files[known.Path] = b.memos[i]
+		paths[i], s.memory.files[known.Path] = known.Path, b.memos[i]
 	}
-	for _, known := range change.Remember {
-		s.finish(ctx, known.Path)
-	}
+	s.finish(ctx, paths...)
 	return nil
 }
 
-// finish deals with the original of a file that is safe.
-func (s *session) finish(ctx context.Context, path string) {
-	if f := s.queue.files[path]; f != nil && f.trouble.reported {
-		f.trouble.end(s.log, "a file can be read again", fileAttr(path))
+// finish deals with the originals of files that are safe.
+func (s *session) finish(ctx context.Context, paths ...string) {
+	var now []string
+	for _, path := range paths {
+		if f := s.queue.files[path]; f != nil && f.trouble.reported {
+			f.trouble.end(s.log, "a file can be read again", fileAttr(path))
+		}
+		s.queue.drop(path)
+		switch {
+		case !s.aside[path] && (s.settings.After == Keep || !s.memory.files[path].isTaken()):
+		case s.onServer:
+			s.addChore(path)
+		default:
+			now = append(now, path)
+		}
 	}
-	s.queue.drop(path)
-	switch {
-	case !s.aside[path] && (s.settings.After == Keep || !s.memory.files[path].isTaken()):
-	case s.onServer:
-		s.addChore(path)
-	default:
-		s.doChore(ctx, path)
-	}
+	s.cleanUp(ctx, now...)
 }

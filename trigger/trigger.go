@@ -2,9 +2,9 @@
 // an Intake, and then removes, moves or keeps the original.
 //
 // A file passes through listing.go (it is noticed), queue.go (it waits), take.go
-// (it is archived and recorded) and cleanup.go. What memory.go keeps in the
-// Intake lets a new trigger go on from a crash at any of those steps. What is
-// special about a server is in server.go.
+// (it is archived and recorded) and chores.go (its original goes). What memory.go
+// keeps in the Intake lets a new trigger go on from a crash at any of those steps.
+// What is special about a server is in server.go.
 package trigger
 
 import (
