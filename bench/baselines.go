@@ -21,15 +21,20 @@ const (
 	windowBytes    = 4 << 20
 )
 
-func converter(_ context.Context, t *trial, _ string) (command, error) {
-	return command{program: "converter", args: []string{t.input()}, stdout: t.output()}, nil
+var converter = onInput("converter")
+
+// onInput is a program that converts the file that it is given, to standard output.
+func onInput(program string) setup {
+	return func(_ context.Context, t *trial, _ string) (command, error) {
+		return command{program: program, args: []string{t.input()}, stdout: t.output()}, nil
+	}
 }
 
 // barePublisher only sends: its messages are made before the clock starts.
 func barePublisher(ctx context.Context, t *trial) (measurement, error) {
 	var records []byte
 	for n := range t.records() {
-		records = append(cardAt(n+1).result().appendJSON(records), '\n')
+		records = cardAt(n + 1).appendResult(records)
 	}
 	return t.publish(ctx, records)
 }

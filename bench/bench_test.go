@@ -17,7 +17,7 @@ import (
 // records returns those cards' results as NDJSON.
 func records(cards ...int) (text []byte) {
 	for _, n := range cards {
-		text = append(cardAt(n).result().appendJSON(text), '\n')
+		text = cardAt(n).appendResult(text)
 	}
 	return text
 }
@@ -44,7 +44,7 @@ func faults() map[string][]byte {
 
 func TestBenchmark(t *testing.T) {
 	// 2,500 rows make a part-full message in W2, and several of the converter's chunks.
-	o := options{rows: 2500, files: 5, pacedFiles: 3, megabytes: 2, knownFiles: 2000, triggers: 3, sharedTriggers: 6, idle: 100 * time.Millisecond, repeats: 1, timeout: 2 * time.Minute}
+	o := options{rows: 2500, files: 5, pacedFiles: 3, megabytes: 2, hugeMegabytes: 1, knownFiles: 2000, triggers: 3, sharedTriggers: 6, idle: 100 * time.Millisecond, repeats: 1, timeout: 2 * time.Minute}
 	l, err := newLab(t.Context(), o, t.TempDir())
 	if err != nil {
 		t.Fatal(err)
@@ -59,7 +59,9 @@ func TestBenchmark(t *testing.T) {
 			table := l.measure(t.Context(), w, io.Discard)
 			w.print(&out, table)
 			for _, r := range table {
-				if r.err != nil || len(r.runs) != 1 || !regexp.MustCompile(`(?m)^\| `+r.name+` \| \d`).MatchString(out.String()) {
+				if r.skipped() {
+					t.Run(w.name, func(t *testing.T) { t.Skip(r.err) })
+				} else if r.err != nil || len(r.runs) != 1 || !regexp.MustCompile(`(?m)^\| `+r.name+` \| \d`).MatchString(out.String()) {
 					t.Errorf("%s has no figure for %s:\n%s", w.name, r.name, &out)
 				}
 			}
@@ -144,7 +146,7 @@ func TestFigures(t *testing.T) {
 	var out strings.Builder
 	w.print(&out, []*row{
 		{contestant: contestant{name: "chute"}, job: w.job, runs: times(8, 2, 3)},
-		{contestant: contestant{name: "slow"}, job: tenth(w.job), runs: times(6)},
+		{contestant: contestant{name: "slow", peer: "slow"}, job: tenth(w.job), runs: times(6)},
 	})
 	const want = "| chute | 333,000 | 125,000 to 500,000 | - | 8 MiB | 1.50 s | 3 |  |\n" +
 		"| slow | 16,700 | - | 20.00x | 6 MiB | 3.00 s | 1 | only 100,000 rows |\n"

@@ -1,10 +1,7 @@
 package main
 
 import (
-	"bufio"
-	"errors"
 	"math/rand/v2"
-	"os"
 	"strconv"
 	"time"
 )
@@ -51,11 +48,11 @@ var (
 		{spelling{`"Smith, Jones and Co"`, "Smith, Jones and Co"}, 8111},
 		{spelling{`" Bits, Inc. "`, "Bits, Inc."}, 5734},
 	}
-	dates = daysOf(2026)
+	dates = daysOf(2026, 2026)
 )
 
-func daysOf(year int) (days []spelling) {
-	for day := time.Date(year, 1, 1, 0, 0, 0, 0, time.UTC); day.Year() == year; day = day.AddDate(0, 0, 1) {
+func daysOf(firstYear, lastYear int) (days []spelling) {
+	for day := time.Date(firstYear, 1, 1, 0, 0, 0, 0, time.UTC); day.Year() <= lastYear; day = day.AddDate(0, 0, 1) {
 		days = append(days, spelling{day.Format("01/02/2006"), day.Format(time.DateOnly)})
 	}
 	return days
@@ -64,7 +61,7 @@ func daysOf(year int) (days []spelling) {
 // card is one transaction. Its row and its result are both written from it, so
 // what is expected owes nothing to any parser or mapping.
 type card struct {
-	id, status             string
+	partner, id, status    string
 	number, date, currency spelling
 	merchant               merchant
 	cents                  int64
@@ -72,15 +69,14 @@ type card struct {
 
 // cardAt returns the nth transaction, from 1, which is the same in every run.
 func cardAt(n int) card {
-	const scatter = 0x9e3779b97f4a7c15 // neighbouring seeds would give related draws
-	random := rand.New(rand.NewPCG(seed, uint64(n)*scatter))
+	random := draws(n)
 	shops := merchants
 	if random.Float64() < quotedShare {
 		shops = quotedMerchants
 	}
-	digits := strconv.Itoa(n)
 	return card{
-		id:       "T000000000"[:1+idDigits-len(digits)] + digits,
+		partner:  partner,
+		id:       cardID(n),
 		status:   pick(random, statuses),
 		number:   pick(random, cardNumbers),
 		date:     pick(random, dates),
@@ -90,10 +86,27 @@ func cardAt(n int) card {
 	}
 }
 
+// draws are the random numbers of the nth row.
+func draws(n int) *rand.Rand {
+	const scatter = 0x9e3779b97f4a7c15 // neighbouring seeds would give related draws
+	return rand.New(rand.NewPCG(seed, uint64(n)*scatter))
+}
+
+func cardID(n int) string {
+	digits := strconv.Itoa(n)
+	return "T000000000"[:1+idDigits-len(digits)] + digits
+}
+
+func inUnits(cents int64) string {
+	return strconv.FormatInt(cents/100, 10) + "." + strconv.FormatInt(100+cents%100, 10)[1:]
+}
+
+func (c card) approved() bool { return c.status == "approved" }
+
 func pick[T any](random *rand.Rand, from []T) T { return from[random.IntN(len(from))] }
 
 func (c card) appendRow(row []byte) []byte {
-	row = appendAll(row, partner, ",", c.id, ",", c.number.in, ",", c.date.in, ",")
+	row = appendAll(row, c.partner, ",", c.id, ",", c.number.in, ",", c.date.in, ",")
 	row = append(strconv.AppendInt(row, c.cents/100, 10), '.', byte('0'+c.cents/10%10), byte('0'+c.cents%10))
 	row = appendAll(row, ",", c.currency.in, ",", c.merchant.in, ",")
 	return appendAll(strconv.AppendInt(row, c.merchant.mcc, 10), ",", c.status, "\n")
@@ -113,7 +126,7 @@ type result struct {
 }
 
 func (c card) result() result {
-	return result{c.id, partner, c.number.out, c.date.out, c.cents, c.currency.out, c.merchant.out, c.merchant.mcc, c.cents >= 1000_00}
+	return result{c.id, c.partner, c.number.out, c.date.out, c.cents, c.currency.out, c.merchant.out, c.merchant.mcc, c.cents >= 1000_00}
 }
 
 func (r result) appendJSON(text []byte) []byte {
@@ -129,16 +142,9 @@ func appendAll(text []byte, parts ...string) []byte {
 	return text
 }
 
-// writeCards syncs the file, so that no contestant pays for writing it back.
-func writeCards(path string, first, rows int) error {
-	file, err := os.Create(path)
-	if err != nil {
-		return err
-	}
-	out := bufio.NewWriterSize(file, 64<<10)
-	_, err = out.WriteString(cardsHeader)
-	for n := first; n < first+rows && err == nil; n++ {
-		_, err = out.Write(cardAt(n).appendRow(out.AvailableBuffer()))
-	}
-	return errors.Join(err, out.Flush(), file.Sync(), file.Close())
+func (c card) appendResult(text []byte) []byte { return append(c.result().appendJSON(text), '\n') }
+
+func asCSV(deck func(n int) card) document {
+	return framing{head: cardsHeader}.cards(deck, card.appendRow)
 }
+func asResults(deck func(n int) card) document { return framing{}.cards(deck, card.appendResult) }

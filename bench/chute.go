@@ -1,12 +1,12 @@
 package main
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
+	"strings"
 
 	"github.com/chute/chute/examples"
 )
@@ -28,19 +28,29 @@ flows:
 )
 
 func chuteRun(ctx context.Context, t *trial, url string) (command, error) {
+	err := t.writeProject(url)
+	if err == nil {
+		err = t.importRoutes(ctx)
+	}
+	return command{program: "chute", args: []string{"run"}}, err
+}
+
+func (t *trial) writeProject(url string) error {
 	target := "card_json"
 	if t.perMessage > 1 {
 		target = "card_ndjson"
 	}
-	err := errors.Join(
-		t.copyExample(),
-		os.WriteFile(t.path("chute.yaml"), fmt.Appendf(nil, chuteSettings, url, target), 0o600),
-		os.WriteFile(t.path("routes.csv"), []byte(chuteRoutes), 0o600),
-	)
-	if err == nil {
-		_, err = t.run(ctx, command{program: "chute", args: []string{"routes", "import", "routes.csv"}})
-	}
-	return command{program: "chute", args: []string{"run"}}, err
+	return errors.Join(t.copyExample(), t.writeFiles(map[string]string{"chute.yaml": fmt.Sprintf(chuteSettings, url, target), "routes.csv": chuteRoutes}))
+}
+
+func (t *trial) addSetting(line string) error {
+	settings, err := os.ReadFile(t.path("chute.yaml"))
+	return errors.Join(err, t.writeFiles(map[string]string{"chute.yaml": string(settings) + line + "\n"}))
+}
+
+func (t *trial) importRoutes(ctx context.Context) error {
+	_, err := t.run(ctx, command{program: "chute", args: []string{"routes", "import", "routes.csv"}})
+	return err
 }
 
 func chuteConvert(_ context.Context, t *trial, _ string) (command, error) {
@@ -50,13 +60,16 @@ func chuteConvert(_ context.Context, t *trial, _ string) (command, error) {
 
 // copyExample adds card_ndjson, which has the fields of card_json.
 func (t *trial) copyExample() error {
-	if err := t.copyFolder(examples.Files, "cards"); err != nil {
-		return err
-	}
-	schema, err := fs.ReadFile(examples.Files, "cards/schemas/card_json.yaml")
+	schema := strings.Replace(exampleFile("schemas/card_json.yaml"), "format: json", fmt.Sprint("format: ndjson\nper_message: ", max(1, t.perMessage)), 1)
+	return errors.Join(t.copyFolder(examples.Files, "cards"), t.writeFiles(map[string]string{"schemas/card_ndjson.yaml": schema}))
+}
+
+func standardMapping() string { return exampleFile("mappings/standard.yaml") }
+
+func exampleFile(name string) string {
+	text, err := fs.ReadFile(examples.Files, "cards/"+name)
 	if err != nil {
-		return err
+		panic(err) // it is embedded
 	}
-	format := fmt.Appendf(nil, "format: ndjson\nper_message: %d", max(1, t.perMessage))
-	return os.WriteFile(t.path("schemas/card_ndjson.yaml"), bytes.Replace(schema, []byte("format: json"), format, 1), 0o600)
+	return string(text)
 }

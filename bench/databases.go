@@ -18,8 +18,8 @@ const (
 	cardsTable = `CREATE TABLE cards (partner_id text, txn_id text %s, card_number text, txn_date date,
 		amount numeric(10,2), currency text, merchant text, mcc integer, status text)`
 	// staleCards has every card's id, and none of its values.
-	staleCards = `INSERT INTO cards SELECT '', 'T' || lpad(n::text, 9, '0'), '0000000000000000', '2000-01-01', 0, 'xxx', 'not yet known', 0, 'pending'
-		FROM generate_series(1, %d) n`
+	staleCards = `WITH RECURSIVE ids(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM ids WHERE n < %d)
+		INSERT INTO cards SELECT '', 'T' || substr(CAST(1000000000 + n AS text), 2), '0000000000000000', '2000-01-01', 0, 'xxx', 'not yet known', 0, 'pending' FROM ids`
 	changesMapping = `steps:
   - write_strategy: {rules: [{when: status != "approved", action: delete}], otherwise: update}
 `
@@ -45,9 +45,9 @@ func databaseWorkloads(o options) []workload {
 		{
 			name: "changes", title: fmt.Sprintf("%s changes to a PostgreSQL table: four updates to each delete", comma(o.rows)), job: oneFile, columns: columns,
 			contestants: []contestant{
-				{name: "chute", method: changing(keyed, chuteChanges)},
+				{name: "chute", method: changing(sqldb.Postgres, chuteChanges)},
 				{
-					name: "one statement a row", baseline: true, method: changing(keyed, statementEach), resize: tenth,
+					name: "one statement a row", baseline: true, method: changing(sqldb.Postgres, statementEach), resize: tenth,
 					note: "prepared, in one transaction, with no file to read",
 				},
 			},
@@ -71,14 +71,15 @@ func loading(dialect sqldb.Dialect, table string, write tableWriter) method {
 	}
 }
 
-func changing(table string, write tableWriter) method {
+func changing(dialect sqldb.Dialect, write tableWriter) method {
 	return func(ctx context.Context, t *trial) (measurement, error) {
-		before := []string{table, fmt.Sprintf(staleCards, t.rows), "VACUUM ANALYZE cards", "CHECKPOINT"}
-		return t.onTable(ctx, sqldb.Postgres, before, write, card.approved)
+		before := []string{fmt.Sprintf(cardsTable, "PRIMARY KEY"), fmt.Sprintf(staleCards, t.rows)}
+		if dialect == sqldb.Postgres {
+			before = append(before, "VACUUM ANALYZE cards", "CHECKPOINT")
+		}
+		return t.onTable(ctx, dialect, before, write, card.approved)
 	}
 }
-
-func (c card) approved() bool { return c.status == "approved" }
 
 func (t *trial) onTable(ctx context.Context, dialect sqldb.Dialect, before []string, write tableWriter, remains func(card) bool) (m measurement, err error) {
 	d, err := t.startDatabase(dialect, "")
@@ -94,6 +95,7 @@ func (t *trial) onTable(ctx context.Context, dialect sqldb.Dialect, before []str
 	if err != nil {
 		return m, err
 	}
+	m.bytes = t.stagedBytes
 	return m, d.check(ctx, remains)
 }
 
@@ -127,7 +129,7 @@ func (c card) stored() [9]string {
 	if shop == "" {
 		shop = c.merchant.in
 	}
-	return [...]string{partner, c.id, c.number.in, c.date.out, strconv.FormatInt(c.cents, 10), c.currency.in, shop, strconv.FormatInt(c.merchant.mcc, 10), c.status}
+	return [...]string{c.partner, c.id, c.number.in, c.date.out, strconv.FormatInt(c.cents, 10), c.currency.in, shop, strconv.FormatInt(c.merchant.mcc, 10), c.status}
 }
 
 func (d database) check(ctx context.Context, remains func(card) bool) error {

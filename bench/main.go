@@ -3,11 +3,13 @@
 //
 //	go run ./bench > results.md
 //	go run ./bench -workloads W1,W5 -rows 100000 -peers=false
+//	go run ./bench -workloads wide -only 'XML|sort'
 //
 // It exits 1 if chute or a baseline fails. A peer's failure is only shown.
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"flag"
@@ -16,6 +18,7 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"syscall"
@@ -29,10 +32,11 @@ type options struct {
 	workloads                       string
 	rows, files, pacedFiles         int
 	megabytes, knownFiles, triggers int
-	sharedTriggers                  int
+	sharedTriggers, hugeMegabytes   int
+	only                            *regexp.Regexp // nil is every row
 	idle                            time.Duration
 	repeats                         int
-	chute, workDir                  string
+	chute, workDir, keep            string
 	peers, chuteOnly                bool
 	timeout                         time.Duration
 }
@@ -40,7 +44,12 @@ type options struct {
 func main() {
 	var o options
 	flag.StringVar(&o.workloads, "workloads", strings.Join(names(workloads(o)), ","), "the `tables` to measure")
-	flag.IntVar(&o.rows, "rows", 1_000_000, "rows in the file of W1, W2 and W5, and runs in the ledger of history")
+	flag.Func("only", "measure only the rows whose names match this `pattern`, and those that they are compared with", func(pattern string) (err error) {
+		o.only, err = regexp.Compile("(?i)" + pattern)
+		return err
+	})
+	flag.IntVar(&o.rows, "rows", 1_000_000, "rows in the file of W1, W2 and W5, and runs in the ledger of history; wide has up to half as many")
+	flag.IntVar(&o.hugeMegabytes, "huge-megabytes", 10_000, "size of the file in huge")
 	flag.IntVar(&o.files, "files", 5000, "files in W3")
 	flag.IntVar(&o.pacedFiles, "paced-files", 300, "files in W4")
 	flag.IntVar(&o.megabytes, "megabytes", 1000, "size of the file in download and far-download")
@@ -50,10 +59,11 @@ func main() {
 	flag.DurationVar(&o.idle, "idle", time.Minute, "how long they idle; each polls every 30s")
 	flag.IntVar(&o.repeats, "repeats", 3, "runs of each contestant; slow peers get one")
 	flag.StringVar(&o.chute, "chute", "", "a chute `binary` to measure (default: build one)")
-	flag.StringVar(&o.workDir, "dir", os.TempDir(), "a `folder` on the disk to measure on; the default sizes need 6 GB")
+	flag.StringVar(&o.workDir, "dir", os.TempDir(), "a `folder` on the disk to measure on; the default sizes need 25 GB for huge, and otherwise 6 GB")
+	flag.StringVar(&o.keep, "keep", "", "a `folder` to measure in instead, which keeps the programs, and each run's project, input and output")
 	flag.BoolVar(&o.peers, "peers", true, "measure the peers on PATH: "+strings.Join(peers, ", "))
 	flag.BoolVar(&o.chuteOnly, "chute-only", false, "measure neither peers nor baselines")
-	flag.DurationVar(&o.timeout, "timeout", 5*time.Minute, "the limit for one run, with its check")
+	flag.DurationVar(&o.timeout, "timeout", 15*time.Minute, "the limit for one run, with its check")
 	flag.Parse()
 	o.peers = o.peers && !o.chuteOnly
 	chosen, err := o.choose()
@@ -80,7 +90,7 @@ func names(all []workload) (names []string) {
 }
 
 func (o options) choose() (chosen []workload, err error) {
-	if min(o.rows, o.files, o.pacedFiles, o.megabytes, o.knownFiles, o.triggers, o.sharedTriggers, o.repeats) < 1 || max(o.rows, smallFileRows*max(o.files, o.pacedFiles)) > maxRecords {
+	if min(o.rows, o.files, o.pacedFiles, o.megabytes, o.hugeMegabytes, o.knownFiles, o.triggers, o.sharedTriggers, o.repeats) < 1 || max(o.rows, smallFileRows*max(o.files, o.pacedFiles)) > maxRecords {
 		return nil, fmt.Errorf("counts and sizes start at 1, and a workload has at most %s rows", comma(maxRecords))
 	}
 	all := workloads(o)
@@ -89,21 +99,27 @@ func (o options) choose() (chosen []workload, err error) {
 		if i < 0 {
 			return nil, fmt.Errorf("there is no workload %q; choose from %s", name, strings.Join(names(all), ", "))
 		}
-		chosen = append(chosen, all[i])
+		if w := all[i].narrowed(o.only); len(w.contestants) > 0 {
+			chosen = append(chosen, w)
+		}
+	}
+	if len(chosen) == 0 {
+		return nil, errors.New("no row of those workloads matches -only")
 	}
 	return chosen, nil
 }
 
 func run(ctx context.Context, o options, chosen []workload, out, progress io.Writer) error {
-	parent, err := filepath.Abs(o.workDir)
+	root, err := filepath.Abs(cmp.Or(o.keep, o.workDir))
 	if err != nil {
 		return err
 	}
-	root, err := os.MkdirTemp(parent, "chute-bench")
-	if err != nil {
-		return err
+	if o.keep == "" {
+		if root, err = os.MkdirTemp(root, "chute-bench"); err != nil {
+			return err
+		}
+		defer os.RemoveAll(root)
 	}
-	defer os.RemoveAll(root)
 	fmt.Fprintln(progress, "building")
 	l, err := newLab(ctx, o, root)
 	if err != nil {
@@ -118,7 +134,7 @@ func run(ctx context.Context, o options, chosen []workload, out, progress io.Wri
 		}
 		w.print(out, table)
 		for _, r := range table {
-			if r.err != nil && r.peer == "" {
+			if r.err != nil && r.peer == "" && !r.skipped() {
 				failures = append(failures, fmt.Errorf("%s, %s: %w", w.name, r.name, r.err))
 			}
 		}
@@ -132,11 +148,7 @@ func (l *lab) measure(ctx context.Context, w workload, progress io.Writer) (tabl
 		if c.peer != "" && l.programs[c.peer] == "" || c.baseline && l.chuteOnly {
 			continue
 		}
-		r := &row{contestant: c, job: w.job}
-		if c.resize != nil {
-			r.job = c.resize(w.job)
-		}
-		table = append(table, r)
+		table = append(table, &row{contestant: c, job: c.sized(w.job)})
 	}
 	for repeat := range l.repeats {
 		for _, r := range table {

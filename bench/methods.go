@@ -26,16 +26,12 @@ func converting(prepare setup) method {
 		if err != nil {
 			return measurement{}, err
 		}
-		return t.checkOutput(u)
+		c := newChecker(t.records())
+		if err := c.addFile(t.output()); err != nil {
+			return measurement{}, err
+		}
+		return measurement{usage: u, disordered: c.disordered}, c.verdict(t.mustBeInOrder)
 	}
-}
-
-func (t *trial) checkOutput(u usage) (measurement, error) {
-	c := newChecker(t.records())
-	if err := c.addFile(t.output()); err != nil {
-		return measurement{}, err
-	}
-	return measurement{usage: u, disordered: c.disordered}, c.verdict(t.mustBeInOrder)
 }
 
 // publishing times a program that reads the staged files and ends, from its start to its last message.
@@ -122,7 +118,7 @@ func (t *trial) startWatcher(ctx context.Context, prepare setup) (w watcher, err
 func (w watcher) warmUp(ctx context.Context) error {
 	for attempt, patience := 1, 250*time.Millisecond; ; attempt, patience = attempt+1, 2*patience {
 		name, n := fmt.Sprintf("a-warm-up-%02d.csv", attempt), w.records()+attempt
-		if err := writeCards(filepath.Join(w.staging(), name), n, 1); err != nil {
+		if _, err := asCSV(cardAt).save(filepath.Join(w.staging(), name), n, 1); err != nil {
 			return err
 		}
 		if err := w.renameIn(name); err != nil {

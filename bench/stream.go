@@ -96,13 +96,15 @@ func (s *stream) skipThrough(ctx context.Context, id string) (bool, error) {
 	return true, nil
 }
 
-// check reads the messages that have not been checked yet.
-func (s *stream) check(ctx context.Context) error {
+func (s *stream) check(ctx context.Context) error { return s.visit(ctx, s.checkMessage) }
+
+// visit reads the messages that have not been checked yet.
+func (s *stream) visit(ctx context.Context, each func(jetstream.Msg, *jetstream.MsgMetadata) error) error {
 	length, err := s.length(ctx)
 	if err != nil {
 		return err
 	}
-	return rig.ReadStream(ctx, s.Stream, s.read, s.skipped+uint64(length), s.checkMessage)
+	return rig.ReadStream(ctx, s.Stream, s.read, s.skipped+uint64(length), each)
 }
 
 func (s *stream) checkMessage(message jetstream.Msg, stored *jetstream.MsgMetadata) error {

@@ -1,9 +1,11 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"math"
+	"os/exec"
 	"slices"
 	"strconv"
 	"strings"
@@ -21,6 +23,9 @@ type row struct {
 	runs []measurement
 	err  error
 }
+
+// skipped is true if a program that the row needs is absent.
+func (r *row) skipped() bool { return errors.Is(r.err, exec.ErrNotFound) }
 
 // column makes a cell of r, which is one of table.
 type column struct {
@@ -48,42 +53,31 @@ var (
 		{"p99", func(r *row, _ []*row) string { return milliseconds(quantile(r.delays(), 0.99)) }},
 		speedRatio(func(r *row) float64 { return 1 / quantile(r.delays(), 0.5).Seconds() }), peakColumn, runsColumn,
 	}
-	memoryColumns = []column{
-		{"Rows", func(r *row, _ []*row) string { return comma(r.job.records()) }},
-		peakColumn,
-		{"Growth", func(r *row, table []*row) string {
-			small := table[slices.IndexFunc(table, func(other *row) bool { return other.name == r.name })]
-			if small == r || small.err != nil || small.peakBytes() == 0 {
-				return unknown
-			}
-			return ratio(float64(r.peakBytes()) / float64(small.peakBytes()))
-		}},
-		{"Rows/s", func(r *row, _ []*row) string { return figure(r.rate(r.job.records(), 0.5)) }},
-	}
 
-	peakColumn = column{"Peak RSS", func(r *row, _ []*row) string {
-		if r.peakBytes() == 0 {
-			return unknown
-		}
-		return fmt.Sprintf("%.0f MiB", float64(r.peakBytes())/(1<<20))
-	}}
-	cpuColumn = column{"CPU", func(r *row, _ []*row) string {
+	peakColumn = column{"Peak RSS", func(r *row, _ []*row) string { return mebibytes(r.peakBytes()) }}
+	cpuColumn  = column{"CPU", func(r *row, _ []*row) string {
 		if cpu := quantile(each(r, func(m measurement) time.Duration { return m.cpu }), 0.5); cpu > 0 {
-			return fmt.Sprintf("%.2f s", cpu.Seconds())
+			return seconds(cpu)
 		}
 		return unknown
 	}}
 	runsColumn = column{"Runs", func(r *row, _ []*row) string { return strconv.Itoa(len(r.runs)) }}
 )
 
-// speedRatio is how many times as fast as a row the first row is.
+// speedRatio is how many times as fast as a row chute is.
 func speedRatio(speed func(*row) float64) column {
-	return column{"chute / this", func(r *row, table []*row) string {
-		if chute := table[0]; r != chute && chute.err == nil {
-			return ratio(speed(chute) / speed(r))
+	return column{"chute / this", multiple(func(r *row) float64 { return 1 / speed(r) })}
+}
+
+// multiple is a row's cost over that of the row that it is compared with.
+func multiple(cost func(*row) float64) func(*row, []*row) string {
+	return func(r *row, table []*row) string {
+		other := table[max(0, slices.IndexFunc(table, func(other *row) bool { return other.name == r.against }))]
+		if other == r || other.err != nil {
+			return unknown
 		}
-		return unknown
-	}}
+		return ratio(cost(r) / cost(other))
+	}
 }
 
 func each[T any](r *row, get func(measurement) T) (values []T) {
@@ -107,6 +101,9 @@ func (r *row) peakBytes() int64 {
 }
 
 func (r *row) notes(usual job) string {
+	if r.skipped() {
+		return "skipped: " + r.err.Error()
+	}
 	if r.err != nil {
 		return "failed: " + r.err.Error()
 	}
@@ -114,7 +111,7 @@ func (r *row) notes(usual job) string {
 	if slices.ContainsFunc(r.runs, func(m measurement) bool { return m.disordered }) {
 		notes = append(notes, errOutOfOrder.Error())
 	}
-	if r.job.records() < usual.records() {
+	if (r.peer != "" || r.baseline) && r.against == "" && r.job.records() < usual.records() {
 		notes = append(notes, "only "+comma(r.job.records())+" rows")
 	}
 	if r.note != "" {
@@ -135,6 +132,15 @@ func comma(n int) string                  { return humanize.Comma(int64(n)) }
 func ratio(r float64) string              { return fmt.Sprintf("%.2fx", r) }
 func milliseconds(d time.Duration) string { return fmt.Sprintf("%.2f ms", d.Seconds()*1000) }
 
+func seconds(d time.Duration) string { return fmt.Sprintf("%.2f s", d.Seconds()) }
+
+func mebibytes(bytes int64) string {
+	if bytes == 0 {
+		return unknown
+	}
+	return fmt.Sprintf("%.0f MiB", float64(bytes)/(1<<20))
+}
+
 // figure keeps three digits, which is more than the noise leaves.
 func figure(x float64) string {
 	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(x, 'e', 2, 64), 64)
@@ -143,6 +149,9 @@ func figure(x float64) string {
 
 func (w workload) print(out io.Writer, table []*row) {
 	fmt.Fprintf(out, "\n## %s: %s\n\n", w.name, w.title)
+	if w.legend != "" {
+		fmt.Fprintf(out, "%s\n\n", w.legend)
+	}
 	titles := []string{""}
 	for _, c := range w.columns {
 		titles = append(titles, c.title)

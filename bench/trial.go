@@ -2,10 +2,12 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"runtime/debug"
 	"slices"
 	"time"
@@ -30,7 +32,7 @@ type measurement struct {
 	delays     []time.Duration // from each file's rename to its first message
 	disordered bool
 	sentBytes  int64             // to a server
-	inputBytes int64             // where formats are compared
+	bytes      int64             // of the input and the output, in the wide table
 	cells      map[string]string // by column, for a workload that is run once
 }
 
@@ -42,20 +44,26 @@ type trial struct {
 	*lab
 	job
 	dir           string
+	content       document // of the files to stage
+	stagedBytes   int64
 	mustBeInOrder bool
 	cleanups      []func()
 }
+
+var notInName = regexp.MustCompile(`\W+`)
 
 func (l *lab) try(ctx context.Context, j job, c contestant) (measurement, error) {
 	debug.FreeOSMemory() // what the last trial left, which would be tidied during this one
 	ctx, cancel := context.WithTimeoutCause(ctx, l.timeout, fmt.Errorf("timed out after %v", l.timeout))
 	defer cancel()
-	dir, err := os.MkdirTemp(l.root, "trial")
+	dir, err := os.MkdirTemp(l.root, notInName.ReplaceAllString(c.name, "-")+"-")
 	if err != nil {
 		return measurement{}, err
 	}
-	defer os.RemoveAll(dir)
-	t := &trial{lab: l, job: j, dir: dir, mustBeInOrder: c.peer == ""}
+	if l.keep == "" {
+		defer os.RemoveAll(dir)
+	}
+	t := &trial{lab: l, job: j, dir: dir, content: asCSV(cardAt), mustBeInOrder: c.peer == ""}
 	defer t.close()
 	for _, folder := range []string{t.staging(), t.inbox()} {
 		if err := os.Mkdir(folder, 0o700); err != nil {
@@ -84,9 +92,11 @@ func fileName(i int) string { return fmt.Sprintf("cards-%06d.csv", i+1) }
 // stage writes the job's files, whose names and times are in the order of their rows.
 func (t *trial) stage() error {
 	for i := range t.files {
-		if err := writeCards(filepath.Join(t.staging(), fileName(i)), 1+i*t.rows, t.rows); err != nil {
+		size, err := t.content.save(filepath.Join(t.staging(), fileName(i)), 1+i*t.rows, t.rows)
+		if err != nil {
 			return err
 		}
+		t.stagedBytes += size
 	}
 	return nil
 }
@@ -111,4 +121,12 @@ func (t *trial) copyFolder(files fs.FS, folder string) error {
 		return err
 	}
 	return os.CopyFS(t.dir, content)
+}
+
+// writeFiles takes each file's text by its path in the trial's folder.
+func (t *trial) writeFiles(files map[string]string) (err error) {
+	for name, text := range files {
+		err = errors.Join(err, os.MkdirAll(filepath.Dir(t.path(name)), 0o700), os.WriteFile(t.path(name), []byte(text), 0o600))
+	}
+	return err
 }

@@ -2,13 +2,15 @@ package main
 
 import (
 	"bufio"
-	"context"
+	"bytes"
+	"io"
+	"strings"
 
 	"github.com/xuri/excelize/v2"
 )
 
 // cardWorkbook has excelize write the cards, so that chute does not read its own work.
-func cardWorkbook(out *bufio.Writer, rows int) error {
+func cardWorkbook(out *bufio.Writer, _, rows int) error {
 	book := excelize.NewFile()
 	defer book.Close()
 	sheet, err := book.NewStreamWriter(book.GetSheetName(0))
@@ -18,7 +20,7 @@ func cardWorkbook(out *bufio.Writer, rows int) error {
 	}
 	for n := 0; n <= rows && err == nil; n++ {
 		if n > 0 {
-			c := cardAt(n)
+			c := variedCard(n)
 			for i, value := range c.values() {
 				cells[i] = value
 			}
@@ -38,6 +40,31 @@ func cardWorkbook(out *bufio.Writer, rows int) error {
 	return book.Write(out)
 }
 
-func xlsxLoop(_ context.Context, t *trial, _ string) (command, error) {
-	return command{program: "xlsxloop", args: []string{t.input()}, stdout: t.output()}, nil
+// workbookText has excelize read a workbook, as a line of its cells' shown text for each row.
+func workbookText(file io.Reader) (io.Reader, error) {
+	book, err := excelize.OpenReader(file)
+	if err != nil {
+		return nil, err
+	}
+	defer book.Close()
+	rows, err := book.Rows(book.GetSheetName(0))
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var text bytes.Buffer
+	for rows.Next() {
+		cells, err := rows.Columns()
+		if err != nil {
+			return nil, err
+		}
+		text.WriteString(strings.Join(cells, ",") + "\n")
+	}
+	return &text, rows.Error()
+}
+
+// appendCells writes the line that workbookText must give.
+func (c card) appendCells(text []byte) []byte {
+	values := c.values()
+	return appendAll(text, strings.Join(values[:], ","), "\n")
 }

@@ -1,7 +1,9 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 )
 
@@ -14,15 +16,32 @@ const (
 // workload is one table. To add one, add it to workloads.
 type workload struct {
 	name, title string
+	legend      string
 	job         job
 	contestants []contestant // chute first
 	columns     []column
 	slow        bool // at any size, so the tests leave it out
 }
 
+// narrowed keeps the rows whose names match, and those that they are compared with.
+func (w workload) narrowed(only *regexp.Regexp) workload {
+	var kept []contestant
+	needed := map[string]bool{}
+	for _, c := range slices.Backward(w.contestants) {
+		if only == nil || only.MatchString(c.name) || needed[c.name] {
+			kept, needed[cmp.Or(c.against, w.contestants[0].name)] = append(kept, c), true
+		}
+	}
+	slices.Reverse(kept)
+	w.contestants = kept
+	return w
+}
+
 // contestant is one row of a table.
 type contestant struct {
 	name     string
+	against  string // the earlier row that it is compared with; by default the first
+	byByte   bool   // its records are too unlike that row's to be compared by their count
 	peer     string // its program; chute and the baselines have none, and must not fail
 	baseline bool
 	method   method
@@ -31,13 +50,22 @@ type contestant struct {
 	note     string
 }
 
+func (c contestant) sized(j job) job {
+	if c.resize == nil {
+		return j
+	}
+	return c.resize(j)
+}
+
+func oneRow(j job) job  { j.rows = 1; return j }
+func half(j job) job    { j.rows = max(1, j.rows/2); return j }
+func fifth(j job) job   { j.rows = max(1, j.rows/5); return j }
 func tenth(j job) job   { j.rows = max(1, j.rows/10); return j }
 func tenfold(j job) job { j.rows *= 10; return j }
 
 func workloads(o options) []workload {
 	var (
 		daemon       = contestant{name: "chute", method: watching(chuteRun)}
-		convert      = contestant{name: "chute", method: converting(chuteConvert)}
 		publisher    = contestant{name: "bare publisher", baseline: true, method: barePublisher}
 		oneConverter = contestant{name: "single-purpose converter", baseline: true, method: converting(converter)}
 		telegrafEach = contestant{name: "Telegraf", peer: "telegraf", method: watching(telegraf("telegraf-cards.conf"))}
@@ -84,19 +112,10 @@ func workloads(o options) []workload {
 		name: "W5", title: fmt.Sprintf("%s rows converted to an NDJSON file", comma(o.rows)),
 		job: oneFile, columns: rateColumns("Rows/s", job.records),
 		contestants: []contestant{
-			convert, oneConverter,
+			{name: "chute", method: converting(chuteConvert)}, oneConverter,
 			{name: "DuckDB", peer: "duckdb", method: converting(duckDB)},
 			{name: "Miller", peer: "mlr", method: converting(miller), once: true},
 			{name: "Bento", peer: "bento", method: converting(bento("bento-file.yaml")), once: true},
 		},
-	}, {
-		name: "memory", title: "chute at ten times the rows",
-		job: oneFile, columns: memoryColumns,
-		contestants: []contestant{
-			{name: "W1", method: daemon.method, once: true},
-			{name: "W1", method: daemon.method, once: true, resize: tenfold},
-			{name: "W5", method: convert.method, once: true},
-			{name: "W5", method: convert.method, once: true, resize: tenfold},
-		},
-	}}, slices.Concat(ledgerWorkloads(o), formatWorkloads(o), serverWorkloads(o), databaseWorkloads(o), stepWorkloads(o), clusterWorkloads(o))...)
+	}}, slices.Concat(wideWorkloads(o), ledgerWorkloads(o), serverWorkloads(o), databaseWorkloads(o), clusterWorkloads(o))...)
 }
