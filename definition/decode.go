@@ -18,6 +18,8 @@ const (
 	maxDepth = 100
 )
 
+var errNotKeys = errors.New("must be keys with values, like {key: value}")
+
 // decoder fills structs from parsed YAML. The library's own decoder forgets
 // its strictness inside custom shapes, and can't say where a mistake is.
 type decoder struct {
@@ -88,6 +90,9 @@ func (d *decoder) fill(node *yaml.Node, into reflect.Value) error {
 	}
 	switch into.Kind() {
 	case reflect.Struct:
+		if node.Kind != yaml.MappingNode {
+			return fmt.Errorf("%w; it takes %s", errNotKeys, strings.Join(keyNames(into.Type()), ", "))
+		}
 		return d.mapping(node, func(name string) (reflect.Value, error) { return fieldNamed(into, name) })
 	case reflect.Slice:
 		return d.list(node, into)
@@ -98,7 +103,7 @@ func (d *decoder) fill(node *yaml.Node, into reflect.Value) error {
 
 func (d *decoder) mapping(node *yaml.Node, place func(name string) (reflect.Value, error)) error {
 	if node.Kind != yaml.MappingNode {
-		return errors.New("must be keys with values, like {key: value}")
+		return errNotKeys
 	}
 	var errs []error
 	seen := map[string]bool{}
@@ -169,14 +174,19 @@ func setPlain(into reflect.Value, text string) error {
 }
 
 func fieldNamed(structure reflect.Value, name string) (reflect.Value, error) {
-	var known []string
 	for key, field := range keysOf(structure.Type()) {
 		if key == name {
 			return structure.FieldByIndex(field.Index), nil
 		}
-		known = append(known, key)
 	}
-	return reflect.Value{}, Unknown("key", name, known)
+	return reflect.Value{}, Unknown("key", name, keyNames(structure.Type()))
+}
+
+func keyNames(structure reflect.Type) (names []string) {
+	for key := range keysOf(structure) {
+		names = append(names, key)
+	}
+	return names
 }
 
 // keysOf lists the fields of a struct that YAML can fill.

@@ -13,7 +13,6 @@ import (
 	"io"
 	"reflect"
 	"strconv"
-	"strings"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -39,8 +38,7 @@ func Read(file string, content []byte, into any, expand Expander) (*Document, er
 	case errors.Is(err, io.EOF):
 		return nil, fmt.Errorf("%s: the file is empty", file)
 	case err != nil:
-		return nil, fmt.Errorf("%s: %s (a value with \": \", \" #\" or a leading symbol needs quotes around it)",
-			file, strings.TrimPrefix(err.Error(), "yaml: "))
+		return nil, explainSyntax(file, content, err)
 	case !errors.Is(stream.Decode(&second), io.EOF):
 		return nil, fmt.Errorf("%s: there is more after the first YAML document; keep one definition in a file", file)
 	}

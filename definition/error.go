@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 
@@ -35,6 +36,14 @@ func At(err error, keys ...any) error {
 		placed = append(placed, &placedError{path, one})
 	}
 	return errors.Join(placed...)
+}
+
+// Path is the keys that At has put before one mistake, with dots between.
+func Path(err error) string {
+	if placed, ok := errors.AsType[*placedError](err); ok {
+		return strings.Join(placed.path, ".")
+	}
+	return ""
 }
 
 // Split lists the errors that were joined into err.
@@ -87,6 +96,9 @@ func Hint(name string, known []string) string {
 func Nearest(name string, known []string) (nearest string, ok bool) {
 	if len(known) == 0 {
 		return "", false
+	}
+	if extension := path.Ext(name); extension == ".yaml" || extension == ".yml" {
+		name = strings.TrimSuffix(path.Base(name), extension) // a definition's name is its file's without that
 	}
 	distance := func(other string) int {
 		return edlib.OSADamerauLevenshteinDistance(strings.ToLower(name), strings.ToLower(other))

@@ -1,12 +1,33 @@
 package definition
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
 )
+
+var (
+	syntaxError = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)`)
+	indentedTab = regexp.MustCompile(`(?m)^ *\t[ \t]*[^\s#]`)
+)
+
+// explainSyntax adds the likely cause to the parser's error, which is only text.
+func explainSyntax(file string, content []byte, err error) error {
+	parts := syntaxError.FindStringSubmatch(err.Error())
+	line, problem := parts[1], parts[2]
+	remedy := `a value with ": ", " #" or a leading symbol needs quotes around it`
+	if strings.Contains(problem, "expected") || strings.Contains(problem, "not allowed") {
+		remedy = "check the indentation and brackets from there on; " + remedy
+	}
+	if tab := indentedTab.FindIndex(content); tab != nil && (strings.Contains(problem, "tab") || strings.Contains(problem, "cannot start")) {
+		remedy = fmt.Sprintf("line %d is indented with a tab; use spaces", 1+bytes.Count(content[:tab[0]], []byte("\n")))
+	}
+	return fmt.Errorf("%s: %s (%s)", strings.TrimSuffix(file+":"+line, ":"), problem, remedy)
+}
 
 // position is a line and a column, as the parser counts them.
 type position struct{ line, column int }

@@ -45,7 +45,7 @@ type Digest struct {
 
 // Add takes the next event.
 func (d *Digest) Add(event ledger.Event) {
-	if !d.For.Wants(event.Alert.Kind) {
+	if !d.For.wants(event.Alert.Kind) {
 		return
 	}
 	d.first, d.last = cmp.Or(d.first, event.ID), event.ID

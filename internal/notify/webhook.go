@@ -76,8 +76,8 @@ func shortHash(text string) string {
 	return base32.StdEncoding.EncodeToString(sum[:15])
 }
 
-// Wants reports whether the webhook is told of a kind of alert.
-func (w Webhook) Wants(kind ledger.AlertKind) bool {
+// wants reports whether the webhook is told of a kind of alert.
+func (w Webhook) wants(kind ledger.AlertKind) bool {
 	return len(w.Only) == 0 || slices.Contains(w.Only, string(kind))
 }
 

@@ -28,17 +28,20 @@ type Storage struct {
 	KeyFile    string // empty if nothing is encrypted
 }
 
-func (p *Project) resolveArchive(given ArchiveSettings) error {
-	p.ArchiveDir = p.path(cmp.Or(given.Dir, filepath.Join(p.DataDir, "archive")))
+func (p *Project) resolveArchive(given ArchiveSettings) (err error) {
+	if p.ArchiveDir, err = p.localPath(cmp.Or(given.Dir, filepath.Join(p.DataDir, "archive"))); err != nil {
+		return definition.At(err, "dir")
+	}
 	p.Reserve = int64(*cmp.Or(given.Reserve, new(definition.Size(defaultReserve))))
-	if given.KeyFile == "" {
-		return nil
+	if p.KeyFile, err = p.localPath(given.KeyFile); isWithin(p.KeyFile, p.ArchiveDir) {
+		err = errors.New("the key file is inside the archive, so every copy of that could be read; keep it elsewhere")
 	}
-	p.KeyFile = p.path(given.KeyFile)
-	if within, err := filepath.Rel(p.ArchiveDir, p.KeyFile); err == nil && filepath.IsLocal(within) {
-		return definition.At(errors.New("the key file is inside the archive, so every copy of that could be read; keep it elsewhere"), "key_file")
-	}
-	return nil
+	return definition.At(err, "key_file")
+}
+
+func isWithin(path, dir string) bool {
+	below, err := filepath.Rel(dir, path)
+	return err == nil && filepath.IsLocal(below)
 }
 
 // Archive returns the archive without making its folder.

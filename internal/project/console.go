@@ -6,8 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"os"
-	"path/filepath"
 	"strconv"
 	"strings"
 
@@ -40,10 +38,10 @@ func (t ConsoleTLS) Certificate() (*tls.Certificate, error) {
 	return &pair, err
 }
 
-func (c *Console) resolve(dir string) error {
-	c.Listen = cmp.Or(os.Getenv("CHUTE_CONSOLE_LISTEN"), c.Listen, "127.0.0.1:8420")
-	c.Token = strings.TrimSpace(cmp.Or(os.Getenv("CHUTE_CONSOLE_TOKEN"), c.Token))
-	c.MetricsToken = strings.TrimSpace(cmp.Or(os.Getenv("CHUTE_CONSOLE_METRICS_TOKEN"), c.MetricsToken))
+func (p *Project) resolveConsole() error {
+	c := &p.Console
+	c.Listen = cmp.Or(c.Listen, "127.0.0.1:8420")
+	c.Token, c.MetricsToken = strings.TrimSpace(c.Token), strings.TrimSpace(c.MetricsToken)
 	var errs []error
 	_, port, err := net.SplitHostPort(c.Listen)
 	if _, notNumber := strconv.ParseUint(port, 10, 16); cmp.Or(err, notNumber) != nil && c.Listen != ConsoleOff {
@@ -58,9 +56,8 @@ func (c *Console) resolve(dir string) error {
 		errs = append(errs, definition.At(errors.New("needs both cert_file and key_file"), "tls"))
 	}
 	for _, path := range []*string{&c.TLS.CertFile, &c.TLS.KeyFile} {
-		if *path != "" && !filepath.IsAbs(*path) {
-			*path = filepath.Join(dir, *path)
-		}
+		*path, err = p.localPath(*path)
+		errs = append(errs, definition.At(err, "tls"))
 	}
 	return errors.Join(errs...)
 }

@@ -3,7 +3,6 @@ package project
 import (
 	"errors"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -81,7 +80,7 @@ func (p *Project) resolveDestination(d *Destination) error {
 		return err
 	}
 	for _, own := range []string{p.DataDir, p.ArchiveDir} {
-		if below, err := filepath.Rel(own, d.Dir()); err == nil && filepath.IsLocal(below) {
+		if isWithin(d.Dir(), own) {
 			return definition.At(fmt.Errorf("is among chute's own files, in %s; choose another folder", own), "to")
 		}
 	}

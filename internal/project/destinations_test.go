@@ -1,8 +1,6 @@
 package project
 
 import (
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -10,11 +8,7 @@ import (
 )
 
 func loadText(t *testing.T, text string) (*Project, error) {
-	dir := t.TempDir()
-	if err := os.WriteFile(filepath.Join(dir, FileName), []byte(text), 0o600); err != nil {
-		t.Fatal(err)
-	}
-	return Load(dir)
+	return Load(projectWith(t, FileName, text))
 }
 
 func wantMistake(t *testing.T, what string, err error, want string) {

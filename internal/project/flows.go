@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/chute/chute/definition"
+	"github.com/chute/chute/internal/expect"
 	"github.com/chute/chute/internal/flow"
 	"github.com/chute/chute/sqldb"
 	"github.com/chute/chute/trigger"
@@ -18,7 +19,7 @@ import (
 type Flow struct {
 	*flow.Flow
 	Triggers []Trigger
-	Expect   []Expect
+	Expect   []expect.Rule
 	// QueryDatabase is where the users' own lookup query runs.
 	QueryDatabase sqldb.Address
 }

@@ -13,12 +13,6 @@ import (
 	"github.com/chute/chute/internal/notify"
 )
 
-// Notify is an item of `notify` in chute.yaml.
-type Notify = notify.Webhook
-
-// Expect is an item of a flow's `expect`.
-type Expect = expect.Rule
-
 // Alerts is the alerts block of chute.yaml.
 type Alerts struct {
 	Name   string               `yaml:"name"`   // of the project in notifications; by default its folder's
@@ -41,7 +35,7 @@ func (p *Project) resolveNotify() error {
 	var errs []error
 	for i := range p.Notify {
 		err := p.Notify[i].Resolve(i + 1)
-		if err == nil && slices.ContainsFunc(p.Notify[:i], func(earlier Notify) bool { return earlier.URL == p.Notify[i].URL }) {
+		if err == nil && slices.ContainsFunc(p.Notify[:i], func(earlier notify.Webhook) bool { return earlier.URL == p.Notify[i].URL }) {
 			err = errors.New("an earlier item has the same webhook; join the two")
 		}
 		errs = append(errs, definition.At(err, i))
@@ -58,7 +52,7 @@ func (f *Flow) resolveExpect() error {
 		case err != nil:
 		case rule.Partner != "" && f.Lookup == nil && !slices.ContainsFunc(f.Triggers, func(t Trigger) bool { return t.Partner != "" }):
 			err = definition.At(errors.New("the flow's files have no partners; give it a lookup or its trigger a partner, or use match instead"), "partner")
-		case slices.ContainsFunc(f.Expect[:i], func(earlier Expect) bool { return strings.EqualFold(earlier.String(), rule.String()) }):
+		case slices.ContainsFunc(f.Expect[:i], func(earlier expect.Rule) bool { return strings.EqualFold(earlier.String(), rule.String()) }):
 			err = errors.New("an earlier item expects the same file at the same times; keep one")
 		}
 		errs = append(errs, definition.At(err, i))

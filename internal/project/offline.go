@@ -24,7 +24,7 @@ type Gaps struct {
 // addresses must not be used.
 func LoadOffline(dir string) (*Project, Gaps, error) {
 	var gaps Gaps
-	p, given, document, err := load(dir, &gaps)
+	p, given, document, err := load(dir, gaps.read)
 	if err == nil {
 		p, err = p.define(given, document)
 	}
@@ -84,8 +84,6 @@ func (g *Gaps) expand(text string) (string, error) {
 	})
 	return text, err
 }
-
-func nameIn(reference string) string { return strings.Trim(reference, "${}") }
 
 // named puts the name of each unset variable in its place.
 func (g *Gaps) named(text string) string {

@@ -9,12 +9,15 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/chute/chute/definition"
 	"github.com/chute/chute/dynamic/queue"
+	"github.com/chute/chute/folder"
+	"github.com/chute/chute/internal/expect"
 	"github.com/chute/chute/internal/flow"
+	"github.com/chute/chute/internal/notify"
 	"github.com/chute/chute/sqldb"
 )
 
@@ -30,8 +33,8 @@ type Project struct {
 	Reach        *flow.Reach
 	Flows        []*Flow
 	Destinations map[string]*Destination
-	Retain       Retention
-	Notify       []Notify
+	Retain       definition.Duration // zero keeps everything
+	Notify       []notify.Webhook
 	Alerts       Alerts
 	Receipts     bool // are published
 }
@@ -49,8 +52,8 @@ type Stores struct {
 type settings struct {
 	DataDir      string                           `yaml:"data_dir"`
 	Archive      ArchiveSettings                  `yaml:"archive"`
-	Retain       Retention                        `yaml:"retain"`
-	Notify       []Notify                         `yaml:"notify"`
+	Retain       definition.Duration              `yaml:"retain"`
+	Notify       []notify.Webhook                 `yaml:"notify"`
 	Alerts       Alerts                           `yaml:"alerts"`
 	Receipts     *bool                            `yaml:"receipts"`
 	Console      Console                          `yaml:"console"`
@@ -61,14 +64,14 @@ type settings struct {
 }
 
 type flowSettings struct {
-	Trigger []Trigger `yaml:"trigger"`
-	Expect  []Expect  `yaml:"expect"`
+	Trigger []Trigger     `yaml:"trigger"`
+	Expect  []expect.Rule `yaml:"expect"`
 	flow.Spec
 }
 
 // Load reads and checks a whole project, and reports every mistake that it finds.
 func Load(dir string) (*Project, error) {
-	p, given, document, err := load(dir, nil)
+	p, given, document, err := load(dir, readAll)
 	if err != nil {
 		return nil, err
 	}
@@ -90,68 +93,83 @@ func (p *Project) define(given settings, document *definition.Document) (*Projec
 	if err := p.addFlows(given.Flows); err != nil {
 		return p, document.Locate(definition.At(err, "flows"))
 	}
-	return p, document.Locate(errors.Join(definition.At(p.checkRetention(), "retain"), definition.At(p.resolveNotify(), "notify")))
+	p.Notify = given.Notify
+	return p, document.Locate(definition.At(p.resolveNotify(), "notify"))
 }
 
 // LoadStores reads only where a project keeps things, so that its history can
-// be read while a definition is broken.
+// be read while a definition is broken, and without the partners' secrets.
 func LoadStores(dir string) (*Project, error) {
-	p, _, _, err := load(dir, nil)
+	p, _, _, err := load(dir, readForStores)
 	return p, err
 }
 
-// load does without secrets if gaps is not nil.
-func load(dir string, gaps *Gaps) (p *Project, given settings, document *definition.Document, err error) {
+// A reader decodes chute.yaml. They differ in what they make of a variable that is not set.
+type reader func(content []byte, given *settings) (*definition.Document, error)
+
+func readAll(content []byte, given *settings) (*definition.Document, error) {
+	return definition.Read(FileName, content, given, expandEnvironment)
+}
+
+func readForStores(content []byte, given *settings) (*definition.Document, error) {
+	document, err := readAll(content, given)
+	return document, errors.Join(slices.DeleteFunc(definition.Split(err), func(one error) bool {
+		key, _, _ := strings.Cut(definition.Path(one), ".")
+		return errors.Is(one, errUnset) && slices.Contains([]string{"flows", "destinations", "notify"}, key)
+	})...)
+}
+
+func load(dir string, read reader) (p *Project, given settings, document *definition.Document, err error) {
 	p = &Project{}
 	if p.Dir, err = filepath.Abs(dir); err != nil {
 		return nil, given, nil, err
 	}
 	content, err := os.ReadFile(filepath.Join(p.Dir, FileName))
 	if errors.Is(err, fs.ErrNotExist) {
-		err = fmt.Errorf("there is no %s in %s; name the project with -C DIR, or make one with: chute init", FileName, p.Dir)
+		err = fmt.Errorf("there is no %s in %s; %s", FileName, p.Dir, whereElse(p.Dir))
 	}
-	if p.Text = string(content); err == nil && gaps != nil {
-		document, err = gaps.read(content, &given)
-	} else if err == nil {
-		document, err = definition.Read(FileName, content, &given, expandEnvironment)
+	if p.Text = string(content); err == nil {
+		document, err = read(content, &given)
 	}
 	if err != nil {
 		return nil, given, nil, err
 	}
-	p.DataDir = p.path(cmp.Or(given.DataDir, ".chute"))
-	p.NATS, p.Console, p.Retain, p.Notify = given.NATS, given.Console, given.Retain, given.Notify
-	p.Alerts, p.Receipts = given.Alerts, given.Receipts == nil || *given.Receipts
-	p.NATS.URL = cmp.Or(os.Getenv("CHUTE_NATS_URL"), p.NATS.URL)
-	p.NATS.Listen = cmp.Or(os.Getenv("CHUTE_NATS_LISTEN"), p.NATS.Listen)
-	database := cmp.Or(os.Getenv("CHUTE_DATABASE_URL"), given.Database, "sqlite:"+filepath.Join(p.DataDir, "chute.db"))
-	p.Database, err = sqldb.ParseAddress(database, p.Dir)
-	err = errors.Join(definition.At(err, "database"), definition.At(p.NATS.Resolve(p.Dir), "nats"),
-		definition.At(p.resolveArchive(given.Archive), "archive"), definition.At(p.Console.resolve(p.Dir), "console"))
-	return p, given, document, document.Locate(err)
+	p.Retain, p.Alerts, p.Receipts = given.Retain, given.Alerts, given.Receipts == nil || *given.Receipts
+	overridden := given.override()
+	return p, given, document, overridden.locate(p.resolveStores(given), document)
 }
 
-func (p *Project) path(given string) string {
-	if filepath.IsAbs(given) {
-		return filepath.Clean(given)
+// whereElse says what to do about a folder that is no project.
+func whereElse(dir string) string {
+	if _, err := os.Stat(filepath.Join(dir, "chute.yml")); err == nil {
+		return "rename chute.yml to that"
 	}
-	return filepath.Join(p.Dir, given)
+	for below, above := dir, filepath.Dir(dir); above != below; below, above = above, filepath.Dir(above) {
+		if _, err := os.Stat(filepath.Join(above, FileName)); err == nil {
+			return "for the project that it is in, add: -C " + above
+		}
+	}
+	return "name the project with -C DIR, or make one with: chute init"
 }
 
-var variable = regexp.MustCompile(`\$?\$\{\w+\}`)
+func (p *Project) resolveStores(given settings) error {
+	var dataErr, databaseErr error
+	p.NATS, p.Console = given.NATS, given.Console
+	p.DataDir, dataErr = p.localPath(cmp.Or(given.DataDir, ".chute"))
+	p.Database, databaseErr = sqldb.ParseAddress(cmp.Or(given.Database, "sqlite:"+filepath.Join(p.DataDir, "chute.db")), p.Dir)
+	return errors.Join(
+		definition.At(dataErr, "data_dir"), definition.At(databaseErr, "database"), definition.At(p.NATS.Resolve(p.Dir), "nats"),
+		definition.At(p.resolveArchive(given.Archive), "archive"), definition.At(p.resolveConsole(), "console"),
+	)
+}
 
-// expandEnvironment replaces ${NAME}. $${NAME} stands for that text itself.
-func expandEnvironment(text string) (string, error) {
-	var err error
-	expanded := variable.ReplaceAllStringFunc(text, func(match string) string {
-		if strings.HasPrefix(match, "$$") {
-			return match[1:]
-		}
-		name := match[2 : len(match)-1]
-		value, ok := os.LookupEnv(name)
-		if !ok {
-			err = errors.Join(err, fmt.Errorf("the environment variable %s is not set", name))
-		}
-		return value
-	})
-	return expanded, err
+// localPath is where one of chute's own files or folders is. An empty path stays empty.
+func (p *Project) localPath(given string) (string, error) {
+	switch {
+	case given == "":
+		return "", nil
+	case folder.IsURL(given):
+		return "", errors.New("must be a path on this machine, not a URL; mount the share, and name its folder")
+	}
+	return folder.LocalPath(p.Dir, given)
 }

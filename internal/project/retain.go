@@ -3,17 +3,11 @@ package project
 import (
 	"time"
 
-	"github.com/chute/chute/definition"
 	"github.com/chute/chute/internal/ledger"
 )
 
-// Retention is `retain` in chute.yaml. Zero keeps everything.
-type Retention = definition.Duration
-
 // removedFlowWindow is the least time for which a flow that is no longer in the project keeps its claims, as it may come back.
 const removedFlowWindow = 90 * 24 * time.Hour
-
-func (p *Project) checkRetention() error { return nil }
 
 // Retention says what the ledger may lose now.
 func (p *Project) Retention(now time.Time, dryRun bool) ledger.Retention {
