@@ -10,13 +10,13 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
-	"path/filepath"
 	"slices"
 	"syscall"
 
 	"github.com/spf13/cobra"
 
 	"github.com/chute/chute/definition"
+	"github.com/chute/chute/internal/convert"
 	"github.com/chute/chute/internal/daemon"
 	"github.com/chute/chute/internal/project"
 	"github.com/chute/chute/record"
@@ -43,6 +43,17 @@ func usageError(format string, args ...any) error {
 	return &exitError{exitUsage, fmt.Errorf(format, args...)}
 }
 
+// withCode gives an error an exit code, unless it has one or is a mistake in the arguments.
+func withCode(err error, code int) error {
+	if _, hasCode := errors.AsType[*exitError](err); hasCode || err == nil {
+		return err
+	}
+	if usage, ok := errors.AsType[*convert.UsageError](err); ok {
+		return &exitError{exitUsage, usage.Err}
+	}
+	return &exitError{code, err}
+}
+
 var errReported = &exitError{code: exitFailure}
 
 // app is what every command shares.
@@ -67,18 +78,15 @@ func Main(args []string) int {
 	if err == nil {
 		return 0
 	}
-	code := exitFailure
-	if exit, ok := errors.AsType[*exitError](err); ok {
-		code, err = exit.code, exit.err
-	}
-	for _, one := range definition.Split(err) {
+	exit, _ := errors.AsType[*exitError](withCode(err, exitFailure))
+	for _, one := range definition.Split(exit.err) {
 		fmt.Fprintln(a.errOut, "chute:", record.SafeLines(one.Error()))
 	}
 	if !a.accepted {
 		fmt.Fprintf(a.errOut, "See: %s --help\n", command.CommandPath())
 		return exitUsage
 	}
-	return code
+	return exit.code
 }
 
 func (a *app) root() *cobra.Command {
@@ -191,12 +199,4 @@ func (a *app) warnings() *slog.Logger {
 // fromEnvironment is a flag's default.
 func fromEnvironment(name, otherwise string) string { return cmp.Or(os.Getenv(name), otherwise) }
 
-// findFile is for a file that is to be read: it is where the user is, or else in the project.
-func (a *app) findFile(path string) string {
-	if _, err := os.Stat(path); err != nil && !filepath.IsAbs(path) {
-		if _, err := os.Stat(filepath.Join(a.dir, path)); err == nil {
-			return filepath.Join(a.dir, path)
-		}
-	}
-	return path
-}
+func (a *app) findFile(path string) string { return convert.FindFile(a.dir, path) }

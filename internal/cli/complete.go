@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/chute/chute/internal/convert"
 	"github.com/chute/chute/internal/editor"
 	"github.com/chute/chute/internal/flow"
 	"github.com/chute/chute/internal/ledger"
@@ -31,7 +32,7 @@ func (a *app) complete(root *cobra.Command) {
 		"queue": a.queues, "destination": a.destinations, "state": fixed(ledger.RunStates...),
 		"mapping": a.definitions(project.MappingFolder), "target-schema": schemas, "source-schema": schemas,
 		"convert from": schemas, "convert to": schemas, "validate from": schemas,
-		"example": fixed(exampleNames()...), "auto": fixed(editor.Methods...), "mode": fixed(modes...),
+		"example": fixed(exampleNames()...), "auto": fixed(editor.Methods...), "mode": fixed(convert.Modes...),
 		"log-level": fixed("debug", "info", "warn", "error"), "log-format": fixed("text", "json"),
 		"test name": a.tests, "jsonschema kind": fixed(editor.Kinds()...), "infer from": fixed(formats.Names()...),
 	}

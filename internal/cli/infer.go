@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/chute/chute/definition"
+	"github.com/chute/chute/internal/convert"
 	"github.com/chute/chute/internal/infer"
 	"github.com/chute/chute/record"
 	"github.com/chute/chute/schemas"
@@ -80,7 +81,7 @@ func (a *app) askOrder(field, example string) infer.Order {
 }
 
 func (a *app) infer(ctx context.Context, path, format, keys string, options infer.Options) error {
-	in, err := a.openInput(path)
+	in, err := convert.OpenInput(a.dir, path)
 	if err != nil {
 		return err
 	}

@@ -1,4 +1,4 @@
-package cli
+package convert
 
 import (
 	"context"
@@ -14,69 +14,53 @@ import (
 	"strings"
 	"time"
 
-	"github.com/spf13/cobra"
-
 	"github.com/chute/chute/folder"
 	"github.com/chute/chute/folder/kinds"
 	"github.com/chute/chute/sqldb"
 )
 
-const passwordVariable = "CHUTE_SERVER_PASSWORD"
-
-func addServerFlags(command *cobra.Command, server *folder.Server) {
-	flags := command.Flags()
-	flags.StringVar(&server.KeyFile, "key-file", "", "the private key's `file`, for SFTP")
-	flags.StringArrayVar(&server.HostKey, "host-key", nil, "an SFTP server's SHA256 `fingerprint`; repeat it for more")
-	flags.StringVar(&server.CAFile, "ca-file", "", "a private authority's `file`, for FTP over TLS")
-}
-
 func isOnServer(name string) bool { return folder.IsURL(name) && !sqldb.IsPlace(name) }
 
-// convertAnywhere stands local copies in for an IN or OUT that is on a server.
-func (a *app) convertAnywhere(ctx context.Context, in, out string, o convertOptions) error {
-	if isOnServer(o.errors) {
-		return usageError("--errors is a local file or a table")
-	}
-	if !isOnServer(in) && !isOnServer(out) {
-		return a.convert(ctx, in, out, o)
-	}
+// runOnCopies stands local copies in for an IN or OUT that is on a server.
+func runOnCopies(ctx context.Context, in, out string, o Options) (Result, error) {
 	var pools folder.Pools
 	defer pools.Close()
 	if isOnServer(in) {
-		source, err := findOnServer(ctx, in, o.server, &pools)
+		source, err := findOnServer(ctx, in, o.Server, &pools)
 		if err == nil {
 			defer source.close()
 		}
 		if source.folder != nil && errors.Is(err, fs.ErrNotExist) && !folder.IsOutage(err) || err == nil && source.entry == nil {
-			return &exitError{exitUsage, fmt.Errorf("there is no file %s", source.at)}
+			return Result{}, usageError("there is no file %s", source.at)
 		}
 		if err == nil {
 			in, err = source.copy, source.download(ctx)
 		}
 		if err != nil {
-			return err
+			return Result{}, err
 		}
 	}
 	if !isOnServer(out) {
-		return a.convert(ctx, in, out, o)
+		return run(ctx, in, out, o)
 	}
-	target, err := findOnServer(ctx, out, o.server, &pools)
+	target, err := findOnServer(ctx, out, o.Server, &pools)
 	if err != nil {
-		return err
+		return Result{}, err
 	}
 	defer target.close()
-	if target.entry != nil && o.mode != modeReplace {
+	if target.entry != nil && o.Mode != Replace {
 		if err := target.download(ctx); err != nil {
-			return err
+			return Result{}, err
 		}
 	}
-	if err := a.convert(ctx, in, target.copy, o); err != nil {
-		return target.explain(err)
+	result, err := run(ctx, in, target.copy, o)
+	switch {
+	case err != nil:
+		return result, target.explain(err)
+	case result.Failure != nil || o.Preview:
+		return result, nil
 	}
-	if o.preview || o.printMapping {
-		return nil
-	}
-	return target.upload(ctx)
+	return result, target.upload(ctx)
 }
 
 // serverFile is a file on a server, with the place of its local copy.
@@ -90,7 +74,7 @@ type serverFile struct {
 
 func findOnServer(ctx context.Context, url string, server folder.Server, pools *folder.Pools) (f serverFile, err error) {
 	if f.at, err = kinds.Parse(url); err != nil {
-		return f, &exitError{exitUsage, fmt.Errorf("a file's URL: %w", err)}
+		return f, &UsageError{fmt.Errorf("a file's URL: %w", err)}
 	}
 	dir := f.at
 	if dir.Path, f.name = path.Dir(f.at.Path), path.Base(f.at.Path); !filepath.IsLocal(f.name) || f.name == "." || strings.HasSuffix(url, "/") {
@@ -100,17 +84,20 @@ func findOnServer(ctx context.Context, url string, server folder.Server, pools *
 	if dir.Scheme != "sftp" {
 		server.KeyFile, server.HostKey = "", nil
 	}
+	if server.KeyFile == "" {
+		server.Passphrase = ""
+	}
 	if dir.Scheme != "ftpes" && dir.Scheme != "ftps" {
 		server.CAFile = ""
 	}
-	if dir.Password == "" {
-		server.Password = folder.Secret(os.Getenv(passwordVariable))
+	if dir.Password != "" {
+		server.Password = ""
 	}
 	if err = server.Resolve("", dir); err == nil {
 		f.folder, err = kinds.Open(dir, server, pools)
 	}
 	if err != nil {
-		return f, &exitError{exitUsage, fmt.Errorf("%s: %w", f.at, err)}
+		return f, &UsageError{fmt.Errorf("%s: %w", f.at, err)}
 	}
 	// Some servers delete a file that is asked about by name.
 	entries, err := f.folder.List(ctx, ".")
@@ -131,7 +118,7 @@ func (f *serverFile) close() { os.RemoveAll(filepath.Dir(f.copy)) }
 
 // explain names the file on the server where an error names its copy.
 func (f *serverFile) explain(err error) error {
-	if _, hasCode := errors.AsType[*exitError](err); hasCode || !strings.Contains(err.Error(), f.copy) {
+	if _, isUsage := errors.AsType[*UsageError](err); isUsage || !strings.Contains(err.Error(), f.copy) {
 		return err
 	}
 	return errors.New(strings.ReplaceAll(err.Error(), f.copy, f.at.String()))

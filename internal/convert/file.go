@@ -1,4 +1,4 @@
-package cli
+package convert
 
 import (
 	"bytes"
@@ -18,31 +18,23 @@ import (
 	"github.com/chute/chute/schemas"
 )
 
-// What convert does with a file or table that exists.
-const (
-	modeAppend  = "append"
-	modeReplace = "replace"
-	modeDelete  = "delete-and-append" // keeps the header, and so insists on the same fields
-)
-
-var modes = []string{modeAppend, modeReplace, modeDelete}
-
-// target is convert's OUT. A regular file is written beside its place, and
+// fileTarget is a file that is written. A regular one is written beside its place, and
 // takes that place only when it is whole.
-type target struct {
+type fileTarget struct {
 	out      *os.File
 	path     string   // empty for a stream
 	existing *os.File // what is added to, if anything
 	size     int64    // of existing
 	mode     string
+	replaces bool // a regular file is there
 	opened   bool
 }
 
-func openTarget(path string, o convertOptions) (t *target, err error) {
+func openFile(path, mode string) (t *fileTarget, err error) {
 	if path == "-" {
-		return &target{out: os.Stdout}, nil
+		return &fileTarget{out: os.Stdout}, nil
 	}
-	t = &target{path: path, mode: o.mode}
+	t = &fileTarget{path: path, mode: mode}
 	info, err := os.Stat(path)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
@@ -53,13 +45,12 @@ func openTarget(path string, o convertOptions) (t *target, err error) {
 		t.path = ""
 		t.out, err = os.OpenFile(path, os.O_WRONLY, 0)
 		return t, err
-	case o.mode == modeAppend && o.auto == "duplicate":
-		return nil, errNewLayout(path)
 	}
+	t.replaces = true
 	if t.path, err = filepath.EvalSymlinks(path); err != nil {
 		return nil, err
 	}
-	if t.size = info.Size(); t.size > 0 && o.mode != modeReplace {
+	if t.size = info.Size(); t.size > 0 && mode != Replace {
 		if t.existing, err = os.Open(t.path); err != nil {
 			return nil, err
 		}
@@ -73,7 +64,7 @@ func openTarget(path string, o convertOptions) (t *target, err error) {
 	return t, err
 }
 
-func (t *target) create() (err error) {
+func (t *fileTarget) create() (err error) {
 	t.out, err = os.OpenFile(filepath.Join(filepath.Dir(t.path), ".chute-"+ulid.Make().String()+".tmp"), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 	if cause, ok := errors.AsType[*fs.PathError](err); ok {
 		return fmt.Errorf("can't write %s: %w", t.path, cause.Err)
@@ -82,7 +73,7 @@ func (t *target) create() (err error) {
 }
 
 // layout reads the fields of the file that is kept, if there is one.
-func (t *target) layout(schema schemas.Schema) (record.Layout, error) {
+func (t *fileTarget) layout(schema schemas.Schema) (record.Layout, error) {
 	if t.existing == nil {
 		return nil, nil
 	}
@@ -96,12 +87,12 @@ func (t *target) layout(schema schemas.Schema) (record.Layout, error) {
 	return source.Layout(), nil
 }
 
-func (t *target) open(d *flow.Delivery, to schemas.Target) (flow.Sink, error) {
+func (t *fileTarget) open(d *flow.Delivery, to schemas.Target) (flow.Sink, error) {
 	t.opened = true
 	framing := to.Document()
 	punctuation, extensible := framing.(schemas.Punctuation)
 	switch {
-	case t.existing == nil || !extensible && t.mode == modeDelete:
+	case t.existing == nil || !extensible && t.mode == DeleteAndAppend:
 		return flow.NewDocument(d, framing, t.out)
 	case !extensible:
 		return nil, fmt.Errorf("%s exists, and records can't be added to a finished file of this kind; say --mode replace, or name another file", t.path)
@@ -110,7 +101,7 @@ func (t *target) open(d *flow.Delivery, to schemas.Target) (flow.Sink, error) {
 	if err != nil {
 		return nil, err
 	}
-	if t.mode == modeDelete {
+	if t.mode == DeleteAndAppend {
 		return flow.NewDocument(d, framing, t.out)
 	}
 	if _, err := io.CopyN(t.out, t.existing, body); err != nil {
@@ -126,7 +117,7 @@ func (t *target) open(d *flow.Delivery, to schemas.Target) (flow.Sink, error) {
 }
 
 // endOfRecords checks that the existing file is a document like the new one, and finds where records can be added.
-func (t *target) endOfRecords(framing schemas.Punctuation) (int64, error) {
+func (t *fileTarget) endOfRecords(framing schemas.Punctuation) (int64, error) {
 	head, tail := framing.Head, framing.Tail
 	start := t.read(0, len(head)+1)
 	title := bytes.TrimRight(head, "\r\n")
@@ -140,7 +131,7 @@ func (t *target) endOfRecords(framing schemas.Punctuation) (int64, error) {
 }
 
 // read returns what there is of the existing file at an offset. A failure shows as a mismatch.
-func (t *target) read(offset int64, size int) []byte {
+func (t *fileTarget) read(offset int64, size int) []byte {
 	part := make([]byte, size)
 	n, _ := t.existing.ReadAt(part, offset)
 	return part[:n]
@@ -170,16 +161,16 @@ func (j *joint) Write(first []byte) (int, error) {
 	return j.Writer.Write(first)
 }
 
-func (t *target) finish() error {
+func (t *fileTarget) finish() error {
 	if t.path == "" {
 		return nil
 	}
 	return t.out.Sync()
 }
 
-func (t *target) commit() error {
+func (t *fileTarget) commit() error {
 	// A source with no fields makes no document, and so has nothing to add to one.
-	if t.path == "" || !t.opened && t.existing != nil && t.mode == modeAppend {
+	if t.path == "" || !t.opened && t.existing != nil && t.mode == Append {
 		return nil
 	}
 	if t.existing != nil {
@@ -194,7 +185,7 @@ func (t *target) commit() error {
 	return local.SyncDir(filepath.Dir(t.path))
 }
 
-func (t *target) discard() {
+func (t *fileTarget) discard() {
 	if t.existing != nil {
 		t.existing.Close()
 	}

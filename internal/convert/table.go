@@ -1,4 +1,4 @@
-package cli
+package convert
 
 import (
 	"bufio"
@@ -16,9 +16,9 @@ import (
 	"github.com/chute/chute/sqldb"
 )
 
-var tableModes = map[string]table.Mode{modeAppend: table.Append, modeReplace: table.Replace, modeDelete: table.DeleteAndAppend}
+var tableModes = map[string]table.Mode{Append: table.Append, Replace: table.Replace, DeleteAndAppend: table.DeleteAndAppend}
 
-// tableTarget is a table that convert writes, in one transaction.
+// tableTarget is a table that is written, in one transaction.
 type tableTarget struct {
 	ctx         context.Context
 	cancel      context.CancelFunc

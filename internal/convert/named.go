@@ -1,4 +1,4 @@
-package cli
+package convert
 
 import (
 	"io"
@@ -18,50 +18,65 @@ import (
 	"github.com/chute/chute/trigger/unwrap"
 )
 
-// The commands that need no project find here the files and definitions that they are given.
+// FindFile is for a file that is to be read: it is where the user is, or else in dir.
+func FindFile(dir, path string) string {
+	if _, err := os.Stat(path); err != nil && !filepath.IsAbs(path) {
+		if _, err := os.Stat(filepath.Join(dir, path)); err == nil {
+			return filepath.Join(dir, path)
+		}
+	}
+	return path
+}
 
-// input is the file that convert, validate or infer reads.
-type input struct {
+// isSameFile is false for a stream, such as a terminal, which can be read and written at once.
+func isSameFile(one, other string) bool {
+	a, errA := os.Stat(one)
+	b, errB := os.Stat(other)
+	return errA == nil && errB == nil && a.Mode().IsRegular() && os.SameFile(a, b)
+}
+
+// Input is a file that is open to be read.
+type Input struct {
 	io.Reader
 	io.Closer
 	File runctx.File
 }
 
-// openInput opens a file, or for - standard input, and takes off gzip.
-func (a *app) openInput(path string) (input, error) {
+// OpenInput opens a file, or for - standard input, and takes off gzip.
+func OpenInput(dir, path string) (Input, error) {
 	if path == "-" {
-		return input{unwrap.Gunzip(os.Stdin), os.Stdin, runctx.File{Name: "standard input", Modified: time.Now()}}, nil
+		return Input{unwrap.Gunzip(os.Stdin), os.Stdin, runctx.File{Name: "standard input", Modified: time.Now()}}, nil
 	}
-	content, file, err := flow.OpenFile(a.findFile(path))
+	content, file, err := flow.OpenFile(FindFile(dir, path))
 	if err != nil {
-		return input{}, &exitError{exitUsage, err}
+		return Input{}, &UsageError{err}
 	}
 	head := make([]byte, unwrap.HeadSize)
 	if _, _ = content.ReadAt(head, 0); unwrap.IsGzip(head) { // a pipe fails here, and has no size anyway
 		file.Name, file.Size = unwrap.TrimGzip(file.Name), 0
 	}
 	if file.Size > 0 {
-		return input{content, content, file}, nil // with its random access, which a workbook needs
+		return Input{content, content, file}, nil // with its random access, which a workbook needs
 	}
-	return input{unwrap.Gunzip(content), content, file}, nil
+	return Input{unwrap.Gunzip(content), content, file}, nil
 }
 
 // catalogOf loads only the definitions that are named, so a broken one elsewhere is no obstacle.
-func (a *app) catalogOf(mapping string, schemaNames ...string) (*flow.Catalog, error) {
-	known, err := project.ReadTexts(a.dir)
+func catalogOf(dir, mapping string, schemaNames ...string) (*flow.Catalog, error) {
+	known, err := project.ReadTexts(dir)
 	if err != nil {
 		return nil, err
 	}
 	texts := flow.Texts{Schemas: map[string]flow.Text{}, Mappings: map[string]flow.Text{}}
 	for _, name := range schemaNames {
-		if err := a.pick(texts.Schemas, known.Schemas, "schema", name, flow.BuiltInSchemas()); err != nil {
+		if err := pick(dir, texts.Schemas, known.Schemas, "schema", name, flow.BuiltInSchemas()); err != nil {
 			return nil, err
 		}
 	}
 	if _, isMapping := known.Mappings[mapping]; !isMapping && known.Subflows[mapping] != (flow.Text{}) {
-		return nil, &exitError{exitUsage, flow.CalledAlone(mapping)}
+		return nil, &UsageError{flow.CalledAlone(mapping)}
 	}
-	if err := a.pick(texts.Mappings, known.Mappings, "mapping", mapping, nil); err != nil {
+	if err := pick(dir, texts.Mappings, known.Mappings, "mapping", mapping, nil); err != nil {
 		return nil, err
 	}
 	texts.AddCalled(known)
@@ -69,8 +84,8 @@ func (a *app) catalogOf(mapping string, schemaNames ...string) (*flow.Catalog, e
 }
 
 // sourceSchema is the schema that --from names, or else the one of the file's extension.
-func (a *app) sourceSchema(name, file string) (schemas.Schema, error) {
-	catalog, err := a.catalogOf("", name)
+func sourceSchema(dir, name, file string) (schemas.Schema, error) {
+	catalog, err := catalogOf(dir, "", name)
 	if name == "" && err == nil {
 		name, err = byExtension(catalog, file, "--from")
 	}
@@ -81,7 +96,7 @@ func (a *app) sourceSchema(name, file string) (schemas.Schema, error) {
 }
 
 // pick adds the definition that a flag names: a file, one of the project's, or a built-in one.
-func (a *app) pick(picked, known map[string]flow.Text, what, name string, builtIn []string) error {
+func pick(dir string, picked, known map[string]flow.Text, what, name string, builtIn []string) error {
 	if text, ok := known[name]; ok {
 		picked[name] = text
 		return nil
@@ -90,13 +105,13 @@ func (a *app) pick(picked, known map[string]flow.Text, what, name string, builtI
 		return nil
 	}
 	if !project.IsDefinition(name) {
-		return &exitError{exitUsage, definition.Unknown(what, name, append(slices.Sorted(maps.Keys(known)), builtIn...))}
+		return &UsageError{definition.Unknown(what, name, append(slices.Sorted(maps.Keys(known)), builtIn...))}
 	}
-	content, err := os.ReadFile(a.findFile(name))
+	content, err := os.ReadFile(FindFile(dir, name))
 	if err != nil {
-		return &exitError{exitUsage, err}
+		return &UsageError{err}
 	}
-	picked[name] = flow.Text{File: name, Content: string(content)}.WithCopybook(project.ReadIn(a.dir, filepath.Dir(a.findFile(name))))
+	picked[name] = flow.Text{File: name, Content: string(content)}.WithCopybook(project.ReadIn(dir, filepath.Dir(FindFile(dir, name))))
 	return nil
 }
 

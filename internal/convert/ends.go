@@ -1,11 +1,10 @@
-package cli
+package convert
 
 import (
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"strings"
 	"time"
 
@@ -18,7 +17,7 @@ import (
 	"github.com/chute/chute/sqldb"
 )
 
-// outlet is a file or table that convert writes. Nothing shows there before commit.
+// outlet is a file or table that is written. Nothing shows there before commit.
 type outlet interface {
 	// open is called at most once.
 	open(*flow.Delivery, schemas.Target) (flow.Sink, error)
@@ -31,17 +30,17 @@ type outlet interface {
 
 // ends is a conversion's IN, OUT and --errors.
 type ends struct {
-	in      input
+	in      Input
 	source  *table.Source // if IN is a table
 	out     outlet
 	rejects *rejects
 	fields  record.Layout // what the mapping makes
 }
 
-func (a *app) openEnds(ctx context.Context, in, out string, o convertOptions) (e *ends, err error) {
+func openEnds(ctx context.Context, in, out string, o Options) (e *ends, err error) {
 	e = new(ends)
-	if err = a.openSource(ctx, e, in, o); err == nil {
-		err = a.openOutput(ctx, e, out, o)
+	if err = e.openSource(ctx, in, o); err == nil {
+		err = e.openOutput(ctx, out, o)
 	}
 	if err != nil {
 		e.close()
@@ -51,60 +50,62 @@ func (a *app) openEnds(ctx context.Context, in, out string, o convertOptions) (e
 	return e, nil
 }
 
-func (a *app) openSource(ctx context.Context, e *ends, in string, o convertOptions) (err error) {
+func (e *ends) openSource(ctx context.Context, in string, o Options) (err error) {
 	if !sqldb.IsPlace(in) {
-		e.in, err = a.openInput(in)
+		e.in, err = OpenInput(o.Dir, in)
 		return err
 	}
 	place, err := sqldb.ParsePlace(in, "")
-	if err != nil || o.from != "" {
-		return &exitError{exitUsage, cmp.Or(err, errors.New("a table has its own types, so leave out --from"))}
+	if err != nil || o.From != "" {
+		return &UsageError{cmp.Or(err, errors.New("a table has its own types, so leave out --from"))}
 	}
 	e.source, err = table.OpenSource(ctx, place)
 	if _, unknown := errors.AsType[*sqldb.NoTableError](err); unknown {
-		return &exitError{exitUsage, err}
+		return &UsageError{err}
 	}
 	if err == nil {
-		e.in = input{strings.NewReader(""), e.source, runctx.File{Name: place.Name.String(), Modified: time.Now()}}
+		e.in = Input{strings.NewReader(""), e.source, runctx.File{Name: place.Name.String(), Modified: time.Now()}}
 	}
 	return err
 }
 
-func (a *app) openOutput(ctx context.Context, e *ends, out string, o convertOptions) (err error) {
+func (e *ends) openOutput(ctx context.Context, out string, o Options) (err error) {
 	if !sqldb.IsPlace(out) {
-		if o.key != nil {
+		if o.Key != nil {
 			return usageError("--key is for an OUT that is a table")
 		}
-		if e.rejects, err = a.openRejects(ctx, o.errors, out, nil); err != nil {
+		if e.rejects, err = openRejects(ctx, o, out, nil); err != nil {
 			return err
 		}
-		file, err := openTarget(out, o)
-		if err == nil {
-			e.out = file
+		file, err := openFile(out, o.Mode)
+		if err != nil {
+			return err
 		}
-		return err
+		e.out = file
+		return o.refuseNewLayout(out, file.replaces)
 	}
 	place, err := sqldb.ParsePlace(out, "")
-	if err != nil || o.to != "" {
-		return &exitError{exitUsage, cmp.Or(err, errors.New("leave out --to: a table has its own types, and a new one takes those of the records"))}
+	if err != nil || o.To != "" {
+		return &UsageError{cmp.Or(err, errors.New("leave out --to: a table has its own types, and a new one takes those of the records"))}
 	}
-	if e.rejects, err = a.openRejects(ctx, o.errors, out, &place); err != nil {
+	if e.rejects, err = openRejects(ctx, o, out, &place); err != nil {
 		return err
 	}
-	options := table.Options{Key: o.key, Mode: tableModes[o.mode], Errors: e.rejects.beside}
+	options := table.Options{Key: o.Key, Mode: tableModes[o.Mode], Errors: e.rejects.beside}
 	options.Rejected = func(_ string, r table.Rejection) error { return e.rejects.add(r) }
 	t, err := openTable(ctx, place, options)
 	if err != nil {
 		return err
 	}
-	if e.out = t; t.schema.Table.Exists() && o.mode == modeAppend && automap.Method(o.auto) == automap.Duplicate {
-		return errNewLayout(place.String())
-	}
-	return nil
+	e.out = t
+	return o.refuseNewLayout(place.String(), t.schema.Table.Exists())
 }
 
-func errNewLayout(out string) error {
-	return fmt.Errorf("%s exists, and --auto duplicate would give it a new layout; say --mode replace", out)
+func (o Options) refuseNewLayout(out string, exists bool) error {
+	if exists && o.Mode == Append && o.Auto == automap.Duplicate {
+		return fmt.Errorf("%s exists, and --auto duplicate would give it a new layout; say --mode replace", out)
+	}
+	return nil
 }
 
 // open is a job's Output.
@@ -125,7 +126,7 @@ func (e *ends) stamped(fault flow.Fault) error {
 }
 
 // commit makes sure of both outputs before it changes either.
-func (e *ends) commit(notes io.Writer) error {
+func (e *ends) commit() error {
 	e.in.Close() // it may be the table that is written
 	for _, step := range []func() error{e.out.finish, e.rejects.finish, e.out.commit, e.rejects.commit} {
 		if err := step(); err != nil {
@@ -134,9 +135,6 @@ func (e *ends) commit(notes io.Writer) error {
 			}
 			return err
 		}
-	}
-	if e.rejects.count > 0 && e.rejects.name != "" {
-		fmt.Fprintf(notes, "Rejected %s, now in %s\n", count(e.rejects.count, "record"), record.Safe(e.rejects.name))
 	}
 	return nil
 }

@@ -1,10 +1,8 @@
-package cli
+package convert
 
 import (
 	"context"
 	"fmt"
-	"io"
-	"os"
 	"path/filepath"
 	"strings"
 
@@ -24,7 +22,7 @@ type rejects struct {
 	count  int
 
 	// Without --errors they are listed.
-	list io.Writer
+	list func(flow.Fault) error
 
 	// beside is a table in OUT's own database, which OUT's transaction fills.
 	beside sqldb.Name
@@ -39,8 +37,9 @@ type rejects struct {
 }
 
 // openRejects reads --errors. place is OUT, if that is a table.
-func (a *app) openRejects(ctx context.Context, to, out string, place *sqldb.Place) (r *rejects, err error) {
-	r = &rejects{name: to, list: a.errOut, env: formula.Env{Arena: new(record.Arena)}}
+func openRejects(ctx context.Context, o Options, out string, place *sqldb.Place) (r *rejects, err error) {
+	to := o.Errors
+	r = &rejects{name: to, list: o.Report, env: formula.Env{Arena: new(record.Arena)}}
 	var own sqldb.Place
 	switch {
 	case to == "":
@@ -75,12 +74,10 @@ func (r *rejects) openFile(path, out string) (err error) {
 	if r.schema, ok = formats.ByExtension(path); !ok {
 		return usageError("--errors is a table, or a file whose name shows its format, like errors.csv")
 	}
-	first, _ := os.Stat(path)
-	second, _ := os.Stat(out)
-	if os.SameFile(first, second) || filepath.Clean(path) == filepath.Clean(out) {
+	if isSameFile(path, out) || filepath.Clean(path) == filepath.Clean(out) {
 		return usageError("--errors must be another file than OUT")
 	}
-	file, err := openTarget(path, convertOptions{mode: modeAppend})
+	file, err := openFile(path, Append)
 	if err == nil {
 		r.output = file
 	}
@@ -101,7 +98,7 @@ func (r *rejects) open(d *flow.Delivery) (err error) {
 
 func (r *rejects) add(rejection table.Rejection) (err error) {
 	if r.count++; r.name == "" {
-		_, err = fmt.Fprintln(r.list, "chute:", &record.Error{File: r.source, Line: rejection.Line, Problem: rejection.Message})
+		err = r.list(flow.Fault{Error: &record.Error{File: r.source, Line: rejection.Line, Problem: rejection.Message}})
 	}
 	if r.output == nil {
 		return err
