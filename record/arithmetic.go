@@ -10,8 +10,8 @@ import (
 // The functions here take numbers, Int or Decimal, and return a Decimal that
 // is exact, or an error. Only Div and Round round.
 
-// DivisionPlaces is where a quotient that does not end is rounded.
-const DivisionPlaces = 18
+// divisionPlaces is where a quotient that does not end is rounded.
+const divisionPlaces = 18
 
 // ErrDivisionByZero is the error of Div and Mod for a zero divisor.
 var ErrDivisionByZero = errors.New("division by zero")
@@ -45,10 +45,13 @@ func alignWide(a, b Value) (x, y *big.Int, scale int) {
 }
 
 func compareMagnitudes(a, b Value) int {
-	if a.hi != b.hi {
-		return cmp.Compare(a.hi, b.hi)
+	switch {
+	case a.hi == b.hi && a.lo == b.lo:
+		return 0
+	case a.hi < b.hi || a.hi == b.hi && a.lo < b.lo:
+		return -1
 	}
-	return cmp.Compare(a.lo, b.lo)
+	return 1
 }
 
 func compareNumbers(a, b Value) int {
@@ -107,7 +110,7 @@ func Mul(a, b Value) (Value, error) {
 	return fromCoefficient(product.Mul(product, b.coefficient()), scale)
 }
 
-// Div returns a / b, rounded half away from zero at DivisionPlaces. Trailing
+// Div returns a / b, rounded half away from zero at divisionPlaces. Trailing
 // zeros are shed down to the places of a, so 7 / 2 is 3.5 and 5.00 / 2 is 2.50.
 func Div(a, b Value) (Value, error) {
 	a, b = a.Decimal(), b.Decimal()
@@ -118,7 +121,7 @@ func Div(a, b Value) (Value, error) {
 	if !ok {
 		x, y, _ := alignWide(a, b)
 		var err error
-		if quotient, err = fromCoefficient(divideRounded(x.Mul(x, bigPow10(DivisionPlaces)), y), DivisionPlaces); err != nil {
+		if quotient, err = fromCoefficient(divideRounded(x.Mul(x, bigPow10(divisionPlaces)), y), divisionPlaces); err != nil {
 			return Value{}, err
 		}
 	}
@@ -131,12 +134,12 @@ func divideShort(a, b Value) (Value, bool) {
 	if !ok || x.hi|y.hi != 0 {
 		return Value{}, false
 	}
-	hi, lo := bits.Mul64(x.lo, pow10[DivisionPlaces])
+	hi, lo := bits.Mul64(x.lo, pow10[divisionPlaces])
 	hi, lo, rest := divMod(hi, lo, y.lo)
 	if rest >= y.lo-rest {
 		hi, lo, _ = mulAdd(hi, lo, 1, 1)
 	}
-	return decimalOf(x.negative() != y.negative(), hi, lo, DivisionPlaces), true
+	return decimalOf(x.negative() != y.negative(), hi, lo, divisionPlaces), true
 }
 
 func divideRounded(x, y *big.Int) *big.Int {

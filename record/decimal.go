@@ -36,7 +36,7 @@ func NewDecimal(coefficient int64, scale int) Value {
 	return decimalOf(false, 0, uint64(coefficient), scale)
 }
 
-// decimalOf is the one place that builds a Decimal, so zero never has a sign.
+// decimalOf builds a Decimal, in which zero never has a sign.
 func decimalOf(negative bool, hi, lo uint64, scale int) Value {
 	tag := uint32(Decimal) | uint32(scale)<<scaleShift
 	if negative && hi|lo != 0 {
@@ -50,7 +50,9 @@ func fits(hi, lo uint64) bool { return hi < limitHi || hi == limitHi && lo < lim
 // Decimal returns a number, Int or Decimal, as a Decimal.
 func (v Value) Decimal() Value {
 	if v.Kind() == Int {
-		return NewDecimal(v.Int(), 0)
+		if v.tag = uint32(Decimal); int64(v.lo) < 0 {
+			v.lo, v.tag = -v.lo, uint32(Decimal)|negativeBit
+		}
 	}
 	return v
 }
@@ -79,31 +81,36 @@ func ParseDecimal(s string) (Value, error) {
 	if s != "" && (s[0] == '-' || s[0] == '+') {
 		negative, s = s[0] == '-', s[1:]
 	}
-	var hi, lo uint64
-	point, overflow := -1, false
+	var lo uint64
+	scale := -1
 	for i := range len(s) {
-		digit := s[i] - '0'
-		switch {
-		case digit <= 9 && i < 19:
+		if digit := s[i] - '0'; digit <= 9 {
 			lo = lo*10 + uint64(digit)
-		case digit <= 9:
-			var ok bool
-			hi, lo, ok = mulAdd(hi, lo, 10, uint64(digit))
-			overflow = overflow || !ok
-		case s[i] == '.' && point < 0 && len(s) > 1:
-			point = i
-		default:
+		} else if s[i] != '.' || scale >= 0 || len(s) == 1 {
 			return Value{}, ErrNotNumber
+		} else {
+			scale = len(s) - i - 1
 		}
-	}
-	scale := 0
-	if point >= 0 {
-		scale = len(s) - point - 1
 	}
 	switch {
 	case s == "":
 		return Value{}, ErrNotNumber
-	case overflow || scale > MaxDigits:
+	case len(s) >= len(pow10): // lo may have wrapped
+		return parseLong(negative, s, max(scale, 0))
+	}
+	return decimalOf(negative, 0, lo, max(scale, 0)), nil
+}
+
+// parseLong reads what is known to be digits, and perhaps a point.
+func parseLong(negative bool, s string, scale int) (Value, error) {
+	var hi, lo uint64
+	ok := scale <= MaxDigits
+	for i := 0; i < len(s) && ok; i++ {
+		if s[i] != '.' {
+			hi, lo, ok = mulAdd(hi, lo, 10, uint64(s[i]-'0'))
+		}
+	}
+	if !ok {
 		return Value{}, ErrOverflow
 	}
 	return decimalOf(negative, hi, lo, scale), nil
@@ -165,6 +172,16 @@ func (v Value) WithScale(scale int) Value {
 func (v Value) Whole() (int64, bool) {
 	if v.Kind() == Int {
 		return v.Int(), true
+	}
+	if scale := v.Scale(); v.hi == 0 && v.lo <= math.MaxInt64 && scale < len(pow10) {
+		whole, rest := v.lo, uint64(0)
+		if scale > 0 {
+			whole, rest = v.lo/pow10[scale], v.lo%pow10[scale]
+		}
+		if v.negative() {
+			whole = -whole
+		}
+		return int64(whole), rest == 0
 	}
 	v, err := v.Rescale(0)
 	switch {

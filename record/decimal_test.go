@@ -112,8 +112,8 @@ func TestArithmeticIsExactOrAnError(t *testing.T) {
 			return
 		}
 		ratio := new(big.Rat).Quo(x, y)
-		quotient, times := rounded(ratio, DivisionPlaces, HalfAway), rounded(ratio, 0, Truncate)
-		check("/", Div, quotient, max(fewestPlaces(quotient), min(a.Scale(), DivisionPlaces)))
+		quotient, times := rounded(ratio, divisionPlaces, HalfAway), rounded(ratio, 0, Truncate)
+		check("/", Div, quotient, max(fewestPlaces(quotient), min(a.Scale(), divisionPlaces)))
 		check("%", Mod, times.Sub(x, times.Mul(times, y)), finer)
 	})
 }

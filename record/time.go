@@ -9,6 +9,7 @@ const (
 	offsetShift = 9
 
 	secondsPerDay = 24 * 60 * 60
+	daysTo1970    = 719468 // from 1 March of the year 0
 )
 
 // NewDate returns a Date, and false if the calendar has no such day or the
@@ -22,8 +23,20 @@ func NewDate(year, month, day int) (Value, bool) {
 	if m <= 2 {
 		y, m = y-1, m+12
 	}
-	days := int64(y*365+y/4-y/100+y/400+(153*(m-3)+2)/5) + int64(day) - 719469
+	days := int64(y*365+y/4-y/100+y/400+(153*(m-3)+2)/5) + int64(day) - 1 - daysTo1970
 	return Value{lo: uint64(days * secondsPerDay), tag: uint32(Date)}, true
+}
+
+// calendar undoes NewDate, more quickly than package time. It is false outside its years.
+func (v Value) calendar() (year, month, day int, ok bool) {
+	const daysIn400Years, daysIn4Years, lastDay = 146097, 1461, 3652364
+	days := (v.lo + daysTo1970*secondsPerDay) / secondsPerDay
+	quarters := 4*uint32(days) + 3
+	inCentury := quarters%daysIn400Years | 3
+	y, inYear := quarters/daysIn400Years*100+inCentury/daysIn4Years, inCentury%daysIn4Years/4
+	m := (5*inYear + 2) / 153 // from March
+	next := m / 10            // January and February are in the next year
+	return int(y + next), int(m + 3 - 12*next), int(inYear - (153*m+2)/5 + 1), days <= lastDay
 }
 
 // DaysIn is the length of a month, from 1 to 12.

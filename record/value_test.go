@@ -2,6 +2,8 @@ package record
 
 import (
 	"bytes"
+	"math"
+	"strconv"
 	"testing"
 )
 
@@ -88,6 +90,21 @@ func TestTypes(t *testing.T) {
 	for _, name := range append(KindNames(), "any", "null", "float") {
 		if kind, ok := KindNamed(name); ok != (kind.String() == name && kind != Null) {
 			t.Errorf("KindNamed(%q) = %s, %v", name, kind, ok)
+		}
+	}
+}
+
+func TestIntsAreWrittenAsStrconvDoes(t *testing.T) {
+	numbers := []int64{math.MinInt64, math.MaxInt64}
+	for n := range int64(20_000) { // every four digits, in both halves of a word
+		numbers = append(numbers, n, -n*10_001)
+	}
+	for _, power := range pow10[:19] {
+		numbers = append(numbers, int64(power), int64(power)-1)
+	}
+	for _, n := range numbers {
+		if got := NewInt(n).String(); got != strconv.FormatInt(n, 10) {
+			t.Fatalf("%d is written as %s", n, got)
 		}
 	}
 }

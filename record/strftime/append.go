@@ -9,9 +9,9 @@ import (
 
 // Errors of writing. Each reads on from the value that was given.
 var (
-	ErrNotTemporal = errors.New("is not a date or a time")
-	ErrHasNoDate   = errors.New("is a time of day, and the format needs a date")
-	ErrHasNoZone   = errors.New("has no zone, and the format needs one")
+	errNotTemporal = errors.New("is not a date or a time")
+	errHasNoDate   = errors.New("is a time of day, and the format needs a date")
+	errHasNoZone   = errors.New("has no zone, and the format needs one")
 )
 
 // Append writes a Date, Time or Timestamp. It leaves out what the format does;
@@ -20,11 +20,11 @@ func (f *Format) Append(dst []byte, v record.Value) ([]byte, error) {
 	offset, zoned := v.Offset()
 	switch kind := v.Kind(); {
 	case kind != record.Date && kind != record.Time && kind != record.Timestamp:
-		return dst, ErrNotTemporal
+		return dst, errNotTemporal
 	case kind == record.Time && f.parts&dateParts != 0:
-		return dst, ErrHasNoDate
+		return dst, errHasNoDate
 	case f.parts.has(zone) && !zoned:
-		return dst, ErrHasNoZone
+		return dst, errHasNoZone
 	}
 	wall := v.Wall()
 	y, m, d := wall.Date()

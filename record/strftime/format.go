@@ -89,6 +89,7 @@ type Format struct {
 	steps      []step
 	parts      partSet
 	places     int   // of a second, as written
+	grid       *grid // nil if it has none
 	unreadable error // why it can only be written
 }
 
@@ -107,7 +108,9 @@ func Compile(format string) (*Format, error) {
 			a.least, b.least = a.width, b.width
 		}
 	}
-	f.unreadable = f.parts.incomplete()
+	if f.unreadable = f.parts.incomplete(); f.unreadable == nil {
+		f.grid = newGrid(f.steps)
+	}
 	return f, nil
 }
 

@@ -12,8 +12,8 @@ import (
 // ErrMismatch says that the text has the format's shape.
 var (
 	ErrMismatch = errors.New("does not match the format")
-	ErrCalendar = errors.New("is not a day of the calendar")
-	ErrClock    = errors.New("is not a time of day")
+	errCalendar = errors.New("is not a day of the calendar")
+	errClock    = errors.New("is not a time of day")
 	ErrNotDate  = errors.New("has a time of day or a zone, which a date can't hold")
 )
 
@@ -27,6 +27,13 @@ type reading struct {
 // Parse reads text as a Date, a Time or a Timestamp. A month or day that the
 // format leaves out is the first.
 func (f *Format) Parse(text string, kind record.Kind) (record.Value, error) {
+	if v := f.grid.read(text, kind); !v.IsNull() {
+		return v, nil
+	}
+	return f.parseSteps(text, kind)
+}
+
+func (f *Format) parseSteps(text string, kind record.Kind) (record.Value, error) {
 	if err := f.Reads(kind); err != nil {
 		return record.Value{}, err
 	}
@@ -62,6 +69,16 @@ func (f *Format) Parse(text string, kind record.Kind) (record.Value, error) {
 // space, with an optional zone. Seconds may be left out, and so may all the
 // hyphens and colons.
 func ParseISO(text string, kind record.Kind) (record.Value, error) {
+	if v := isoDay.read(text, kind); !v.IsNull() {
+		return v, nil
+	}
+	clock, rest := text[:min(len(text), isoMoment.size)], text[min(len(text), isoMoment.size):]
+	switch v := isoMoment.read(clock, kind); {
+	case !v.IsNull() && rest == "":
+		return v, nil
+	case !v.IsNull() && rest == "Z":
+		return v.WithOffset(0), nil
+	}
 	r := reading{rest: text}
 	ok := kind == record.Time || r.isoDate()
 	switch {
@@ -209,11 +226,11 @@ func (r *reading) value(kind record.Kind) (record.Value, error) {
 		return record.Value{}, ErrMismatch
 	}
 	if r.found.has(epoch) && !r.spreadEpoch() {
-		return record.Value{}, ErrCalendar
+		return record.Value{}, errCalendar
 	}
 	clock, ok := r.clock()
 	if !ok {
-		return record.Value{}, ErrClock
+		return record.Value{}, errClock
 	}
 	if kind == record.Time {
 		return clock, nil
@@ -221,7 +238,7 @@ func (r *reading) value(kind record.Kind) (record.Value, error) {
 	date, ok := r.date()
 	switch v := &r.values; {
 	case !ok:
-		return record.Value{}, ErrCalendar
+		return record.Value{}, errCalendar
 	case kind == record.Date && (v[hour]|v[minute]|v[second]|v[fraction] != 0 || r.found.has(zone)):
 		return record.Value{}, ErrNotDate
 	case kind == record.Date:

@@ -30,30 +30,30 @@ func TestParse(t *testing.T) {
 		{"%m/%d/%Y", "03/14/2026", date, "2026-03-14"},
 		{"%m/%d/%Y", "3/4/2026", date, "2026-03-04"},
 		{"%m/%d/%Y", "02/29/2024", date, "2024-02-29"},
-		{"%m/%d/%Y", "02/30/2026", date, ErrCalendar},
-		{"%m/%d/%Y", "02/29/2100", date, ErrCalendar},
-		{"%m/%d/%Y", "14/03/2026", date, ErrCalendar},
+		{"%m/%d/%Y", "02/30/2026", date, errCalendar},
+		{"%m/%d/%Y", "02/29/2100", date, errCalendar},
+		{"%m/%d/%Y", "14/03/2026", date, errCalendar},
 		{"%m/%d/%Y", "03/14/26", date, ErrMismatch},
-		{"%m/%d/%Y", "03/14/0000", date, ErrCalendar},
+		{"%m/%d/%Y", "03/14/0000", date, errCalendar},
 		{"%m/%d/%y", "03/14/2026", date, ErrMismatch},
 		{"%Y%m%d", "2026314", date, ErrMismatch},
 		{"%d%m%Y", "4071996", date, ErrMismatch},
 		{"%D", "01/02/68", date, "2068-01-02"},
 		{"%D", "01/02/69", date, "1969-01-02"},
 		{"%Y%j", "2024366", date, "2024-12-31"},
-		{"%Y%j", "2025366", date, ErrCalendar},
-		{"%Y%j", "2025000", date, ErrCalendar},
+		{"%Y%j", "2025366", date, errCalendar},
+		{"%Y%j", "2025000", date, errCalendar},
 		{"%d%b%Y", "4MAR2026", date, "2026-03-04"},
 		{"%a, %e %b %Y", "Wed,  4 March 2026", date, "2026-03-04"},
-		{"%a %F", "Thu 2026-03-04", date, ErrCalendar},
+		{"%a %F", "Thu 2026-03-04", date, errCalendar},
 		{"%m/%y", "03/26", date, "2026-03-01"},
 		{"%F %R", "2026-03-14 00:00", date, "2026-03-14"},
 		{"%F %R", "2026-03-14 00:01", date, ErrNotDate},
 		{"%I:%M %p", "12:05 am", clock, "00:05:00"},
 		{"%I:%M %p", "12:05 PM", clock, "12:05:00"},
-		{"%I:%M %p", "13:05 PM", clock, ErrClock},
-		{"%H:%M %p", "1:05 PM", clock, ErrClock},
-		{"%T", "24:00:00", clock, ErrClock},
+		{"%I:%M %p", "13:05 PM", clock, errClock},
+		{"%H:%M %p", "1:05 PM", clock, errClock},
+		{"%T", "24:00:00", clock, errClock},
 		{"%F %T.%f", "2022-06-10 19:27:53.120000", stamp, "2022-06-10T19:27:53.12"},
 		{"%F %T.%f", "2022-06-10 19:27:53.1234567891", stamp, ErrMismatch},
 		{"%F %T%z", "2026-03-14 10:00:00-0530", stamp, "2026-03-14T10:00:00-05:30"},
@@ -62,7 +62,7 @@ func TestParse(t *testing.T) {
 		{"", "2026-03-14", date, "2026-03-14"},
 		{"", "20260314", date, "2026-03-14"},
 		{"", "2026-0314", date, ErrMismatch},
-		{"", "2026-02-30", date, ErrCalendar},
+		{"", "2026-02-30", date, errCalendar},
 		{"", "2026-03-14 00:00:00", date, "2026-03-14"},
 		{"", "2026-03-14T00:00:00+01:00", date, ErrNotDate},
 		{"", "2026-03-14", stamp, "2026-03-14T00:00:00"},
@@ -114,7 +114,7 @@ func TestAppendAgreesWithPackageTime(t *testing.T) {
 
 func TestAppendNeedsTheFormatsParts(t *testing.T) {
 	noon, _ := record.NewTime(12, 0, 0, 0)
-	for format, want := range map[string]error{"%F": ErrHasNoDate, "%T%z": ErrHasNoZone, "%T": nil} {
+	for format, want := range map[string]error{"%F": errHasNoDate, "%T%z": errHasNoZone, "%T": nil} {
 		if _, err := compile(t, format).Append(nil, noon); !errors.Is(err, want) {
 			t.Errorf("%q: %v; want %v", format, err, want)
 		}
@@ -169,5 +169,24 @@ func BenchmarkParse(b *testing.B) {
 	f := compile(b, "%m/%d/%Y")
 	for b.Loop() {
 		_, _ = f.Parse("03/14/2026", date)
+	}
+}
+
+func TestAGridReadsAsTheStepsDo(t *testing.T) {
+	random := rand.New(rand.NewPCG(5, 6))
+	for _, format := range []string{"%F", "%m/%d/%Y", "%Y%m%d", "%e.%-m.%Y", "%FT%T", "%d.%m.%Y um %Hh", "%Y%m%d%H%M", "%d1%m2%Y"} {
+		f := compile(t, format)
+		for range 2000 {
+			text, _ := f.Append(nil, record.NewInstant(time.Unix(random.Int64N(4e9), 0)))
+			if random.IntN(2) == 0 {
+				text[random.IntN(len(text))] = "0123456789 -:x"[random.IntN(14)]
+			}
+			for _, kind := range []record.Kind{date, clock, stamp} {
+				got, gotErr := f.Parse(string(text), kind)
+				if want, err := f.parseSteps(string(text), kind); got != want || !errors.Is(gotErr, err) {
+					t.Fatalf("%q by %q is the %s %v, %v; want %v, %v", text, format, kind, got, gotErr, want, err)
+				}
+			}
+		}
 	}
 }

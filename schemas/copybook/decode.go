@@ -163,7 +163,7 @@ func (d *decoder) plainLeaves(nodes []*node, values []record.Value) []*node {
 		var v record.Value
 		if item := data[n.at.offset : n.at.offset+n.size]; n.codec != nil {
 			v, _ = n.codec.Decode(item)
-		} else if cell, sound := d.alphabet.decode(item, d.env.Arena); sound && (!n.required || cell != "" && cell[0] > ' ' && cell[0] <= '~') {
+		} else if cell, sound := d.alphabet.decode(item, d.env.Arena); sound && (!n.required || text.BeginsVisibly(cell)) {
 			v = record.NewString(cell)
 		}
 		if v.IsNull() {

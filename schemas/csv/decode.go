@@ -58,7 +58,7 @@ func (s *source) newDecoder(rows *field.Rows) *decoder {
 	}
 	for i, at := range s.columns {
 		f := s.fields.Fields[i]
-		d.plan[i] = column{f, at, f.IsVerbatim()}
+		d.plan[i] = column{f, at, f.IsVerbatim(), f.TakesAsItIs(record.String, 0)}
 	}
 	return d
 }
@@ -75,6 +75,7 @@ type column struct {
 	field    *field.Field
 	at       int
 	verbatim bool
+	asItIs   bool // unless it is empty
 }
 
 func (d *decoder) decode(chunk *schemas.Chunk, batch *record.Batch) error {
@@ -116,23 +117,7 @@ func (d *decoder) add(line int64, sound bool) []record.Value {
 			cells[i] = unguard(cell)
 		}
 	}
-	for i, c := range d.plan {
-		var flaw *field.Flaw
-		switch {
-		case c.at < 0:
-			values[i] = record.Value{}
-		case !sound && !d.in.Charset.Sound(cells[c.at]):
-			flaw = new(field.Flaw)
-			flaw.Problem, flaw.Remedy = d.in.Charset.Unsound()
-		case c.verbatim:
-			values[i] = record.NewString(cells[c.at])
-		default:
-			values[i], flaw = c.field.Read(cells[c.at], d.pointGroups)
-		}
-		if flaw != nil {
-			d.rows.Reject(i, cells[c.at], flaw)
-		}
-	}
+	d.read(values, sound)
 	if r.count == d.count && !r.beyond && r.fault == soundQuotes {
 		d.rows.Finish()
 	} else if flaw := d.misshapen(); flaw != nil {
@@ -144,6 +129,30 @@ func (d *decoder) add(line int64, sound bool) []record.Value {
 		d.rows.Distrust()
 	}
 	return values
+}
+
+// read makes values of the row's cells.
+func (d *decoder) read(values []record.Value, sound bool) {
+	cells, plan := d.row.cells, d.plan[:len(values)]
+	for i := range plan {
+		c := &plan[i]
+		if c.at < 0 {
+			values[i] = record.Value{}
+			continue
+		}
+		cell := cells[c.at]
+		if sound && (c.verbatim || c.asItIs && text.BeginsVisibly(cell)) {
+			values[i] = record.NewString(cell)
+			continue
+		}
+		var flaw *field.Flaw
+		if values[i], flaw = c.field.Read(cell, d.pointGroups); !sound && !d.in.Charset.Sound(cell) {
+			flaw = field.Unsound(d.in.Charset)
+		}
+		if flaw != nil {
+			d.rows.Reject(i, cell, flaw)
+		}
+	}
 }
 
 // misshapen says why the row's cells can't be matched to the columns, or is nil.

@@ -1,8 +1,6 @@
 package csv
 
 import (
-	"bytes"
-	"math/bits"
 	"strings"
 
 	"github.com/chute/chute/definition"
@@ -33,22 +31,22 @@ type splitter struct {
 func (s *splitter) Reset() { *s = splitter{dialect: s.dialect} }
 
 func (s *splitter) Scan(data []byte) int {
-	var from, to int // the last stretch outside quotes that has a line end
+	all := text.Of(data)
 	for s.at < len(data) {
 		quote := len(data)
 		if s.quote != noQuote {
-			if i := bytes.IndexByte(data[s.at:], byte(s.quote)); i >= 0 {
-				quote = s.at + i
-			}
+			quote = text.IndexNear(all, s.at, byte(s.quote))
 		}
-		if s.opened == 0 && text.HasLineEnd(data[s.at:quote]) {
-			from, to = s.at, quote
+		if s.opened == 0 {
+			if n := text.AfterLastLine(data[s.at:quote]); n > 0 {
+				s.end = s.at + n
+			}
 		}
 		if s.at = quote; quote == len(data) || s.opened != 0 && quote+1 == len(data) {
 			break // a quote at the very end may be the first of two
 		}
 		switch s.at++; {
-		case s.opened == 0 && s.startsCell(text.Of(data[:quote])):
+		case s.opened == 0 && s.startsCell(all[:quote]):
 			s.opened = s.at
 		case s.opened != 0 && data[s.at] == byte(s.quote):
 			s.at++
@@ -56,14 +54,11 @@ func (s *splitter) Scan(data []byte) int {
 			s.opened = 0
 		}
 	}
-	if to > 0 {
-		s.end = from + text.AfterLastLine(data[from:to])
-	}
 	return s.end
 }
 
 func (d *dialect) startsCell(before string) bool {
-	if before == "" || before[len(before)-1] == '\n' || before[len(before)-1] == '\r' {
+	if before == "" || before[len(before)-1] == '\n' || before[len(before)-1] == '\r' || before[len(before)-1:] == d.separator {
 		return true
 	}
 	if d.spaced {
@@ -114,22 +109,17 @@ const (
 func (d *dialect) scan(data string, r *row, arena *record.Arena) int {
 	*r = row{cells: r.cells[:0], most: r.most}
 	separator := d.separator[0]
-	stops, cells, count, at := text.StopsAt(separator, separator), r.cells, 0, 0
+	at := d.scanPlain(data, r)
+	if r.ended {
+		return at
+	}
+	cells, count := r.cells, len(r.cells)
 	for {
-		start := at
 		var cell string
-		if at < len(data) && int(data[at]) == d.quote {
+		if start := at; at < len(data) && int(data[at]) == d.quote {
 			cell, at = d.quotedCell(data, at, r, count, arena)
 		} else {
-			for ; at+8 <= len(data); at += 8 {
-				if found := stops.In(text.Word(data, at)); found != 0 {
-					at += bits.TrailingZeros64(found) / 8
-					break
-				}
-			}
-			if at < len(data) && (data[at] != separator || len(d.separator) > 1) && data[at] != '\n' {
-				at = d.cellEnd(data, at)
-			}
+			at = d.cellEnd(data, at)
 			cell = data[start:at]
 		}
 		if count++; count <= r.most {
@@ -148,6 +138,25 @@ func (d *dialect) scan(data string, r *row, arena *record.Arena) int {
 	}
 }
 
+// scanPlain takes a row's cells as far as they hold no quote, and returns where the next begins.
+func (d *dialect) scanPlain(data string, r *row) (start int) {
+	if len(d.separator) > 1 || d.spaced || data == "" || int(data[0]) == d.quote {
+		return 0
+	}
+	line, rest, ended := text.CutLine(data)
+	if quote := strings.IndexByte(line, byte(d.quote)); quote >= 0 {
+		line, ended = line[:quote], false
+	}
+	room := r.cells[:min(cap(r.cells), r.most)]
+	n, start := text.Split(room, line, d.separator[0])
+	if ended && n < len(room) {
+		room[n], n, start = line[start:], n+1, len(data)-len(rest)
+		r.count, r.ended = n, true
+	}
+	r.cells = room[:n]
+	return start
+}
+
 // cellEnd is the position of the next separator or line end.
 func (d *dialect) cellEnd(data string, at int) int {
 	stops := text.StopsAt(d.separator[0], d.separator[0])
@@ -161,23 +170,23 @@ func (d *dialect) cellEnd(data string, at int) int {
 
 func (d *dialect) quotedCell(data string, open int, r *row, index int, arena *record.Arena) (cell string, end int) {
 	quote, doubled, fault := byte(d.quote), 0, soundQuotes
-	at := open + 1
+	at := text.StopsAt(quote, quote).Index(data, open+1)
+	if at+1 < len(data) && data[at] == quote && (data[at+1:at+2] == d.separator || text.LineEnd(data[at+1:]) > 0) {
+		r.quoted++
+		return data[open+1 : at], at + 1 // as most are
+	}
 	for {
-		i := strings.IndexByte(data[at:], quote)
-		if i < 0 {
+		if at = text.IndexNear(data, at, quote); at == len(data) {
 			cell, end, fault = data[open+1:], len(data), unclosed
 			break
 		}
-		if at += i + 1; at == len(data) || data[at] != quote {
+		if at++; at == len(data) || data[at] != quote {
 			cell, end = data[open+1:at-1], d.cellEnd(data, at)
 			break
 		}
 		at, doubled = at+1, doubled+1
 	}
-	var lines int64
-	if text.StopsAt(0, 0).Index(cell, 0) < len(cell) {
-		lines = text.Lines(cell)
-	}
+	lines := text.Lines(cell)
 	if fault == soundQuotes && text.Trim(data[at:end]) != "" {
 		if cell, doubled, fault = data[open:end], 0, strayQuote; lines > 0 {
 			fault = runaway

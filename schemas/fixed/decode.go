@@ -81,7 +81,7 @@ func (s *schema) read(c *cursor, rows *field.Rows) {
 		default:
 			cell = line[c.offset(p.start):c.offset(p.end)]
 		}
-		if p.form == spacedText && cell != "" && isVisible(cell[0]) {
+		if p.form == spacedText && text.BeginsVisibly(cell) {
 			values[p.index] = record.NewString(trimEnd(cell))
 			continue
 		}
@@ -104,8 +104,6 @@ func (s *schema) read(c *cursor, rows *field.Rows) {
 		rows.Distrust()
 	}
 }
-
-func isVisible(c byte) bool { return c >= '!' && c <= '~' }
 
 // misshapen says why a line's length shows that it is no record, or is nil.
 func (s *schema) misshapen(c *cursor) *field.Flaw {

@@ -20,8 +20,8 @@ func (s *splitter) Reset() { *s = splitter{width: s.width} }
 
 func (s *splitter) Scan(data []byte) int {
 	data = bytes.TrimRight(data, text.EndOfText) // it is no character if nothing follows
-	if text.HasLineEnd(data[s.at:]) {
-		s.line = s.at + text.AfterLastLine(data[s.at:])
+	if rest := data[s.at:]; bytes.IndexByte(rest, '\n') >= 0 || bytes.IndexByte(rest, '\r') >= 0 {
+		s.line = s.at + text.AfterLastLine(rest)
 		s.at, s.characters = s.line, 0
 	}
 	s.characters += count(text.Of(data[s.at:]))

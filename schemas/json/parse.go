@@ -165,8 +165,7 @@ func (p *parser) unsound(written string) *field.Flaw {
 	if p.sound || p.charset.Sound(written) {
 		return nil
 	}
-	problem, remedy := p.charset.Unsound()
-	return &field.Flaw{Problem: problem, Remedy: remedy}
+	return field.Unsound(p.charset)
 }
 
 func (p *parser) fromString(f *field.Field, value string) (record.Value, *field.Flaw) {

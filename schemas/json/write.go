@@ -59,12 +59,12 @@ func newLevel(frame *nested.Frame, next nested.Step) nested.Level {
 // object writes a record or group. The text between its values is worked out
 // once, however deep their paths go.
 type object struct {
-	members []member
+	members []*member
 	end     string
 }
 
 type member struct {
-	before string // the punctuation and keys since the last value
+	before text.Literal // the punctuation and keys since the last value
 	index  int
 	value
 }
@@ -101,7 +101,7 @@ func (o *object) add(n *nested.Node) {
 	case nested.IsTotal(n.Field):
 		o.end += string(rune(nested.Gap))
 	default:
-		o.members, o.end = append(o.members, member{o.end, n.Index, newValue(n, n.Field)}), ""
+		o.members, o.end = append(o.members, &member{text.NewLiteral(o.end), n.Index, newValue(n, n.Field)}), ""
 	}
 }
 
@@ -117,19 +117,18 @@ func newValue(n *nested.Node, f *field.Field) value {
 }
 
 func (o *object) append(dst []byte, values []record.Value, arena *record.Arena) ([]byte, *record.Error) {
-	for i := range o.members {
-		m := &o.members[i]
-		dst = append(dst, m.before...)
-		switch v := values[m.index]; {
-		case v.Kind() == record.String && !m.spelt:
-			dst = field.AppendQuoted(dst, v.Text())
-		case v.Kind() < record.Group && !m.spelt:
-			dst = field.AppendJSON(dst, v)
-		default:
+	for _, m := range o.members {
+		dst = m.before.AppendTo(dst)
+		switch v := &values[m.index]; {
+		case m.spelt || v.Kind() >= record.Group:
 			var err *record.Error
-			if dst, err = m.append(dst, v, arena); err != nil {
+			if dst, err = m.append(dst, *v, arena); err != nil {
 				return dst, err
 			}
+		case v.Kind() == record.String:
+			dst = field.AppendQuoted(dst, v.Text())
+		default:
+			dst = field.AppendJSON(dst, *v)
 		}
 	}
 	return append(dst, o.end...), nil

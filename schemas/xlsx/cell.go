@@ -8,6 +8,7 @@ import (
 
 	"github.com/chute/chute/record"
 	"github.com/chute/chute/schemas/internal/field"
+	"github.com/chute/chute/schemas/internal/text"
 )
 
 type cellKind uint8
@@ -48,7 +49,7 @@ type cell struct {
 }
 
 func (c *cell) isBlank() bool {
-	return c.kind == textCell && (c.text == "" || (c.text[0] <= ' ' || c.text[0] > '~') && strings.TrimSpace(c.text) == "")
+	return c.kind == textCell && !text.BeginsVisibly(c.text) && strings.TrimSpace(c.text) == ""
 }
 
 var (

@@ -41,6 +41,10 @@ func (s *Set) bind(from record.Layout, sensitive bool) (*Set, error) {
 	if err := errors.Join(errs...); err != nil {
 		return nil, err
 	}
+	bound.inOrder = true
+	for i, f := range bound.Fields {
+		bound.inOrder = bound.inOrder && f.from == i
+	}
 	// Compiled again, the formulas know which of the input's values are sensitive.
 	return bound, bound.compileFormulas()
 }
@@ -101,21 +105,28 @@ func (s *Set) Fit(row []record.Value, env *formula.Env) ([]record.Value, *record
 // Convert is the first half of Fit. It leaves the computed fields null.
 func (s *Set) Convert(row []record.Value, env *formula.Env) ([]record.Value, *record.Error) {
 	values := env.Arena.Values(len(s.Fields))
+	if s.inOrder {
+		copy(values, row)
+	} else {
+		s.gather(values, row)
+	}
 	for i, f := range s.Fields {
-		switch {
-		case f.from < 0:
-			values[i] = record.Value{}
-		case row[f.from].Kind() == f.plain:
-			values[i] = row[f.from]
-		default:
-			value, err := f.fit(row[f.from], env)
-			if err != nil {
+		if v := &values[i]; v.Kind() != f.plain && f.from >= 0 {
+			var err *record.Error
+			if *v, err = f.fit(*v, env); err != nil {
 				return nil, err
 			}
-			values[i] = value
 		}
 	}
 	return values, nil
+}
+
+func (s *Set) gather(values, row []record.Value) {
+	for i, f := range s.Fields {
+		if values[i] = (record.Value{}); f.from >= 0 {
+			values[i] = row[f.from]
+		}
+	}
 }
 
 // Complete is the second half of Fit. It computes and checks the values.

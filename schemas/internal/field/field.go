@@ -44,6 +44,7 @@ type Set struct {
 
 	computed, checked []int // the fields with a value, and with a check
 	asGiven           bool  // the fields are the input's own
+	inOrder           bool  // each takes the input's value at its own place
 
 	scope *formula.Scope // what formulas see beside the fields; nil for the file alone
 }

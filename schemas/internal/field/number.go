@@ -56,11 +56,6 @@ func Rescale(v record.Value, places int, key string) (record.Value, *Flaw) {
 
 // readNumber reads a number as people write them. mark is 0 if undeclared.
 func readNumber(cell string, mark byte, pointGroups bool) (record.Value, *Flaw) {
-	if v, err := record.ParseDecimal(cell); err == nil {
-		if mark == '.' || mark == 0 && (!pointGroups || v.Scale() != 3) || strings.IndexByte(cell, '.') < 0 {
-			return v, nil
-		}
-	}
 	body, negative := cutSign(cell)
 	body, exponent, ok := cutExponent(body)
 	if !ok {

@@ -31,7 +31,7 @@ func (f *Field) Read(cell string, pointGroups bool) (record.Value, *Flaw) {
 
 func (f *Field) read(cell string, mark byte, pointGroups bool) (record.Value, *Flaw) {
 	trimmed := cell
-	if cell == "" || !isVisibleASCII(cell[0]) || !isVisibleASCII(cell[len(cell)-1]) {
+	if !text.BeginsVisibly(cell) || !text.BeginsVisibly(cell[len(cell)-1:]) {
 		trimmed = strings.TrimSpace(cell)
 	}
 	switch {
@@ -42,17 +42,19 @@ func (f *Field) read(cell string, mark byte, pointGroups bool) (record.Value, *F
 	case f.Type.Kind == record.Bool:
 		return f.readBool(trimmed)
 	case f.Type.Kind.IsNumber():
-		v, flaw := readNumber(trimmed, mark, pointGroups)
-		if flaw != nil {
-			return record.Value{}, flaw
+		v, err := record.ParseDecimal(trimmed)
+		// A point may set off thousands, unless the mark says otherwise or its places rule that out.
+		if err != nil || (mark == ',' || mark == 0 && pointGroups && v.Scale() == 3) && strings.Contains(trimmed, ".") {
+			var flaw *Flaw
+			if v, flaw = readNumber(trimmed, mark, pointGroups); flaw != nil {
+				return record.Value{}, flaw
+			}
 		}
 		return f.FitNumber(v)
 	default:
 		return f.readTime(trimmed)
 	}
 }
-
-func isVisibleASCII(c byte) bool { return c >= '!' && c <= '~' }
 
 // HasNulls reports whether any text is listed as null.
 func (f *Field) HasNulls() bool { return f.nulls != nil }
@@ -87,3 +89,9 @@ func (f *Field) readBool(cell string) (record.Value, *Flaw) {
 
 // DecimalMark is the schema's, or 0 if it declares none.
 func (f *Field) DecimalMark() byte { return f.mark }
+
+// Unsound is the flaw of text that has bytes which are not of its encoding.
+func Unsound(charset *text.Charset) *Flaw {
+	problem, remedy := charset.Unsound()
+	return &Flaw{problem, remedy}
+}

@@ -4,7 +4,6 @@ import (
 	"bytes"
 
 	"github.com/chute/chute/record"
-	"github.com/chute/chute/schemas/internal/text"
 )
 
 // FlawNameless is for a group that arrives where no type names its members.
@@ -43,75 +42,4 @@ func (f *Field) Null() string {
 		return ""
 	}
 	return f.nulls[0]
-}
-
-// appendNested writes JSON by a value's type alone.
-func appendNested(dst []byte, v record.Value, t *record.Type) ([]byte, *Flaw) {
-	kind := v.Kind()
-	switch {
-	case kind < record.Group:
-		return AppendJSON(dst, v), nil
-	case kind == record.Group && t.Kind != record.Group:
-		return dst, FlawNameless
-	}
-	brackets := "[]"
-	if kind == record.Group {
-		brackets = "{}"
-	}
-	dst = append(dst, brackets[0])
-	for i, item := range v.Items() {
-		if i > 0 {
-			dst = append(dst, ',')
-		}
-		itemType := t
-		if kind == record.Group {
-			dst, itemType = append(AppendQuoted(dst, t.Fields[i].Name), ':'), &t.Fields[i].Type
-		} else if t.Item != nil {
-			itemType = t.Item
-		}
-		var flaw *Flaw
-		if dst, flaw = appendNested(dst, item, itemType); flaw != nil {
-			return dst, flaw
-		}
-	}
-	return append(dst, brackets[1]), nil
-}
-
-// AppendJSON adds a value that is no group or list. Numbers keep all their digits.
-func AppendJSON(dst []byte, v record.Value) []byte {
-	switch v.Kind() {
-	case record.Null:
-		return append(dst, "null"...)
-	case record.String:
-		return AppendQuoted(dst, v.Text())
-	case record.Int, record.Decimal, record.Bool:
-		return v.Append(dst)
-	default:
-		return append(v.Append(append(dst, '"')), '"')
-	}
-}
-
-// AppendQuoted adds a JSON string.
-func AppendQuoted(dst []byte, s string) []byte {
-	const hex = "0123456789abcdef"
-	dst = append(dst, '"')
-	for {
-		var at int
-		if dst, at = text.StopsAt('"', '\\').AppendUntil(dst, s); at == len(s) {
-			return append(dst, '"')
-		}
-		switch c := s[at]; c {
-		case '"', '\\':
-			dst = append(dst, '\\', c)
-		case '\n':
-			dst = append(dst, `\n`...)
-		case '\r':
-			dst = append(dst, `\r`...)
-		case '\t':
-			dst = append(dst, `\t`...)
-		default:
-			dst = append(dst, '\\', 'u', '0', '0', hex[c>>4], hex[c&15])
-		}
-		s = s[at+1:]
-	}
 }

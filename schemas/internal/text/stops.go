@@ -1,8 +1,6 @@
 package text
 
 import (
-	"bytes"
-	"encoding/binary"
 	"math/bits"
 	"strings"
 
@@ -29,35 +27,45 @@ func (s Stops) Index(text string, at int) int {
 			return at + bits.TrailingZeros64(found)/8
 		}
 	}
-	for ; at < len(text); at++ {
-		if c := text[at]; c < ' ' || c == byte(s.a) || c == byte(s.b) {
-			break
-		}
-	}
-	return at
+	return at + bits.TrailingZeros64(s.In(LastWord(text, at)))/8
 }
 
-// AppendUntil appends text as far as its first stop, and returns that place.
-// Copying each word as it is searched spares short values a call to memmove.
-func (s Stops) AppendUntil(dst []byte, text string) ([]byte, int) {
-	at := 0
-	for ; at+8 <= len(text); at += 8 {
-		word := Word(text, at)
-		dst = binary.LittleEndian.AppendUint64(dst, word)
-		if found := s.In(word); found != 0 {
-			plain := bits.TrailingZeros64(found) / 8
-			return dst[:len(dst)-8+plain], at + plain
+// IndexNear is the position of the first c in text from at, or len(text). It is quick where that is a few bytes on.
+func IndexNear(text string, at int, c byte) int {
+	for near := min(at+16, len(text)); at+8 <= near; at += 8 {
+		if found := zeroBytes(Word(text, at) ^ uint64(c)*ones); found != 0 {
+			return at + bits.TrailingZeros64(found)/8
+		}
+	}
+	if i := strings.IndexByte(text[at:], c); i >= 0 {
+		return at + i
+	}
+	return len(text)
+}
+
+// Split fills parts with what comes before each separator in text. It returns
+// how many it has filled, and where the rest begins.
+func Split(parts []string, text string, separator byte) (n, start int) {
+	separators, at := uint64(separator)*ones, 0
+	for ; at < len(text)-7; at += 8 {
+		for found := zeroBytes(Word(text, at) ^ separators); found != 0; found &= found - 1 {
+			if uint(n) >= uint(len(parts)) {
+				return n, start
+			}
+			end := at + bits.TrailingZeros64(found)>>3
+			parts[n], n, start = text[start:end], n+1, end+1
 		}
 	}
 	for ; at < len(text); at++ {
-		c := text[at]
-		if c < ' ' || c == byte(s.a) || c == byte(s.b) {
-			break
+		if text[at] == separator && n < len(parts) {
+			parts[n], n, start = text[start:at], n+1, at+1
 		}
-		dst = append(dst, c)
 	}
-	return dst, at
+	return n, start
 }
+
+// zeroBytes has the top bit of each byte that is zero.
+func zeroBytes(word uint64) uint64 { return highs &^ (word&^highs + (highs - ones) | word) }
 
 // In is 0 if no byte of the word is a stop. Otherwise its lowest bit is in the first that is.
 func (s Stops) In(word uint64) uint64 {
@@ -72,6 +80,23 @@ func Word(text string, at int) uint64 {
 		uint64(b[4])<<32 | uint64(b[5])<<40 | uint64(b[6])<<48 | uint64(b[7])<<56
 }
 
+// LastWord is Word where fewer than eight bytes are left. Zeros, which are stops, stand for the rest.
+func LastWord(text string, at int) uint64 {
+	switch n := uint(len(text) - at); {
+	case len(text) >= 8:
+		return Word(text, len(text)-8) >> (64 - 8*n)
+	case n >= 4:
+		return halfWord(text[at:]) | halfWord(text[len(text)-4:])<<(8*(n-4)&63)
+	case n > 0:
+		return uint64(text[at]) | uint64(text[uint(at)+n/2])<<(8*(n/2)&63) | uint64(text[len(text)-1])<<(8*(n-1)&63)
+	}
+	return 0
+}
+
+func halfWord(b string) uint64 {
+	return uint64(uint32(b[3])<<24 | uint32(b[2])<<16 | uint32(b[1])<<8 | uint32(b[0]))
+}
+
 // IsASCII reports whether each byte of text is a character.
 func IsASCII(text string) bool {
 	var all uint64
@@ -79,14 +104,14 @@ func IsASCII(text string) bool {
 	for ; at+8 <= len(text); at += 8 {
 		all |= Word(text, at)
 	}
-	for ; at < len(text); at++ {
-		all |= uint64(text[at])
-	}
-	return all&highs == 0
+	return (all|LastWord(text, at))&highs == 0
 }
 
 // Of views bytes as a string, for as long as they don't change.
 func Of(b []byte) string { return record.Borrow(b).Text() }
+
+// BeginsVisibly reports whether text begins with a character of ASCII that shows, and so is surely not blank.
+func BeginsVisibly(text string) bool { return text != "" && text[0]-'!' <= '~'-'!' }
 
 // Trim removes the spaces and tabs around text.
 func Trim(text string) string {
@@ -142,11 +167,6 @@ func LineEnd(text string) int {
 		return 2
 	}
 	return 1
-}
-
-// HasLineEnd reports whether data holds a line end.
-func HasLineEnd(data []byte) bool {
-	return bytes.IndexByte(data, '\n') >= 0 || bytes.IndexByte(data, '\r') >= 0
 }
 
 // AfterLastLine is the position after the last line end in data, or 0.
