@@ -1,13 +1,16 @@
 package table
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 
 	"github.com/jmoiron/sqlx"
 
+	"github.com/chute/chute/dynamic"
 	"github.com/chute/chute/record"
 	"github.com/chute/chute/sqldb"
 )
@@ -18,7 +21,8 @@ type Load struct {
 	ctx     context.Context
 	conn    *sqlx.Conn
 	tx      *sqlx.Tx
-	id      string
+	id      string // of the delivery that is being applied
+	hasIDs  bool   // chute_applied is known to be there
 	rows    *writer
 	rejects *errorTable // nil until a record goes there
 }
@@ -45,25 +49,68 @@ func (d *Destination) Begin(ctx context.Context) (*Load, error) {
 	return l, nil
 }
 
-func (l *Load) finish() error {
-	if err := l.rows.finish(); err != nil {
+// Apply applies all the messages. An error of theirs comes back as it is.
+func (l *Load) Apply(messages dynamic.Messages) error {
+	for {
+		message, err := messages.Next()
+		if err == io.EOF { //nolint:errorlint // a wrapped EOF is a failed read, not the end
+			return l.explain(l.drain())
+		}
+		if err == nil {
+			err = l.explain(l.add(message))
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+// add keeps the writer, and its statements, for as long as the messages are made for the same columns.
+func (l *Load) add(message []byte) error {
+	head, changes, err := splitMessage(message)
+	if err == nil && l.rows.head != nil && !bytes.Equal(head, l.rows.head) {
+		if err = l.drain(); err == nil {
+			err = l.rows.finish()
+		}
+		l.rows, l.rejects = &writer{Load: l, name: l.place.Name}, nil
+	}
+	if err == nil && l.rows.head == nil {
+		err = l.rows.start(head)
+	}
+	if err != nil {
 		return err
 	}
-	if l.rejects != nil {
-		return l.rejects.finish()
+	return l.rows.add(changes)
+}
+
+func (l *Load) drain() error {
+	if err := l.rows.drain(); err != nil || l.rejects == nil {
+		return err
 	}
-	return nil
+	return l.rejects.drain()
 }
 
 // Commit makes the changes last.
 func (l *Load) Commit() error {
-	if l.options.BeforeCommit != nil {
-		if err := l.options.BeforeCommit(l.id); err != nil {
-			return err
-		}
+	if err := l.approve(); err != nil {
+		return err
 	}
+	return l.commit()
+}
+
+func (l *Load) approve() error {
+	if l.options.BeforeCommit == nil {
+		return nil
+	}
+	return l.options.BeforeCommit(l.id)
+}
+
+func (l *Load) commit() error {
 	if err := l.ctx.Err(); err != nil {
 		return err
+	}
+	if err := l.rows.finish(); err != nil {
+		return l.explain(err)
 	}
 	return l.explain(l.tx.Commit())
 }

@@ -28,8 +28,13 @@ type header struct {
 	Create  bool           // the table was not there, and the columns are chute's choice
 }
 
-func (h *header) encodeHeader() []byte {
+func (h *header) headerText() []byte {
 	text, _ := json.Marshal(h) // plain values can't fail
+	return text
+}
+
+func (h *header) encodeHeader() []byte {
+	text := h.headerText()
 	return append(binary.AppendUvarint([]byte{messageFormat}, uint64(len(text))), text...)
 }
 

@@ -75,7 +75,7 @@ func (l *Load) keep(r Rejection) (err error) {
 		fault.Line, fault.Problem = r.Line, fmt.Sprintf("%s, in table %s", fault.Problem, t.name)
 		return fault
 	}
-	return t.addChanges(t.encoded)
+	return t.add(t.encoded)
 }
 
 func (l *Load) openErrors(layout record.Layout) (*errorTable, error) {
@@ -87,5 +87,5 @@ func (l *Load) openErrors(layout record.Layout) (*errorTable, error) {
 	if t.target, err = (Schema{Table: found}).bind(layout); err != nil {
 		return nil, &record.Error{Problem: fmt.Sprintf("table %s does not fit the rejected records: %v", found.Name, err)}
 	}
-	return t, t.add(t.target.framing.Head)
+	return t, t.start(t.target.headerText())
 }

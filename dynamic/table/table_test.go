@@ -153,6 +153,34 @@ func TestDestination(t *testing.T) {
 			f.expect(map[int64]string{1: "a", 2: "b"})
 		})
 
+		t.Run("small deliveries share a commit, and one that is refused stops only itself and those after it", func(t *testing.T) {
+			// Without an index on the key, SQLite gets one for the time of the transaction.
+			f := newFixture(t, newDatabase(t), "(id integer, name text UNIQUE, parent text DEFAULT 'a' REFERENCES t (name) DEFERRABLE INITIALLY DEFERRED)")
+			var all []dynamic.Delivery
+			for i, e := range []edit{{mapping.Insert, 1, "a"}, {mapping.Upsert, 2, "b"}, {mapping.Update, 2, "c"}, {mapping.Insert, 3, "c"}, {mapping.Insert, 4, "d"}, {mapping.Delete, 1, ""}, {mapping.Insert, 5, "e"}} {
+				all = append(all, f.delivery(fmt.Sprint("r.", i), e))
+			}
+			wantRefused := func(id string, want int, deliveries ...dynamic.Delivery) {
+				t.Helper()
+				done, err := f.deliver(deliveries...)
+				if refused, ok := errors.AsType[*RefusedError](err); done != want || !ok || refused.ID != id {
+					t.Fatalf("%d done: %v", done, err)
+				}
+			}
+			wantRefused("r.3", 3, all...)
+			f.expect(map[int64]string{1: "a", 2: "c"})
+			wantRefused("r.5", 4, slices.Delete(all, 3, 4)...)
+			f.expect(map[int64]string{1: "a", 2: "c", 4: "d"})
+		})
+
+		t.Run("deliveries of different fields share a commit", func(t *testing.T) {
+			f := newFixture(t, newDatabase(t), "(id integer, name text DEFAULT 'none')")
+			first, last := f.delivery("r.1", edit{mapping.Upsert, 1, "a"}), f.delivery("r.3", edit{mapping.Upsert, 3, "c"})
+			f.target = must(must(f.Schema(t.Context())).bind(fields[:1]))
+			must(f.deliver(first, f.delivery("r.2", edit{mapping.Upsert, 2, "b"}), last))
+			f.expect(map[int64]string{1: "a", 2: "none", 3: "c"})
+		})
+
 		t.Run("changes for other columns are refused", func(t *testing.T) {
 			f := newFixture(t, newDatabase(t), keyed)
 			f.db.Pool().MustExec("DROP TABLE t; CREATE TABLE t (id integer, name varchar(1))")

@@ -48,24 +48,7 @@ type batch struct {
 	arena   record.Arena
 }
 
-func (w *writer) add(message []byte) error {
-	head, changes, err := splitMessage(message)
-	if err == nil && w.applier == nil {
-		w.head = bytes.Clone(head)
-		if err = json.Unmarshal(head, &w.header); err == nil {
-			err = w.start()
-		}
-	}
-	if err != nil {
-		return err
-	}
-	if !bytes.Equal(head, w.head) {
-		return errDamaged
-	}
-	return w.addChanges(changes)
-}
-
-func (w *writer) addChanges(data []byte) (err error) {
+func (w *writer) add(data []byte) (err error) {
 	b := &w.filling
 	b.size += len(data)
 	for data = append(b.arena.Bytes(len(data))[:0], data...); len(data) > 0; {
@@ -113,12 +96,17 @@ func (w *writer) flush(b *batch) error {
 	return nil
 }
 
-func (w *writer) finish() error {
+// drain applies all that has been added.
+func (w *writer) drain() error {
 	if err := w.await(); err != nil || w.applier == nil {
 		return err
 	}
-	if err := w.flush(&w.filling); err != nil {
-		return err
+	return w.flush(&w.filling)
+}
+
+func (w *writer) finish() error {
+	if w.applier == nil {
+		return nil
 	}
 	return w.applier.finish()
 }
@@ -129,7 +117,11 @@ func (w *writer) exec(statement string) error {
 }
 
 // start empties, drops or creates the table, and checks that it is the one that the changes were made for.
-func (w *writer) start() error {
+func (w *writer) start(head []byte) error {
+	if err := json.Unmarshal(head, &w.header); err != nil {
+		return err
+	}
+	w.head = bytes.Clone(head)
 	dialect := w.place.Address.Dialect
 	found, err := sqldb.Describe(w.ctx, w.tx, dialect, w.name)
 	if w.name = found.Name; err == nil && found.Exists() && w.mode != Append {
