@@ -11,6 +11,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"path"
 	"slices"
@@ -46,11 +47,20 @@ type Note struct {
 
 // Journal remembers what a folder can't.
 type Journal interface {
-	// Notes returns the note of each delivery, in the order given.
+	// Notes returns the note of each delivery, in the order given. A writer that
+	// another has taken over from gets them with an error.
 	Notes(ctx context.Context, ids []string) ([]Note, error)
 	// Note replaces notes durably, all or none. It fails if one is no longer at
 	// the given stage, which stops a writer that another has taken over from.
 	Note(ctx context.Context, was Stage, notes ...Note) error
+}
+
+// Drafter is a folder in which many files can share the wait for the disk.
+type Drafter interface {
+	// Draft is Write for a file that nobody reads yet: it has its name from the start, and is not durable.
+	Draft(ctx context.Context, path string, content io.Reader) error
+	// Settle makes drafted files durable, and every name in their folders.
+	Settle(ctx context.Context, paths []string) error
 }
 
 // Destination implements dynamic.Destination. A delivery's messages are the pieces of its file.
@@ -86,6 +96,9 @@ func (d *Destination) Deliver(ctx context.Context, deliveries []dynamic.Delivery
 		return nil, err
 	}
 	notes, stageErr := d.advance(ctx, notes, Unstaged, Staged, func(i int) error { return d.stage(ctx, notes[i], deliveries[i]) })
+	if stageErr != nil {
+		d.withdraw(ctx, ids)
+	}
 	notes, publishErr := d.advance(ctx, notes, Staged, Published, func(i int) error { return d.publish(ctx, &notes[i]) })
 	var receipts []dynamic.Receipt
 	for i, note := range notes {
@@ -99,27 +112,6 @@ func (d *Destination) Deliver(ctx context.Context, deliveries []dynamic.Delivery
 		return receipts, publishErr
 	}
 	return receipts, stageErr
-}
-
-// takeOver makes the unstaged deliveries this writer's.
-func (d *Destination) takeOver(ctx context.Context, notes []Note, deliveries []dynamic.Delivery) error {
-	var taken []Note
-	for i, note := range notes {
-		if note.Stage != Unstaged || note.Stager == d.Stager {
-			continue
-		}
-		if note.Stager != "" || !deliveries[i].Untried {
-			if err := d.removeHidden(ctx, note); err != nil {
-				return err
-			}
-		}
-		notes[i].Stager = d.Stager
-		taken = append(taken, notes[i])
-	}
-	if len(taken) == 0 {
-		return nil
-	}
-	return d.Journal.Note(ctx, Unstaged, taken...)
 }
 
 // advance takes the notes that are at one stage to the next, in order, until a
@@ -138,11 +130,38 @@ func (d *Destination) advance(ctx context.Context, notes []Note, from, to Stage,
 		moved = append(moved, notes[i])
 	}
 	if len(moved) > 0 {
+		if err := d.settle(ctx, moved); err != nil {
+			return nil, err
+		}
 		if err := d.Journal.Note(ctx, from, moved...); err != nil {
 			return nil, err
 		}
 	}
 	return notes, err
+}
+
+// settle makes what has brought the notes to their stage durable, for all of them at once.
+func (d *Destination) settle(ctx context.Context, notes []Note) error {
+	var drafts []string
+	dirs := map[string]bool{}
+	for _, note := range notes {
+		if note.Stage == Staged {
+			drafts = append(drafts, stagedName(note))
+		} else {
+			dirs[path.Dir(note.Name)] = true
+		}
+	}
+	if drafter, ok := d.Folder.(Drafter); ok && drafts != nil {
+		return drafter.Settle(ctx, drafts)
+	}
+	if syncer, ok := d.Folder.(folder.Syncer); ok {
+		for dir := range dirs {
+			if err := syncer.Sync(ctx, dir); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 func stagedName(n Note) string  { return folder.OwnName(path.Dir(n.Name), n.ID+n.Stager+".staged") }
@@ -159,16 +178,21 @@ func (d *Destination) stage(ctx context.Context, note Note, delivery dynamic.Del
 	if err != nil {
 		return err
 	}
-	if err := d.Folder.Write(ctx, witnessName(note), strings.NewReader(witnessText)); err != nil {
+	write := d.Folder.Write
+	if drafter, ok := d.Folder.(Drafter); ok {
+		write = drafter.Draft
+	}
+	if err := write(ctx, witnessName(note), strings.NewReader(witnessText)); err != nil {
 		return err
 	}
-	return d.Folder.Write(ctx, stagedName(note), &joined{pieces: pieces})
+	return write(ctx, stagedName(note), &joined{pieces: pieces})
 }
 
-// removeHidden removes all that an unstaged delivery may have left.
-func (d *Destination) removeHidden(ctx context.Context, note Note) error {
-	for _, name := range []string{witnessName(note), stagedName(note)} {
-		for _, name := range []string{name, folder.TemporaryName(name)} {
+// removeHidden removes all that unstaged deliveries may have left.
+func (d *Destination) removeHidden(ctx context.Context, notes ...Note) error {
+	for _, note := range notes {
+		witness, staged := witnessName(note), stagedName(note)
+		for _, name := range []string{witness, folder.TemporaryName(witness), staged, folder.TemporaryName(staged)} {
 			if err := d.Folder.Remove(ctx, name); folder.IsOutage(err) {
 				return err // any other trouble shows when the name is written
 			}
@@ -196,9 +220,6 @@ func (d *Destination) publish(ctx context.Context, note *Note) error {
 		default:
 			return refusal
 		}
-	}
-	if syncer, ok := d.Folder.(folder.Syncer); ok {
-		return syncer.Sync(ctx, path.Dir(note.Name))
 	}
 	return nil
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"path/filepath"
 	"slices"
 	"testing"
 
@@ -66,6 +67,9 @@ func TestAWriterThatWakesBesideItsSuccessorsDoesNoHarm(t *testing.T) {
 			_ = deliver(Destination{Folder: first, Journal: first, Stager: "-1"}) // it may be fenced
 			w.left = 1000
 			err := deliver(Destination{Folder: w, Journal: w, Stager: "-3"})
+			if left, _ := filepath.Glob(filepath.Join(w.dir, "a", ".*")); len(left) > 0 && !crashed {
+				t.Errorf("frozen at change %d, it leaves %q", freezeAt, left)
+			}
 			if slices.Sort(w.taken); err != nil || fmt.Sprint(w.taken) != "[all of R.1 all of R.2]" {
 				t.Fatalf("frozen at change %d, with its successor killed at %d: %q, %v", freezeAt, crashAt, w.taken, err)
 			}
