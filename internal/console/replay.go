@@ -56,7 +56,7 @@ func (v *visit) replayForm() (view, error) {
 	}
 	plan, err := v.planReplay(run, r.Choice)
 	if err == nil {
-		r.ReplayPlan, r.Version = plan, v.console.versionOf(plan)
+		r.ReplayPlan, r.Version = plan, v.versionOf(plan, run.Flow)
 	} else if !v.wantsJSON() {
 		r.Problem, err = err.Error(), nil
 	}
@@ -76,12 +76,14 @@ func (v *visit) planReplay(run ledger.Run, choice desk.ReplayChoice) (*desk.Repl
 	return plan, err
 }
 
-func (c *Console) versionOf(plan *desk.ReplayPlan) string {
-	var facts []any
+// versionOf has the definitions, since counts and totals don't show a changed value or the flow's own queue.
+func (v *visit) versionOf(plan *desk.ReplayPlan, flow string) string {
+	f, _ := v.Flow(flow) // the plan was made with it
+	facts := []any{f.Pin()}
 	for _, d := range plan.Deliveries {
 		facts = append(facts, d.Partner, d.Route, d.Mapping, d.TargetSchema, d.Destination, d.Counts, d.Totals)
 	}
-	return c.handle(facts...)
+	return v.console.handle(facts...)
 }
 
 func (v *visit) replay(in input) (outcome, error) {
@@ -106,7 +108,7 @@ func (v *visit) replay(in input) (outcome, error) {
 	if err != nil {
 		return outcome{}, err
 	}
-	if version := v.console.versionOf(plan); cmp.Or(in["version"], version) != version {
+	if version := v.versionOf(plan, run.Flow); cmp.Or(in["version"], version) != version {
 		return outcome{}, errors.New("the routes or definitions have changed since the preview, so nothing was sent; preview it again")
 	}
 	plan.ID = in["id"]

@@ -111,6 +111,12 @@ func (s *site) replayOnce(run string) {
 	s.must("routes", "set", "cards", "GLOBEX", "--queue", "elsewhere")
 	s.post(http.StatusConflict, run+"/replay", confirmed, "changed since the preview")
 	s.must("routes", "set", "cards", "GLOBEX", "--queue", "ledger.globex")
+	mapping := s.contents("mappings/standard.yaml")
+	s.write("mappings/standard.yaml", strings.Replace(mapping, "upper(", "lower(", 1))
+	s.post(http.StatusOK, "/reload", "")
+	s.post(http.StatusConflict, run+"/replay", confirmed, "changed since the preview")
+	s.write("mappings/standard.yaml", mapping)
+	s.post(http.StatusOK, "/reload", "")
 	s.post(http.StatusOK, run+"/replay", confirmed, plan.ID)
 	s.post(http.StatusOK, run+"/replay", confirmed, plan.ID) // a second click
 	s.awaitRest()
