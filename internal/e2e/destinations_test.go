@@ -210,9 +210,11 @@ func (p *project) lastingID() (id string) {
 	return ""
 }
 
-func TestWhatALookupStepFoundSurvivesAKill(t *testing.T) {
-	t.Parallel()
-	p := newProject(t, setup{top: `destinations: {out: {to: later/outbox, name: "{stem}.csv"}}`})
+const toALaterFolder = `destinations: {out: {to: later/outbox, name: "{stem}.csv"}}`
+
+// stallAfterALookup returns a daemon that has looked up the rate "old" for 1.csv, and can't deliver it while the file "later" is there.
+func (p *project) stallAfterALookup() *daemon {
+	p.Helper()
 	p.sql("CREATE TABLE rates (rate TEXT)")
 	p.sql("INSERT INTO rates VALUES ('old')")
 	p.write("mappings/rated.yaml", `steps: [{map: {id: id}}, {lookup: {query: "SELECT rate FROM rates WHERE rate <> :id", with: {id: id}}}]`)
@@ -221,7 +223,13 @@ func TestWhatALookupStepFoundSurvivesAKill(t *testing.T) {
 	d := p.start()
 	p.drop("1.csv", payments("A1"))
 	d.await("paused", "destination out")
-	d.kill()
+	return d
+}
+
+func TestWhatALookupStepFoundSurvivesAKill(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, setup{top: toALaterFolder})
+	p.stallAfterALookup().kill()
 	p.sql("UPDATE rates SET rate = 'new'")
 	check(t, os.Remove(p.path("later")))
 	p.write(".chute/archive/kept/v1/RUN.1+xxh64-0/"+p.lastingID()+".copy", "left by a crash")

@@ -188,18 +188,9 @@ func TestAChangedVolumeFailsItsRunAndBlocksNoOther(t *testing.T) {
 
 func TestAnotherDaemonDeliversKeptMessages(t *testing.T) {
 	onBoth(t, func(t *testing.T, database string) {
-		const top = `archive: {dir: shared, key_file: archive.key}, destinations: {out: {to: later/outbox, name: "{stem}.csv"}}`
-		p := newProject(t, setup{top: top, database: database})
+		p := newProject(t, setup{top: "archive: {dir: shared, key_file: archive.key}, " + toALaterFolder, database: database})
 		p.must("keys", "new")
-		p.sql("CREATE TABLE rates (rate TEXT)")
-		p.sql("INSERT INTO rates VALUES ('old')")
-		p.write("mappings/rated.yaml", `steps: [{map: {id: id}}, {lookup: {query: "SELECT rate FROM rates WHERE rate <> :id", with: {id: id}}}]`)
-		p.route("A", "mapping, destination", "rated", "out")
-		p.write("later", "a file, where the folder should be")
-		d := p.start()
-		p.drop("1.csv", payments("A1"))
-		d.await("paused", "destination out")
-		d.stop()
+		p.stallAfterALookup().stop()
 
 		p.sql("UPDATE rates SET rate = 'new'")
 		p.must("keys", "add")
