@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"pgregory.net/rapid"
+
+	_ "github.com/chute/chute/internal/testkit/fixedseed"
 )
 
 func name(t interface{ Fatal(...any) }, c Context, source string) (string, error) {

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"pgregory.net/rapid"
+
+	_ "github.com/chute/chute/internal/testkit/fixedseed"
 )
 
 func drawStorable(t *rapid.T, kind Kind) Value {

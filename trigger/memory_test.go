@@ -9,6 +9,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/chute/chute/folder"
+	_ "github.com/chute/chute/internal/testkit/fixedseed"
 )
 
 func TestKeptFileIsTakenOnlyWhenItIsNew(t *testing.T) {

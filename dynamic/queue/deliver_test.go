@@ -17,6 +17,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/chute/chute/dynamic"
+	_ "github.com/chute/chute/internal/testkit/fixedseed"
 	"github.com/chute/chute/internal/testkit/natstest"
 	"github.com/chute/chute/internal/testkit/proxytest"
 )

@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"pgregory.net/rapid"
+
+	_ "github.com/chute/chute/internal/testkit/fixedseed"
 )
 
 var today = time.Date(2027, 1, 2, 12, 0, 0, 0, time.UTC)

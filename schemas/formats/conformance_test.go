@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"encoding/xml"
 	"errors"
-	"flag"
 	"fmt"
 	"io"
 	"slices"
@@ -16,6 +15,7 @@ import (
 	"pgregory.net/rapid"
 
 	runctx "github.com/chute/chute/context"
+	_ "github.com/chute/chute/internal/testkit/fixedseed"
 	"github.com/chute/chute/record"
 	"github.com/chute/chute/schemas"
 	"github.com/chute/chute/schemas/formats"
@@ -80,13 +80,6 @@ func xmlTexts(document string) (texts []string, err error) {
 		texts = append(texts, row.A, row.B)
 	}
 	return texts, err
-}
-
-func init() {
-	// Repeatable unless -rapid.seed says otherwise.
-	if err := errors.Join(flag.Set("rapid.seed", "1"), flag.Set("rapid.nofailfile", "true")); err != nil {
-		panic(err)
-	}
 }
 
 var awkward = []string{"a", "é", "€", "😀", "7", " ", "\t", ",", ";", "|", "¦", "\"", "'", "\n", "\r", "=", "-", "_", "<", "&", "\\", "\x1a", "\uFEFF", "\u0085"}

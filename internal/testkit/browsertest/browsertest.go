@@ -125,16 +125,33 @@ func (b *Browser) See(selector string, parts ...string) {
 }
 
 // Click clicks on the first element of a selector that shows the text, once there is one.
+// A live page can shift under the mouse, so a click that misses is swallowed and aimed again.
 func (b *Browser) Click(selector, text string) {
 	b.t.Helper()
-	b.See(selector, text)
-	at := Eval[[2]float64](b, `(() => {
-		const element = [...document.querySelectorAll(%s)].find(e => e.checkVisibility() && e.innerText.includes(%s));
-		element.scrollIntoView({block: "center"});
-		const box = element.getClientRects()[0];
-		return [box.x + box.width / 2, box.y + box.height / 2];
-	})()`, selector, text)
-	b.do(chromedp.MouseClickXY(at[0], at[1]))
+	for range 20 {
+		b.See(selector, text)
+		at := Eval[[]float64](b, `(() => {
+			const element = [...document.querySelectorAll(%s)].find(e => e.checkVisibility() && e.innerText.includes(%s));
+			if (!element) return [];
+			window.missed = true;
+			window.onAim ??= event => {
+				window.missed = !window.aimedAt.contains(event.target);
+				if (window.missed) event.preventDefault(), event.stopPropagation();
+			};
+			window.aimedAt = element;
+			addEventListener("click", window.onAim, {capture: true, once: true});
+			element.scrollIntoView({block: "center"});
+			const box = element.getClientRects()[0];
+			return [box.x + box.width / 2, box.y + box.height / 2];
+		})()`, selector, text)
+		if len(at) == 0 {
+			continue
+		}
+		if b.do(chromedp.MouseClickXY(at[0], at[1])); !Eval[bool](b, "window.missed") {
+			return
+		}
+	}
+	b.t.Fatalf("clicks keep missing %s with the text %q", selector, text)
 }
 
 // Type replaces the text of a control.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/nats-io/nats-server/v2/server"
 
+	"github.com/chute/chute/internal/testkit/porttest"
 	"github.com/chute/chute/internal/testkit/proxytest"
 )
 
@@ -20,16 +21,15 @@ func StartCluster(t testing.TB, size int) []*Server {
 	servers := make([]*Server, size)
 	nowhere := proxytest.New(t, "")
 	for i := range servers {
+		port := porttest.Free(t)
 		servers[i] = Start(t, func(options *server.Options) {
 			options.ServerName = fmt.Sprint("server-", i)
-			options.Cluster = server.ClusterOpts{Name: "test", Host: "127.0.0.1", Port: server.RANDOM_PORT}
+			options.Cluster = server.ClusterOpts{Name: "test", Host: "127.0.0.1", Port: port}
 			options.Routes = []*url.URL{{Scheme: "nats-route", Host: nowhere.Addr()}}
 			if i > 0 {
 				options.Routes[0].Host = servers[0].running.ClusterAddr().String()
 			}
 		})
-		port := servers[i].running.ClusterAddr().Port // where the others look for it after a restart
-		servers[i].configure = append(servers[i].configure, func(options *server.Options) { options.Cluster.Port = port })
 	}
 	leads := func(s *Server) bool {
 		return s.running.JetStreamIsLeader() && len(s.running.JetStreamClusterPeers()) == size

@@ -11,9 +11,12 @@ import (
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/chute/chute/internal/testkit/porttest"
 )
 
-const patience = 20 * time.Second
+// patience only ends a test that has already gone wrong.
+const patience = time.Minute
 
 // Server is a server with JetStream inside the test's process. It stops when the test ends.
 type Server struct {
@@ -28,7 +31,7 @@ type Server struct {
 // Start runs a server on a free port. Each configure may change its options, at every start.
 func Start(t testing.TB, configure ...func(*server.Options)) *Server {
 	t.Helper()
-	s := &Server{StoreDir: t.TempDir(), t: t, configure: configure, port: server.RANDOM_PORT}
+	s := &Server{StoreDir: t.TempDir(), t: t, configure: configure, port: porttest.Free(t)}
 	t.Cleanup(s.Stop)
 	s.Restart()
 	return s
@@ -37,7 +40,7 @@ func Start(t testing.TB, configure ...func(*server.Options)) *Server {
 // Restart stops the server if it runs, and starts it with the same port and store.
 func (s *Server) Restart() {
 	s.t.Helper()
-	// While the port is free, the system may lend it to some outgoing connection.
+	// A process that a parallel test starts holds the old listener until it has loaded its program.
 	for deadline := time.Now().Add(patience); time.Now().Before(deadline); {
 		s.Stop()
 		options := &server.Options{Host: "127.0.0.1", Port: s.port, JetStream: true, StoreDir: s.StoreDir, NoSigs: true, NoLog: true}
@@ -50,7 +53,6 @@ func (s *Server) Restart() {
 		}
 		s.running.Start()
 		if s.running.ReadyForConnections(time.Millisecond) || s.running.ReadyForConnections(2*time.Second) {
-			s.port = s.running.Addr().(*net.TCPAddr).Port
 			return
 		}
 	}

@@ -54,6 +54,8 @@ bind interfaces only = yes
 disable netbios = yes
 load printers = no
 disable spoolss = yes
+# Each smbd would start a helper for this, and refuse a share for lack of memory until that has run.
+change notify = no
 %[2]s
 [files]
 path = /
