@@ -145,6 +145,8 @@ func (f *nameFinder) Visit(node *ast.Node) {
 			f.members = append(f.members, property.Value)
 			if owner, ok := node.Node.(*ast.IdentifierNode); ok && owner.Value == "vars" {
 				f.vars = append(f.vars, property.Value)
+			} else if isEnv(node.Node) {
+				f.names[len(f.names)-1] = property.Value
 			}
 		}
 	case *ast.BuiltinNode:

@@ -35,6 +35,13 @@ func (a *Automap) bind(b *binder) error {
 	if b.Paired != nil && len(b.chain) == 0 {
 		b.Paired(result)
 	}
+	if b.Lineage != nil {
+		for _, pair := range result.Pairs {
+			if pair.Source != "" {
+				b.Lineage[pair.Target] = append(b.Lineage[pair.Target], pair.Source)
+			}
+		}
+	}
 	if err := result.Refusal(); err != nil {
 		return fmt.Errorf("%w; pair by another method, or write a `map`", err)
 	}

@@ -29,13 +29,16 @@ func (e *Each) check() error {
 	return formula.CheckSyntax(e.Of)
 }
 
+// itemName is the item's name, unless it takes the place and the name of its list.
+func (e *Each) itemName() string { return cmp.Or(e.As, "item") }
+
 // bind puts the item where its list was, if that is a field, and otherwise after the others.
 func (e *Each) bind(b *binder) error {
 	list, err := formula.Compile(e.Of, b.scope())
 	if err != nil {
 		return err
 	}
-	item := record.Field{Name: cmp.Or(e.As, "item")}
+	item := record.Field{Name: e.itemName()}
 	if listType := list.Type(); listType.Kind == record.List {
 		item.Type = *listType.Item
 		item.Type.Sensitive = item.Type.Sensitive || listType.Sensitive

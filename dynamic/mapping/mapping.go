@@ -52,6 +52,8 @@ type Surroundings struct {
 	Target record.Layout
 	// Paired, if not nil, is told how an automap step pairs the fields.
 	Paired func(automap.Result)
+	// Lineage, if not nil, gets the pairs of every automap step, in subflows too.
+	Lineage Lineage
 	// Outside is nil where nothing may be opened yet.
 	Outside Outside
 }

@@ -27,23 +27,23 @@ func (d Desk) Excerpts(ctx context.Context, run ledger.Run, places []excerpt.Pla
 			return nil, err
 		}
 	}
-	// A field may be marked only in the schema that it is written with.
-	for name := range d.Catalog.Texts.Schemas {
-		if other, err := d.Catalog.Schema(name); err == nil {
-			file.Secrets = appendSecrets(file.Secrets, other.Layout())
-		}
-	}
+	file.Secrets = d.Catalog.Secrets(fieldsOf(file))
 	return file.Read(ctx, places)
 }
 
-func appendSecrets(names []string, layout record.Layout) []string {
-	for _, f := range layout {
-		if f.Type.Sensitive {
-			names = append(names, f.Name)
-		}
-		if names = appendSecrets(names, f.Type.Fields); f.Type.Item != nil {
-			names = appendSecrets(names, f.Type.Item.Fields)
-		}
+// fieldsOf asks the file, if its schema does not say. What goes wrong here does so again when it is read.
+func fieldsOf(file excerpt.File) record.Layout {
+	if declared := file.Schema.Layout(); declared != nil {
+		return declared
 	}
-	return names
+	content, err := file.Open()
+	if err != nil {
+		return nil
+	}
+	defer content.Close()
+	source, err := file.Schema.Open(content, file.File)
+	if err != nil {
+		return nil
+	}
+	return source.Layout()
 }

@@ -30,10 +30,7 @@ func NewConversion(catalog *Catalog, c Conversion) (*Flow, error) {
 
 // surroundings is what a mapping that writes with the schema can reach, and the steps that follow its own.
 func (f *Flow) surroundings(schema schemas.Schema) (around mapping.Surroundings, then []mapping.Step) {
-	around.Target = schema.Layout()
-	if computing, ok := schema.(interface{ Computes(field string) bool }); ok {
-		around.Target = slices.DeleteFunc(slices.Clone(around.Target), func(field record.Field) bool { return computing.Computes(field.Name) })
-	}
+	around.Target = fieldsToFill(schema)
 	if f.Reach != nil {
 		around.Outside = outside{f}
 	}
@@ -51,4 +48,10 @@ func (f *Flow) surroundings(schema schemas.Schema) (around mapping.Surroundings,
 		then = []mapping.Step{{Automap: &mapping.Automap{Method: automap.Name, Exact: true}}}
 	}
 	return around, then
+}
+
+// fieldsToFill is those of a target schema's fields that it does not compute itself.
+func fieldsToFill(schema schemas.Schema) record.Layout {
+	computing, ok := schema.(interface{ Computes(field string) bool })
+	return slices.DeleteFunc(slices.Clone(schema.Layout()), func(field record.Field) bool { return ok && computing.Computes(field.Name) })
 }
