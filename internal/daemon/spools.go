@@ -67,13 +67,13 @@ func (s *spools) newOutput(maxPayload func() (int, error)) *output {
 func (o *output) open(delivery *flow.Delivery) (flow.Sink, error) {
 	p := &packed{part: o.spool.NewPart(), output: o, lane: ledger.Lane{Queue: delivery.Queue.Subject, Destination: delivery.Context.Destination}}
 	if o.packed[delivery] = p; delivery.FileName != "" {
-		return flow.NewPieces(delivery, flow.Whole(p.part.Add)), nil
+		return flow.NewPieces(delivery, p.part.Add), nil
 	}
 	if delivery.TablePin() != "" {
-		return flow.NewPacker(delivery, math.MaxInt, flow.Whole(p.part.Add)), nil
+		return flow.NewPacker(delivery, math.MaxInt, p.part.Add), nil
 	}
 	limit, err := o.maxPayload()
-	p.packer = flow.NewPacker(delivery, limit, flow.Whole(p.part.Add))
+	p.packer = flow.NewPacker(delivery, limit, p.part.Add)
 	return p.packer, err
 }
 

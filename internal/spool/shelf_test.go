@@ -30,7 +30,7 @@ func twoDaemons(t *testing.T) (one, other Shelf, part *Part) {
 	check(t, one.archive.Own("ONE"))
 	check(t, other.archive.Own("OTHER"))
 	part = newSpool(t.TempDir()).NewPart()
-	check(t, part.Add([]byte(message)))
+	check(t, part.Add([]byte(message), true))
 	return one, other, part
 }
 

@@ -32,7 +32,11 @@ const spillSize = 128 << 10
 // partners is not cut into countless tiny extents.
 const perPartMemory = 2 << 10
 
-const lengthSize = 4
+// Each piece of a message comes after its length, whose top bit says that more of the message follows.
+const (
+	lengthSize = 4
+	moreBit    = 1 << 31
+)
 
 // Spool holds the parts of one run. One goroutine at a time writes it; after
 // that, any number may read.
@@ -73,7 +77,7 @@ func (s *Spool) Close() {
 type Part struct {
 	spool   *Spool
 	extents []extent
-	buffer  []byte // what follows the extents; each message comes after its length
+	buffer  []byte // what follows the extents
 	hash    xxhash.Digest
 	count   int64
 }
@@ -88,16 +92,21 @@ func (s *Spool) NewPart() *Part {
 	return part
 }
 
-// Add appends one message.
-func (p *Part) Add(message []byte) error {
-	p.buffer = append(binary.LittleEndian.AppendUint32(p.buffer, uint32(len(message))), message...)
-	p.count++
+// Add appends a piece of a message.
+func (p *Part) Add(piece []byte, last bool) error {
+	length := uint32(len(piece))
+	if last {
+		p.count++
+	} else {
+		length |= moreBit
+	}
+	p.buffer = append(binary.LittleEndian.AppendUint32(p.buffer, length), piece...)
 	s := p.spool
 	limit := memoryLimit
 	if s.file != nil {
 		limit = spillSize
 	}
-	if s.buffered += lengthSize + len(message); s.buffered > limit+perPartMemory*len(s.parts) {
+	if s.buffered += lengthSize + len(piece); s.buffered > limit+perPartMemory*len(s.parts) {
 		return s.spill()
 	}
 	return nil
@@ -196,18 +205,24 @@ func (r *Reader) Next() ([]byte, error) {
 		return nil, io.EOF
 	}
 	r.left--
-	if err := r.fill(lengthSize); err != nil {
-		return nil, err
-	}
-	if err := r.fill(int(binary.LittleEndian.Uint32(r.message))); err != nil {
-		return nil, err
+	r.message = r.message[:0]
+	for length := uint32(moreBit); length&moreBit != 0; {
+		start := len(r.message)
+		if err := r.extend(lengthSize); err != nil {
+			return nil, err
+		}
+		length, r.message = binary.LittleEndian.Uint32(r.message[start:]), r.message[:start]
+		if err := r.extend(int(length &^ moreBit)); err != nil {
+			return nil, err
+		}
 	}
 	return r.message, nil
 }
 
-func (r *Reader) fill(size int) error {
-	r.message = slices.Grow(r.message[:0], size)[:size]
-	if _, err := io.ReadFull(r.from, r.message); err != nil {
+func (r *Reader) extend(size int) error {
+	start := len(r.message)
+	r.message = slices.Grow(r.message, size)[:start+size]
+	if _, err := io.ReadFull(r.from, r.message[start:]); err != nil {
 		return fmt.Errorf("reading the spool: %v", err) //nolint:errorlint // an EOF here must not pass for the part's end
 	}
 	return nil

@@ -23,13 +23,23 @@ func newSpool(dir string) *Spool {
 	return New(func() (*spill.File, error) { return spill.Create(dir, "spool-", true) }, func() error { return nil })
 }
 
+func addInPieces(part *Part, message []byte) error {
+	const size = 700
+	for ; len(message) > size; message = message[size:] {
+		if err := part.Add(message[:size], false); err != nil {
+			return err
+		}
+	}
+	return part.Add(message, true)
+}
+
 func TestPartsComeBackAndHashTheSameWhetherOrNotTheySpilled(t *testing.T) {
 	dir, random := t.TempDir(), rand.New(rand.NewPCG(1, 2))
 	shared := newSpool(dir)
 	parts, written := []*Part{shared.NewPart(), shared.NewPart(), shared.NewPart(), shared.NewPart()}, make([][][]byte, 4)
 	for range 3000 {
 		i, body := random.IntN(4), bytes.Repeat([]byte{byte(random.Uint32())}, random.IntN(2000))
-		if err := parts[i].Add(body); err != nil {
+		if err := addInPieces(parts[i], body); err != nil {
 			t.Fatal(err)
 		}
 		written[i] = append(written[i], body)
@@ -43,7 +53,7 @@ func TestPartsComeBackAndHashTheSameWhetherOrNotTheySpilled(t *testing.T) {
 			if got, err := reader.Next(); err != nil || !bytes.Equal(got, want) {
 				t.Fatalf("part %d gave %d bytes and %v, want %d bytes", i, len(got), err, len(want))
 			}
-			if err := alone.Add(want); err != nil {
+			if err := addInPieces(alone, want); err != nil {
 				t.Fatal(err)
 			}
 		}
@@ -67,7 +77,7 @@ func TestPartsComeBackAndHashTheSameWhetherOrNotTheySpilled(t *testing.T) {
 // The ledger has hashes of unfinished runs, which a later release must reproduce.
 func TestTheHashIsAStoredFormat(t *testing.T) {
 	part := New(nil, func() error { return nil }).NewPart()
-	if err := part.Add([]byte("abc")); err != nil || part.Hash() != "xxh64:63a0098a3c3773f8" {
+	if err := part.Add([]byte("abc"), true); err != nil || part.Hash() != "xxh64:63a0098a3c3773f8" {
 		t.Fatalf("got %s, %v", part.Hash(), err)
 	}
 }
