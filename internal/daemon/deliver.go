@@ -5,6 +5,8 @@ import (
 	"errors"
 	"slices"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/chute/chute/dynamic"
 	"github.com/chute/chute/dynamic/queue"
 	"github.com/chute/chute/internal/ledger"
@@ -13,7 +15,7 @@ import (
 )
 
 const (
-	// window is how many deliveries go to a queue in one call. It must never
+	// window is how many deliveries may be sent and not yet recorded. It must never
 	// shrink, as a resume looks for its position among them.
 	window = 512
 	// maxComparing bounds the requests when every queue is compared after a reconnection.
@@ -60,7 +62,14 @@ func (w *writer) wanted() bool {
 	return w.running
 }
 
+func (w *writer) woken() bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.again
+}
+
 // step sends the deliveries at the front of the lane, and reports whether there may be more.
+// A queue gets each half of the window while the ledger records the half before.
 func (w *writer) step(ctx context.Context) (more bool, err error) {
 	if w.isForOthers(w.lane) {
 		return false, nil
@@ -68,32 +77,70 @@ func (w *writer) step(ctx context.Context) (more bool, err error) {
 	if err := w.compare(ctx); err != nil {
 		return true, err
 	}
-	pending, err := w.book.Sendable(ctx, w.lane, window)
-	if err != nil || len(pending) == 0 {
-		return false, err
+	var recording errgroup.Group
+	recording.SetLimit(1)
+	var last call
+	for limit, goesOn := window, true; goesOn; limit = window / 2 {
+		c := w.sendAfter(ctx, last.end(), limit)
+		if last = c; len(c.receipts) > 0 {
+			recording.Go(func() error { return w.finish(ctx, c.pending, c.receipts) })
+		}
+		more = c.full || len(c.receipts) < len(c.pending)
+		goesOn = c.overlaps && c.err == nil && len(c.receipts) == len(c.pending) && (c.full || w.woken())
+	}
+	if err := recording.Wait(); err != nil {
+		return true, err
+	}
+	if last.err != nil {
+		return true, w.settle(ctx, last)
+	}
+	return more, nil
+}
+
+// call is deliveries that were given to a queue or destination together.
+type call struct {
+	pending  []ledger.Delivery
+	full     bool // others may be behind them
+	overlaps bool // the next call need not wait until these are recorded
+	receipts []dynamic.Receipt
+	err      error
+}
+
+func (c call) end() (place int64) {
+	if len(c.pending) == 0 {
+		return 0
+	}
+	return c.pending[len(c.pending)-1].Place
+}
+
+func (w *writer) sendAfter(ctx context.Context, place int64, limit int) (c call) {
+	if c.pending, c.err = w.book.Sendable(ctx, w.lane, place, limit); c.err != nil || len(c.pending) == 0 {
+		return c
+	}
+	c.full = len(c.pending) == limit
+	// Unless the first is untried, this may be a resume, which needs the whole window.
+	if c.overlaps = w.queue != nil && w.spools.isUntried(c.pending[0].ID()); c.overlaps && len(c.pending) > window/2 {
+		c.pending, c.full = c.pending[:window/2], true
 	}
 	w.mu.Lock()
-	w.own = w.spools.wasPlacedHere(pending[len(pending)-1].ID()) || !w.member.hasCompany()
+	w.own = w.spools.wasPlacedHere(c.pending[len(c.pending)-1].ID()) || !w.member.hasCompany()
 	w.mu.Unlock()
-	receipts, sendErr := w.send(ctx, pending)
-	if len(receipts) > 0 {
-		if err := w.finish(ctx, pending, receipts); err != nil {
-			return true, err
-		}
+	c.receipts, c.err = w.send(ctx, c.pending)
+	return c
+}
+
+// settle deals with a call's error, and returns it if it is an outage to wait out.
+func (w *writer) settle(ctx context.Context, c call) error {
+	if doubt, ok := errors.AsType[*dynamic.DoubtError](c.err); ok {
+		return w.stopped(w.book.Doubt(ctx, named(c.pending, doubt.ID), doubt.Reason, w.spools.isUntried))
 	}
-	if doubt, ok := errors.AsType[*dynamic.DoubtError](sendErr); ok {
-		return true, w.stopped(w.book.Doubt(ctx, named(pending, doubt.ID), doubt.Reason, w.spools.isUntried))
+	if refused, ok := errors.AsType[*refusal](c.err); ok {
+		return w.stopped(w.book.Refuse(ctx, named(c.pending, refused.id), refused.reason))
 	}
-	if refused, ok := errors.AsType[*refusal](sendErr); ok {
-		return true, w.stopped(w.book.Refuse(ctx, named(pending, refused.id), refused.reason))
+	if errors.Is(c.err, queue.ErrUnverified) || len(c.receipts) > 0 {
+		return nil // an outage will show again
 	}
-	if errors.Is(sendErr, queue.ErrUnverified) {
-		return true, nil
-	}
-	if len(receipts) > 0 {
-		return len(receipts) < len(pending) || len(pending) == window, nil // an outage will show again
-	}
-	return true, sendErr
+	return c.err
 }
 
 func (w *writer) send(ctx context.Context, pending []ledger.Delivery) ([]dynamic.Receipt, error) {

@@ -54,6 +54,9 @@ func (l *Ledger) decide(ctx context.Context, run Run, verb string, change func(*
 		// Another partner's delivery may still be waiting out an outage.
 		if run.Todo || run.Outcome != Held && run.Outcome != Failed && run.Outcome != Duplicate {
 			s.err = fmt.Errorf("run %s is %s; only a held, failed or duplicate run can be %s", run.ID, run.State, verb)
+			if run.State == Done && verb == "retried" {
+				s.err = fmt.Errorf("%w; to send it again on purpose: chute runs replay %s", s.err, run.ID)
+			}
 			return
 		}
 		change(s, &run)

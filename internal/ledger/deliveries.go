@@ -122,13 +122,6 @@ func (l *Ledger) Deliveries(ctx context.Context, run Run) (deliveries []Delivery
 	return deliveries, err
 }
 
-// Pending returns the deliveries at the front of a lane.
-func (l *Ledger) Pending(ctx context.Context, lane Lane, limit int) (deliveries []Delivery, err error) {
-	err = l.db.Select(ctx, &deliveries, selectDeliveries+
-		"WHERE d.messages > 0 AND d.queue = ? AND d.state = 'pending' AND d.destination = ? ORDER BY d.place LIMIT ?", lane.Queue, lane.Destination, limit)
-	return deliveries, err
-}
-
 // LastDone returns a queue's newest finished delivery before the given place.
 func (l *Ledger) LastDone(ctx context.Context, queue string, before int64) (delivery Delivery, ok bool, err error) {
 	ok, err = found(l.db.Get(ctx, &delivery, selectDeliveries+

@@ -95,7 +95,7 @@ func (b *book) place(run Run, shares ...Share) Placed {
 }
 
 func (b *book) pending() []Delivery {
-	pending, err := b.Pending(b.Context(), Lane{Queue: "q"}, 100)
+	pending, err := b.Sendable(b.Context(), Lane{Queue: "q"}, 0, 100)
 	b.must(err)
 	return pending
 }

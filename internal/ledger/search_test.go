@@ -121,7 +121,7 @@ func (w *world) prepare(flow string, limit int) {
 
 func (w *world) step() {
 	w.prepare(w.pick("f", "f", "g"), 50+w.IntN(400))
-	pending, err := w.Pending(w.Context(), Lane{Queue: w.pick("q", "q", "p")}, 400)
+	pending, err := w.Sendable(w.Context(), Lane{Queue: w.pick("q", "q", "p")}, 0, 400)
 	w.must(err)
 	_, err = w.Finish(w.Context(), pending, make([]dynamic.Receipt, len(pending)))
 	w.must(err)

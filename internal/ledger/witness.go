@@ -164,11 +164,13 @@ func (l *Ledger) counted(ctx context.Context, do func(s *script, trusted bool)) 
 	return err
 }
 
-// Sendable is Pending for a lane's writer. It gives only what was read under the lease, from the
-// ledger that Vouch compared: after a failover, deliveries that were sent can be pending again.
-func (l *Ledger) Sendable(ctx context.Context, lane Lane, limit int) ([]Delivery, error) {
+// Sendable returns the deliveries that wait in a lane behind a place. It gives only what was read under the lease,
+// from the ledger that Vouch compared: after a failover, deliveries that were sent can be pending again.
+func (l *Ledger) Sendable(ctx context.Context, lane Lane, after int64, limit int) ([]Delivery, error) {
 	for {
-		pending, err := l.Pending(ctx, lane, limit)
+		var pending []Delivery
+		err := l.db.Select(ctx, &pending, selectDeliveries+`WHERE d.messages > 0 AND d.queue = ? AND d.state = 'pending' AND d.destination = ?
+			AND d.place > ? ORDER BY d.place LIMIT ?`, lane.Queue, lane.Destination, after, limit)
 		if err != nil || len(pending) == 0 || l.lease.Epoch == 0 { // an SQLite file does not fail over
 			return pending, err
 		}

@@ -100,6 +100,9 @@ func (p *Part) Add(piece []byte, last bool) error {
 	} else {
 		length |= moreBit
 	}
+	if p.buffer == nil {
+		p.buffer = make([]byte, 0, perPartMemory*2) // a small file's messages, without growing
+	}
 	p.buffer = append(binary.LittleEndian.AppendUint32(p.buffer, length), piece...)
 	s := p.spool
 	limit := memoryLimit
