@@ -94,36 +94,15 @@ func (f *Folder) Open(ctx context.Context, entry folder.Entry) (io.ReadCloser, e
 }
 
 // Write implements folder.Folder. The file is durable when it returns.
-func (f *Folder) Write(_ context.Context, name string, content io.Reader) error {
-	root, err := os.OpenRoot(f.dir)
-	if err != nil {
-		return err
-	}
-	defer root.Close()
-	if err := root.MkdirAll(path.Dir(name), dirMode); err != nil {
-		return err
-	}
-	target, err := f.locate(name)
-	if err != nil {
-		return err
-	}
+func (f *Folder) Write(ctx context.Context, name string, content io.Reader) error {
 	temporary := folder.TemporaryName(name)
-	file, err := root.OpenFile(temporary, os.O_WRONLY|os.O_CREATE|os.O_EXCL, fileMode)
-	if err != nil {
+	if err := f.create(temporary, content, syncAndClose); err != nil {
 		return err
 	}
-	_, err = io.Copy(file, content)
-	if err = errors.Join(err, file.Sync(), file.Close()); err == nil {
-		err = rename(filepath.Join(f.dir, temporary), target)
+	if err := f.Rename(ctx, temporary, name); err != nil {
+		return errors.Join(err, f.Remove(ctx, temporary))
 	}
-	if err != nil {
-		return errors.Join(err, root.Remove(temporary))
-	}
-	for dir := name; dir != "." && err == nil; {
-		dir = path.Dir(dir)
-		err = SyncDir(filepath.Join(f.dir, dir))
-	}
-	return err
+	return f.syncAbove(name)
 }
 
 // Rename implements folder.Folder.
