@@ -26,7 +26,7 @@ func TestWhatASensitiveFieldIsMadeFromIsSecret(t *testing.T) {
 		`lookup: {query: "SELECT :k SSN", with: {k: b}}`:  "b",
 		`{call: renames, with: {x: b}}`:                   "b",
 		`call: pairs`:                                     "a",
-		`automap: position`:                               "b",
+		`automap: position`:                               "b,Tax No",
 		`lookup: {query: SELECT 1}, automap: position`:    "a,b,Tax No",
 	} {
 		catalog, err := NewCatalog(Texts{
