@@ -1,6 +1,7 @@
 package console
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -59,7 +60,11 @@ var switches = []string{"zip", "create", "force", "dry_run", "all"}
 
 func readInput(body io.Reader, keys []string) (input, error) {
 	var given map[string]json.RawMessage
-	if err := json.NewDecoder(body).Decode(&given); err != nil && !errors.Is(err, io.EOF) {
+	content, err := io.ReadAll(body)
+	if err == nil && len(bytes.TrimSpace(content)) > 0 {
+		err = json.Unmarshal(content, &given)
+	}
+	if err != nil {
 		return nil, fmt.Errorf("the body must be a JSON object of at most %s: %w", definition.Size(maxActionBytes), err)
 	}
 	in := input{}
@@ -161,6 +166,9 @@ func (v *visit) dismiss(in input) (outcome, error) {
 
 // download sends a run's file unmasked, so only ever as an attachment.
 func (v *visit) download() error {
+	if err := v.checkQuery("original"); err != nil {
+		return err
+	}
 	run, err := v.findRun()
 	if err != nil {
 		return err

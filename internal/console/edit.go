@@ -1,6 +1,7 @@
 package console
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/http"
@@ -13,7 +14,7 @@ import (
 	"github.com/chute/chute/record"
 )
 
-var routeKeys = strings.Join(lookup.Columns, " ") + " version create force dry_run run"
+var routeKeys = strings.Join(lookup.Columns, " ") + " create force dry_run run"
 
 func (v *visit) setRoute(in input) (outcome, error) {
 	columns := map[string]string{}
@@ -22,14 +23,8 @@ func (v *visit) setRoute(in input) (outcome, error) {
 			columns[column] = text
 		}
 	}
-	if v.r.PathValue("route") != "" {
-		present, err := v.findRoute(in["version"])
-		if err == nil {
-			err = unmask(columns, present)
-		}
-		if err != nil {
-			return outcome{}, err
-		}
+	if err := v.completeColumns(columns, in["version"]); err != nil {
+		return outcome{}, err
 	}
 	o := desk.EditOptions{DryRun: in.isSet("dry_run"), Force: in.isSet("force"), OnlyAdd: in.isSet("create"), Author: actorOf(v.r).String()}
 	changes, err := v.SetRoute(v.ctx, columns, o)
@@ -47,20 +42,50 @@ func (v *visit) setRoute(in input) (outcome, error) {
 	return done, refuse(http.StatusUnprocessableEntity, err)
 }
 
-// unmask gives the columns their route's key, and puts back the card numbers that the form was given masked.
+// completeColumns adds the key of the route that the path names, and undoes the masking of what was shown.
+func (v *visit) completeColumns(columns map[string]string, version string) error {
+	if v.r.PathValue("route") != "" {
+		present, err := v.findRoute(version)
+		if err != nil {
+			return err
+		}
+		return cmp.Or(unmask(columns, present), keepKey(columns, present))
+	}
+	if looksMasked(columns["partner_id"]) {
+		return errors.New("partner_id passes for a card number, so it is shown masked; type it in full")
+	}
+	named := lookup.NewRoute(strings.TrimSpace(columns["flow"]), columns["partner_id"])
+	_ = named.Set("name", columns["name"]) // saving reports a bad one
+	routes, err := v.DB.Routes.List(v.ctx)
+	if i := slices.IndexFunc(routes, func(r lookup.Route) bool { return r.Key() == named.Key() }); i >= 0 {
+		return unmask(columns, routes[i])
+	}
+	return err
+}
+
+func looksMasked(text string) bool { return strings.Contains(text, "****") }
+
+// unmask puts back the card numbers of the columns that have come back as they were shown.
 func unmask(columns map[string]string, present lookup.Route) error {
 	for i, value := range present.Values() {
 		column, whole := lookup.Columns[i], fmt.Sprint(value)
-		text, given := columns[column]
-		masked := record.MaskCards(whole)
-		switch isKey := slices.Contains([]string{"flow", "partner_id", "name"}, column); {
-		case given && text == masked, isKey && !given:
+		switch text, masked := columns[column], record.MaskCards(whole); {
+		case masked == whole:
+		case text == masked:
 			columns[column] = whole
-		case isKey && text != whole:
-			return fmt.Errorf("a route's %s can't be changed; add another route, and delete this one", column)
-		case masked != whole && strings.Contains(text, "****"):
+		case looksMasked(text):
 			return fmt.Errorf("%s has a card number, which is shown masked; to change it, type the number in full", column)
 		}
+	}
+	return nil
+}
+
+func keepKey(columns map[string]string, present lookup.Route) error {
+	for column, own := range map[string]string{"flow": present.Flow, "partner_id": present.Partner, "name": present.Name} {
+		if text, given := columns[column]; given && text != own {
+			return fmt.Errorf("a route's %s can't be changed; add another route, and delete this one", column)
+		}
+		columns[column] = own
 	}
 	return nil
 }

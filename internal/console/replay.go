@@ -6,6 +6,9 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"time"
+
+	"github.com/oklog/ulid/v2"
 
 	"github.com/chute/chute/internal/desk"
 	"github.com/chute/chute/internal/ledger"
@@ -86,13 +89,19 @@ func (v *visit) versionOf(plan *desk.ReplayPlan, flow string) string {
 	return v.console.handle(facts...)
 }
 
+// couldBeOfAPreview refuses an id from the future, as retention and recovery read a run's time from its id.
+func couldBeOfAPreview(text string) bool {
+	id, err := ulid.ParseStrict(text)
+	return err == nil && id.Timestamp().Before(time.Now().Add(time.Hour))
+}
+
 func (v *visit) replay(in input) (outcome, error) {
 	run, err := v.findRun()
 	if err != nil {
 		return outcome{}, err
 	}
 	choice := desk.ReplayChoice{Partner: in["partner"], Route: in["route"]}
-	if v.about = append(v.about, "partner", record.Safe(choice.Partner), "route", record.Safe(choice.Route)); in["id"] == "" {
+	if v.about = append(v.about, "partner", record.Safe(choice.Partner), "route", record.Safe(choice.Route)); !couldBeOfAPreview(in["id"]) {
 		return outcome{}, refuse(http.StatusBadRequest, errors.New("a replay needs the id that its preview gave"))
 	} else if choice == (desk.ReplayChoice{}) && !in.isSet("all") {
 		return outcome{}, refuse(http.StatusBadRequest, errors.New("say what to send again: a partner, a route, or all"))

@@ -1,38 +1,29 @@
 package console
 
 import (
-	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
 	"strings"
-	"time"
 
-	"github.com/chute/chute/internal/desk"
 	"github.com/chute/chute/record"
-	"github.com/chute/chute/sqldb"
 )
 
-const (
-	api = "/api/v1"
-
-	patience = 30 * time.Second // a database that hangs is then reported
-)
+const api = "/api/v1"
 
 func (c *Console) handler() http.Handler {
 	site := http.NewServeMux()
 	for path, p := range map[string]page{
-		"/overview":          {"overview", (*visit).overview},
-		"/runs":              {"runs", (*visit).runs},
-		"/runs/{run}":        {"run", (*visit).run},
-		"/runs/{run}/replay": {"replay", (*visit).replayForm},
-		"/routes":            {"routes", (*visit).routes},
-		"/routes/history":    {"history", (*visit).history},
-		"/routes/new":        {"route", (*visit).newRoute},
-		"/routes/{route}":    {"route", (*visit).route},
-		"/try":               {"try", (*visit).tryForm},
-		"/daemons":           {"daemons", (*visit).daemons},
+		"/overview":          {"overview", "span skip_alerts", (*visit).overview},
+		"/runs":              {"runs", "partner file queue state flow since until before", (*visit).runs},
+		"/runs/{run}":        {"run", "skip_deliveries skip_holds skip_errors", (*visit).run},
+		"/runs/{run}/replay": {"replay", "partner route all", (*visit).replayForm},
+		"/routes":            {"routes", "flow partner skip", (*visit).routes},
+		"/routes/history":    {"history", "flow partner before", (*visit).history},
+		"/routes/new":        {"route", "flow partner run", (*visit).newRoute},
+		"/routes/{route}":    {"route", "run", (*visit).route},
+		"/try":               {"try", "", (*visit).tryForm},
+		"/daemons":           {"daemons", "", (*visit).daemons},
 	} {
 		site.Handle("GET "+api+path, c.private(p.serve))
 		site.Handle("GET "+strings.Replace(path, "/overview", "/{$}", 1), c.private(p.serve))
@@ -42,7 +33,7 @@ func (c *Console) handler() http.Handler {
 		"/runs/{run}/dismiss":    {"dismiss", "zip", (*visit).dismiss},
 		"/runs/{run}/replay":     {"replay", "partner route all id version", (*visit).replay},
 		"/routes":                {"set route", routeKeys, (*visit).setRoute},
-		"/routes/{route}":        {"set route", routeKeys, (*visit).setRoute},
+		"/routes/{route}":        {"set route", routeKeys + " version", (*visit).setRoute},
 		"/routes/{route}/delete": {"delete route", "version", (*visit).deleteRoute},
 		"/reload":                {"reload", "", (*visit).reload},
 	} {
@@ -88,131 +79,5 @@ func (c *Console) serveMetrics(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, errStarting.Error(), http.StatusServiceUnavailable)
 	default:
 		s.metrics.ServeHTTP(w, r)
-	}
-}
-
-// visit is one request that has the token.
-type visit struct {
-	desk.Desk
-	console *Console
-	daemon  *served
-	ctx     context.Context
-	cancel  context.CancelFunc
-	w       http.ResponseWriter
-	r       *http.Request
-	trouble *trouble // once it has been read
-	about   []any    // what an action is done to, for the log
-}
-
-var errNoToken = refuse(http.StatusUnauthorized, errors.New("send the console's token as: Authorization: Bearer TOKEN"))
-
-func (c *Console) private(do func(*visit) error) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		v := &visit{console: c, daemon: c.served.Load(), w: w, r: r, cancel: func() {}}
-		v.renewPatience()
-		defer func() { v.cancel() }()
-		switch {
-		case !bears(r, c.token):
-			w.Header().Set("WWW-Authenticate", "Bearer")
-			if v.wantsJSON() {
-				v.fail(errNoToken)
-			} else {
-				v.render(http.StatusUnauthorized, "signin", frame{Title: "Sign in"}) // its script asks again, with the token
-			}
-		case v.daemon == nil:
-			v.fail(errStarting)
-		default:
-			v.Desk = desk.Desk{Project: v.daemon.Project(), DB: v.daemon.Database()}
-			if err := do(v); err != nil {
-				v.fail(err)
-			}
-		}
-	})
-}
-
-// renewPatience begins the request's time, or begins it again after work that takes as long as a file is large.
-func (v *visit) renewPatience() {
-	parent := v.r.Context()
-	if v.r.Method != http.MethodGet {
-		parent = context.WithoutCancel(parent) // an action is seen through, so that the log is right even if the browser has gone
-	}
-	v.cancel()
-	v.ctx, v.cancel = context.WithTimeout(parent, patience)
-}
-
-func (v *visit) wantsJSON() bool { return strings.HasPrefix(v.r.URL.Path, api+"/") }
-
-func (v *visit) query(name string) string { return v.r.URL.Query().Get(name) }
-
-// page is a view of some data, as HTML and as JSON.
-type page struct {
-	template string
-	gather   func(*visit) (view, error)
-}
-
-type view interface{ title() string }
-
-func (p page) serve(v *visit) error {
-	data, err := p.gather(v)
-	if err != nil {
-		return err
-	}
-	return v.show(p.template, data)
-}
-
-func (v *visit) show(template string, data view) error {
-	if v.wantsJSON() {
-		v.writeJSON(http.StatusOK, data)
-		return nil
-	}
-	f, err := v.frame(data)
-	if err == nil {
-		v.render(http.StatusOK, template, f)
-	}
-	return err
-}
-
-func (v *visit) writeJSON(status int, data any) {
-	v.w.Header().Set("Content-Type", "application/json")
-	v.w.WriteHeader(status)
-	_ = json.NewEncoder(v.w).Encode(data) // only a client that has gone makes it fail
-}
-
-// refusal is an error with its HTTP status.
-type refusal struct {
-	error
-	status int
-}
-
-func (r *refusal) Unwrap() error { return r.error }
-
-// refuse gives an error its status, unless it has one or is nil.
-func refuse(status int, err error) error {
-	if _, has := errors.AsType[*refusal](err); has || err == nil {
-		return err
-	}
-	return &refusal{err, status}
-}
-
-type failure struct {
-	Heading string `json:"-"`
-	Error   string `json:"error"`
-}
-
-func (f failure) title() string { return f.Heading }
-
-func (v *visit) fail(err error) {
-	status, text := http.StatusInternalServerError, record.SafeLines(err.Error())
-	switch known, isKnown := errors.AsType[*refusal](err); {
-	case sqldb.Unreachable(err) || errors.Is(err, context.DeadlineExceeded):
-		status, text = http.StatusServiceUnavailable, "the database does not answer: "+text
-	case isKnown:
-		status = known.status
-	}
-	said := failure{http.StatusText(status), text}
-	if v.wantsJSON() || v.r.Method != http.MethodGet {
-		v.writeJSON(status, said)
-	} else {
-		v.render(status, "failure", v.bareFrame(said))
 	}
 }

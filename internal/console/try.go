@@ -41,6 +41,9 @@ var errTooLarge = refuse(http.StatusRequestEntityTooLarge,
 
 // try takes the request's body for the file. It is kept only while it is being read.
 func (v *visit) try() error {
+	if err := v.checkQuery("name flow folder partner plain"); err != nil {
+		return err
+	}
 	if v.r.ContentLength > maxUpload {
 		return errTooLarge
 	}

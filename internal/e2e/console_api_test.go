@@ -55,7 +55,7 @@ func TestConsoleAPI(t *testing.T) {
 			}
 		})
 		wantText(t, s.get("/api/v1/runs?partner=globex"), `{"partner":"GLOBEX","to":"ledger.globex"}`)
-		for _, bad := range []string{"/runs?state=lost", "/runs?since=soon", "/runs?before=x", "/overview?span=1y", failed + "?skip_errors=-1"} {
+		for _, bad := range []string{"/runs?state=lost", "/runs?since=soon", "/runs?before=x", "/runs?partnr=ACME", failed + "/file?orignal=true", "/overview?span=1y", failed + "?skip_errors=-1"} {
 			s.wants(http.StatusBadRequest, "GET", "/api/v1"+bad, "")
 		}
 		s.wants(http.StatusNotFound, "GET", "/api/v1/runs/%00%ff", "")
@@ -74,6 +74,7 @@ func TestConsoleAPI(t *testing.T) {
 		s.post(http.StatusConflict, mixed+"/retry", "", "only a held, failed or duplicate run")
 		s.post(http.StatusBadRequest, failed+"/retry", `{"start": 0}`, "from 1")
 		s.post(http.StatusBadRequest, failed+"/retry", `{"starrt": 3}`, "did you mean")
+		s.post(http.StatusBadRequest, failed+"/retry", `{} {"start": 3}`, "must be a JSON object")
 		s.post(http.StatusBadRequest, failed+"/dismiss", `{"zip": "yes"}`, "true or false")
 		s.write("schemas/new.yaml", "format: csv")
 		s.post(http.StatusConflict, failed+"/retry", "{}", "schemas/new.yaml changed on disk")
@@ -91,6 +92,7 @@ func (s *site) editRoutes() {
 	s.post(http.StatusOK, "/routes", added+`, "dry_run": true}`, "Nothing was saved")
 	s.post(http.StatusOK, "/routes", added+`, "create": true}`, "was added", `{\"rate\": 0.10}`)
 	s.post(http.StatusUnprocessableEntity, "/routes", added+`, "create": true}`, "has a route NEW/main already")
+	s.post(http.StatusBadRequest, "/routes", added+`, "version": "1"}`, "unknown key")
 	opened := s.apiRoute("new")
 	s.must("routes", "set", "cards", "NEW", "--queue", "theirs")
 	s.post(http.StatusConflict, "/routes/"+opened.ID, `{"queue": "mine", "version": "`+opened.Version+`"}`, "changed since you opened it")
@@ -107,6 +109,7 @@ func (s *site) replayOnce(run string) {
 	s.decode(run+"/replay?partner=GLOBEX", &plan)
 	confirmed := fmt.Sprintf(`{"partner": "GLOBEX", "id": %q, "version": %q}`, plan.ID, plan.Version)
 	s.post(http.StatusBadRequest, run+"/replay", `{"partner": "GLOBEX"}`, "the id that its preview gave")
+	s.post(http.StatusBadRequest, run+"/replay", `{"all": true, "id": "7ZZZZZZZZZZZZZZZZZZZZZZZZZ"}`, "the id that its preview gave")
 	s.post(http.StatusBadRequest, run+"/replay", `{"id": "`+plan.ID+`"}`, "a partner, a route, or all")
 	s.must("routes", "set", "cards", "GLOBEX", "--queue", "elsewhere")
 	s.post(http.StatusConflict, run+"/replay", confirmed, "changed since the preview")
@@ -156,7 +159,9 @@ func TestConsoleShowsNoCardNumberAnywhere(t *testing.T) {
 	form, _ := json.Marshal(map[string]string{"partner_id": route.Partner, "condition": route.Condition, "queue": "kept"})
 	s.post(http.StatusOK, "/routes/"+route.ID, string(form), "was changed")
 	s.post(http.StatusConflict, "/routes/"+route.ID, fmt.Sprintf(`{"condition": %q}`, route.Condition+" and amount > 1"), "type the number in full")
-	wantList(t, "the route", s.column("SELECT partner_id || condition FROM partner_routes WHERE queue = 'kept'"), []string{other + condition})
+	s.post(http.StatusOK, "/routes", fmt.Sprintf(`{"flow": "cards", "partner_id": "acme", "name": "watch", "condition": %q, "queue": "kept"}`, route.Condition))
+	s.post(http.StatusConflict, "/routes", fmt.Sprintf(`{"flow": "cards", "partner_id": %q}`, route.Partner), "type it in full")
+	wantList(t, "the routes", s.column("SELECT partner_id || condition FROM partner_routes WHERE queue = 'kept' ORDER BY 1"), []string{other + condition, "ACME" + condition})
 
 	href := regexp.MustCompile(`href="(/[^"]*)"`)
 	todo := []string{"/", "/metrics", "/runs/" + card, "/runs?file=" + card + "&partner=" + card, "/runs?since=" + card, "/routes?partner=" + card, "/routes/new?partner=" + card}
