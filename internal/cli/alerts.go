@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/chute/chute/internal/desk"
 	"github.com/chute/chute/internal/ledger"
 	"github.com/chute/chute/internal/notify"
 	"github.com/chute/chute/internal/project"
@@ -27,29 +28,27 @@ are counted; "chute runs list --state failed" shows them.`,
 		Use:   "test",
 		Short: "Send a test notification to each webhook",
 		Args:  arguments(),
-		RunE:  interruptible(a.testWebhooks),
+		RunE:  a.withProject(project.Load, a.testWebhooks),
 	})
 	return command
 }
 
-func (a *app) listAlerts(ctx context.Context, s session, _ []string) error {
-	alerts, err := s.db.Ledger.OpenAlerts(ctx)
-	if a.json {
-		for _, alert := range alerts {
-			err = errors.Join(err, a.out.object(alert))
-		}
-	}
-	if a.json || err != nil {
+func (a *app) listAlerts(ctx context.Context, s desk.Desk, _ []string) error {
+	alerts, err := s.DB.Ledger.OpenAlerts(ctx)
+	if err != nil {
 		return err
 	}
+	if a.json {
+		return printObjects(a.out, alerts)
+	}
 	for _, alert := range alerts {
-		a.out.line("%s  %s  (since %s)", alert.Kind, alert.Subject, alert.Since.Local().Format(time.DateTime))
+		a.out.line("%-6s  %s  (since %s)", alert.Kind, alert.Subject, alert.Since.Local().Format(time.DateTime))
 		a.out.indented(2, alert.Message)
 	}
-	runs, err := s.db.Ledger.Tally(ctx)
+	runs, err := s.DB.Ledger.Tally(ctx)
 	for _, state := range []ledger.State{ledger.Failed, ledger.Held} {
 		if runs[state] > 0 {
-			a.out.line("%s  %s; see: chute runs list --state %[1]s", state, count(runs[state], "run"))
+			a.out.line("%-6s  %s; see: chute runs list --state %[1]s", state, count(runs[state], "run"))
 		}
 	}
 	if err == nil && len(alerts) == 0 && runs[ledger.Failed]+runs[ledger.Held] == 0 {
@@ -58,11 +57,7 @@ func (a *app) listAlerts(ctx context.Context, s session, _ []string) error {
 	return err
 }
 
-func (a *app) testWebhooks(ctx context.Context, _ []string) error {
-	p, err := project.Load(a.dir)
-	if err != nil {
-		return err
-	}
+func (a *app) testWebhooks(ctx context.Context, p *project.Project, _ []string) (err error) {
 	if len(p.Notify) == 0 {
 		return errors.New(`the project has no webhook; add one to chute.yaml, like notify: [{webhook: "${SLACK_URL}"}]`)
 	}

@@ -10,7 +10,7 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
-	"slices"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -18,6 +18,7 @@ import (
 	"github.com/chute/chute/definition"
 	"github.com/chute/chute/internal/convert"
 	"github.com/chute/chute/internal/daemon"
+	"github.com/chute/chute/internal/desk"
 	"github.com/chute/chute/internal/project"
 	"github.com/chute/chute/record"
 )
@@ -78,13 +79,15 @@ func Main(args []string) int {
 	if err == nil {
 		return 0
 	}
+	if !a.accepted {
+		// Cobra indents its suggestions with tabs, which would be shown as \t.
+		message := strings.ReplaceAll(strings.TrimSpace(err.Error()), "\t", "  ")
+		fmt.Fprintf(a.errOut, "chute: %s\nSee: %s --help\n", record.SafeLines(message), command.CommandPath())
+		return exitUsage
+	}
 	exit, _ := errors.AsType[*exitError](withCode(err, exitFailure))
 	for _, one := range definition.Split(exit.err) {
 		fmt.Fprintln(a.errOut, "chute:", record.SafeLines(one.Error()))
-	}
-	if !a.accepted {
-		fmt.Fprintf(a.errOut, "See: %s --help\n", command.CommandPath())
-		return exitUsage
 	}
 	return exit.code
 }
@@ -106,13 +109,22 @@ New here? Run "chute demo", then "chute init myproject".`,
 	root.SetVersionTemplate("chute {{.Version}}\n")
 	root.PersistentFlags().StringVarP(&a.dir, "project", "C", ".", "the project's `folder`")
 	cobra.EnableCommandSorting = false
-	root.AddCommand(
-		a.demoCommand(), a.initCommand(), a.runCommand(), a.consoleCommand(), a.checkCommand(), a.tryCommand(),
-		a.routesCommand(), a.runsCommand(), a.alertsCommand(), a.tailCommand(), a.natsCommand(),
-		a.convertCommand(), a.validateCommand(), a.inferCommand(),
-	)
-	root.AddCommand(a.daemonsCommand())
-	root.AddCommand(slices.Concat(a.changeCommands(), a.pruneCommands(), a.keyCommands(), a.databaseCommands())...)
+	for _, part := range []struct {
+		title    string
+		commands []*cobra.Command
+	}{
+		{"Start:", []*cobra.Command{a.demoCommand(), a.initCommand(), a.runCommand()}},
+		{"See what happened, and act on it:", []*cobra.Command{a.runsCommand(), a.alertsCommand(), a.tailCommand(), a.consoleCommand(), a.natsCommand()}},
+		{"Change a project:", []*cobra.Command{a.routesCommand(), a.checkCommand(), a.tryCommand(), a.testCommand(), a.diffCommand(), a.jsonSchemaCommand()}},
+		{"Work on one file:", []*cobra.Command{a.convertCommand(), a.validateCommand(), a.inferCommand()}},
+		{"Look after the stores:", []*cobra.Command{a.daemonsCommand(), a.pruneCommand(), a.keysCommand(), a.databaseCommand()}},
+	} {
+		root.AddGroup(&cobra.Group{ID: part.title, Title: part.title})
+		for _, command := range part.commands {
+			command.GroupID = part.title
+			root.AddCommand(command)
+		}
+	}
 	root.AddCommand(a.versionCommand())
 	a.complete(root)
 	return root
@@ -122,20 +134,25 @@ New here? Run "chute demo", then "chute init myproject".`,
 func group(name, short, long string, below ...*cobra.Command) *cobra.Command {
 	command := &cobra.Command{
 		Use: name, Short: short, Long: long,
-		Args: func(command *cobra.Command, args []string) error {
-			var names []string
-			for _, one := range command.Commands() {
-				names = append(names, one.Name())
-			}
-			if len(args) == 0 {
-				return fmt.Errorf("%s needs a command; %s", name, definition.Hint("", names))
-			}
-			return definition.Unknown("command", args[0], names)
-		},
-		Run: func(*cobra.Command, []string) {}, // without it, cobra would not look at Args
+		Args: subcommand,
+		Run:  func(*cobra.Command, []string) {}, // without it, cobra would not look at Args
 	}
 	command.AddCommand(below...)
 	return command
+}
+
+// subcommand refuses whatever is given to a group, as it is none of its commands.
+func subcommand(command *cobra.Command, args []string) error {
+	var names []string
+	for _, one := range command.Commands() {
+		if one.IsAvailableCommand() {
+			names = append(names, one.Name())
+		}
+	}
+	if len(args) == 0 {
+		return fmt.Errorf("%s needs a command; %s", command.Name(), definition.Hint("", names))
+	}
+	return definition.Unknown("command", args[0], names)
 }
 
 // arguments wants exactly the named arguments.
@@ -143,7 +160,7 @@ func arguments(names ...string) cobra.PositionalArgs {
 	return func(command *cobra.Command, args []string) error {
 		switch {
 		case len(args) < len(names):
-			return fmt.Errorf("%s needs %s", command.Name(), names[len(args)])
+			return fmt.Errorf("%s needs %s", command.Name(), strings.Join(names, " and "))
 		case len(args) > len(names):
 			return fmt.Errorf("%s does not expect %q", command.Name(), args[len(names)])
 		}
@@ -157,8 +174,11 @@ func (a *app) reporting(command *cobra.Command) *cobra.Command {
 	return command
 }
 
+// action is a command's RunE.
+type action = func(*cobra.Command, []string) error
+
 // interruptible gives do a context that SIGINT and SIGTERM end. A second signal ends the process.
-func interruptible(do func(ctx context.Context, args []string) error) func(*cobra.Command, []string) error {
+func interruptible(do func(ctx context.Context, args []string) error) action {
 	return func(_ *cobra.Command, args []string) error {
 		ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 		defer stop()
@@ -167,27 +187,27 @@ func interruptible(do func(ctx context.Context, args []string) error) func(*cobr
 	}
 }
 
-// session is a project with its database open.
-type session struct {
-	*project.Project
-	db *project.Database
-}
+// A loader is project.Load, or project.LoadStores for a command that must work while a definition is broken.
+type loader func(dir string) (*project.Project, error)
 
-// withDatabase runs do on the project as load reads it.
-func (a *app) withDatabase(
-	load func(dir string) (*project.Project, error), do func(ctx context.Context, s session, args []string) error,
-) func(*cobra.Command, []string) error {
+func (a *app) withProject(load loader, do func(ctx context.Context, p *project.Project, args []string) error) action {
 	return interruptible(func(ctx context.Context, args []string) error {
 		p, err := load(a.dir)
 		if err != nil {
 			return err
 		}
+		return do(ctx, p, args)
+	})
+}
+
+func (a *app) withDatabase(load loader, do func(ctx context.Context, s desk.Desk, args []string) error) action {
+	return a.withProject(load, func(ctx context.Context, p *project.Project, args []string) error {
 		db, err := p.OpenDatabase(ctx)
 		if err != nil {
 			return err
 		}
 		defer db.Close()
-		return do(ctx, session{p, db}, args)
+		return do(ctx, desk.Desk{Project: p, DB: db}, args)
 	})
 }
 

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"fmt"
 
 	"github.com/spf13/cobra"
@@ -16,16 +17,12 @@ func (a *app) consoleCommand() *cobra.Command {
 		Long: `Print the link that signs in to the running daemon's web console. It holds the
 token, so treat it as a password.`,
 		Args: arguments(),
-		RunE: func(*cobra.Command, []string) error {
-			p, err := project.LoadStores(a.dir)
-			if err != nil {
-				return err
-			}
+		RunE: a.withProject(project.LoadStores, func(_ context.Context, p *project.Project, _ []string) error {
 			link, err := console.FindLink(p.Stores)
 			if err == nil {
 				fmt.Fprintln(a.out, link)
 			}
 			return err
-		},
+		}),
 	}
 }

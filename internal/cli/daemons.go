@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/chute/chute/internal/desk"
 	"github.com/chute/chute/internal/ledger"
 	"github.com/chute/chute/internal/project"
 	"github.com/chute/chute/record"
@@ -31,8 +32,8 @@ func (a *app) daemonsCommand() *cobra.Command {
 		Use:   "daemons",
 		Short: "List the daemons that share a PostgreSQL database, and the work that each has",
 		Args:  arguments(),
-		RunE: a.withDatabase(project.LoadStores, func(ctx context.Context, s session, _ []string) error {
-			members, err := s.db.Ledger.Members(ctx)
+		RunE: a.withDatabase(project.LoadStores, func(ctx context.Context, s desk.Desk, _ []string) error {
+			members, err := s.DB.Ledger.Members(ctx)
 			switch {
 			case err != nil:
 				return err

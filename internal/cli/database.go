@@ -18,18 +18,14 @@ import (
 	"github.com/chute/chute/sqldb"
 )
 
-func (a *app) databaseCommands() []*cobra.Command {
-	return []*cobra.Command{group("database", "Back up, restore and move the ledger and routes", "",
-		a.backupCommand(), a.restoreCommand(), a.recoverCommand(), a.moveCommand())}
+func (a *app) databaseCommand() *cobra.Command {
+	return group("database", "Back up, restore and move the ledger and routes", "",
+		a.backupCommand(), a.restoreCommand(), a.recoverCommand(), a.moveCommand())
 }
 
 // withSQLite runs do on a project whose database is SQLite, and otherwise names PostgreSQL's own tool.
-func (a *app) withSQLite(tool string, do func(ctx context.Context, p *project.Project, file string) error) func(*cobra.Command, []string) error {
-	return interruptible(func(ctx context.Context, args []string) error {
-		p, err := project.LoadStores(a.dir)
-		if err != nil {
-			return err
-		}
+func (a *app) withSQLite(tool string, do func(ctx context.Context, p *project.Project, file string) error) action {
+	return a.withProject(project.LoadStores, func(ctx context.Context, p *project.Project, args []string) error {
 		if p.Database.Dialect != sqldb.SQLite {
 			return fmt.Errorf("this command is for SQLite, and the project's database is %s; use %s", p.Database, tool)
 		}
@@ -95,15 +91,12 @@ Afterwards chute refuses the SQLite file.`,
 		Args:    arguments(),
 	})
 	command.Flags().StringVar(&from, "from", "", "the SQLite `file`, if it is not chute.db in data_dir")
-	command.RunE = interruptible(func(ctx context.Context, _ []string) error {
-		p, err := project.LoadStores(a.dir)
-		if err != nil {
-			return err
-		}
+	command.RunE = a.withProject(project.LoadStores, func(ctx context.Context, p *project.Project, _ []string) error {
 		if p.Database.Dialect != sqldb.Postgres {
 			return errors.New("the project's database is SQLite; first name the PostgreSQL one in chute.yaml, as database, or in CHUTE_DATABASE_URL")
 		}
 		old := p.Stores
+		var err error
 		if from != "" {
 			from = a.findFile(from)
 		}

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"iter"
 	"math"
-	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -16,7 +15,6 @@ import (
 	"github.com/chute/chute/internal/desk"
 	"github.com/chute/chute/internal/ledger"
 	"github.com/chute/chute/internal/project"
-	"github.com/chute/chute/lookup"
 )
 
 const (
@@ -49,7 +47,7 @@ there was nothing to compare.`,
 	flags.IntVar(&o.records, "records", 0, fmt.Sprintf("how many changed records of each file to show (default: %d, or all with --json)", diffRecords))
 	flags.StringVar(&o.routes, "routes", "", "as if this CSV `file` of routes were imported")
 	flags.BoolVar(&o.prune, "prune", false, "with --routes: as if it were imported with --prune")
-	command.RunE = a.withDatabase(project.Load, func(ctx context.Context, s session, ids []string) error {
+	command.RunE = a.withDatabase(project.Load, func(ctx context.Context, s desk.Desk, ids []string) error {
 		filter, err := o.search.Filter(time.Now())
 		switch {
 		case err != nil:
@@ -61,7 +59,7 @@ there was nothing to compare.`,
 		case o.limit < 0 || o.records < 0:
 			return usageError("--limit and --records can't be negative")
 		}
-		if !flags.Changed("limit") && o.search.Since == "" {
+		if !flags.Changed("limit") && o.search.Since == "" && len(ids) == 0 {
 			o.limit = diffRuns
 		}
 		if !flags.Changed("records") {
@@ -69,63 +67,19 @@ there was nothing to compare.`,
 				o.records = math.MaxInt
 			}
 		}
-		differ, err := diff.New(ctx, s.Project, s.db)
+		differ, err := diff.New(ctx, s.Project, s.DB)
 		if err == nil && o.routes != "" {
-			differ.Routes, err = s.routesAfterImport(ctx, a.findFile(o.routes), o.prune)
+			differ.Routes, err = s.RoutesAfterImport(ctx, a.findFile(o.routes), o.prune)
 		}
 		if err != nil {
 			return err
 		}
-		return a.diff(ctx, differ, s.chooseRuns(ctx, ids, filter, o.limit), o)
+		if len(ids) > 0 {
+			return a.diff(ctx, differ, differ.Named(ctx, ids), o)
+		}
+		return a.diff(ctx, differ, differ.Newest(ctx, filter, o.limit), o)
 	})
 	return command
-}
-
-func (s session) routesAfterImport(ctx context.Context, path string, prune bool) (map[string]lookup.Index, error) {
-	routes, err := s.db.Routes.List(ctx)
-	if err != nil {
-		return nil, err
-	}
-	// A route that fails the check shows as the hold that it would cause.
-	edits, err := s.importRoutes(ctx, path, editOptions{desk.EditOptions{DryRun: true, Prune: prune, Force: true}})
-	for _, edit := range edits {
-		if edit.Old != nil {
-			routes = slices.DeleteFunc(routes, func(r lookup.Route) bool { return r == *edit.Old })
-		}
-		if edit.New != nil {
-			routes = append(routes, *edit.New)
-		}
-	}
-	return lookup.IndexByFlow(routes), err
-}
-
-// chooseRuns passes over the runs that repeat another or were closed, unless they are asked for.
-func (s session) chooseRuns(ctx context.Context, ids []string, filter ledger.Filter, limit int) iter.Seq2[ledger.Run, error] {
-	return func(yield func(ledger.Run, error) bool) {
-		for _, id := range ids {
-			if !yield(s.db.Ledger.Run(ctx, id)) {
-				return
-			}
-		}
-		for before, chosen := int64(math.MaxInt64), 0; len(ids) == 0; {
-			runs, err := s.db.Ledger.Runs(ctx, filter, before, diffRuns)
-			if err != nil {
-				yield(ledger.Run{}, err)
-			}
-			for _, run := range runs {
-				closed := filter.State == "" && (run.State == ledger.Duplicate || run.State == ledger.Dismissed)
-				if before = run.Seq; closed || run.Replay.Of != "" {
-					continue
-				}
-				if chosen++; !yield(run, nil) || chosen == limit {
-					return
-				}
-			}
-			if len(runs) < diffRuns {
-				return
-			}
-		}
-	}
 }
 
 // routeChange is a change in a record that one route writes.

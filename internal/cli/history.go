@@ -42,10 +42,10 @@ func (a *app) routesHistoryCommand() *cobra.Command {
 	command.Flags().StringVar(&filter.Flow, "flow", "", "only this flow's")
 	command.Flags().StringVar(&filter.Partner, "partner", "", "only this partner's")
 	limit := a.limitFlag(command)
-	command.RunE = a.withDatabase(project.LoadStores, func(ctx context.Context, s session, _ []string) error {
+	command.RunE = a.withDatabase(project.LoadStores, func(ctx context.Context, s desk.Desk, _ []string) error {
 		before := int64(math.MaxInt64)
 		return a.list("changes", limit, func(size int) (int, error) {
-			edits, err := s.db.Routes.History(ctx, filter, before, size)
+			edits, err := s.DB.Routes.History(ctx, filter, before, size)
 			for _, edit := range edits {
 				before, err = edit.ID, cmp.Or(err, a.printEdit(edit))
 			}

@@ -8,11 +8,13 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/chute/chute/definition"
 	"github.com/chute/chute/examples"
+	"github.com/chute/chute/internal/desk"
 	"github.com/chute/chute/internal/editor"
 	"github.com/chute/chute/internal/project"
 )
@@ -49,7 +51,11 @@ func (a *app) initCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			a.out.line("Wrote the %s example to %s, and imported %s. Next:\n", example, dir, count(routes, "route"))
+			imported := ""
+			if routes > 0 {
+				imported = ", and imported " + count(routes, "route")
+			}
+			a.out.line("Wrote the %s example to %s%s. Next:\n", example, dir, imported)
 			if dir != "." {
 				a.out.line("  cd %s", dir)
 			}
@@ -66,7 +72,7 @@ func (a *app) initCommand() *cobra.Command {
 			return nil
 		}),
 	}
-	command.Flags().StringVar(&example, "example", "cards", fmt.Sprintf("the example to write, one of %v", exampleNames()))
+	command.Flags().StringVar(&example, "example", "cards", "the example to write: "+strings.Join(exampleNames(), ", "))
 	return command
 }
 
@@ -125,6 +131,6 @@ func writeExample(ctx context.Context, name, dir string) (int, error) {
 		return 0, err
 	}
 	defer db.Close()
-	changes, err := session{p, db}.importRoutes(ctx, routes, editOptions{})
+	changes, err := desk.Desk{Project: p, DB: db}.ImportRoutes(ctx, routes, desk.EditOptions{Author: author()})
 	return len(changes), err
 }

@@ -13,13 +13,13 @@ import (
 	"github.com/chute/chute/internal/project"
 )
 
-func (a *app) keyCommands() []*cobra.Command {
-	return []*cobra.Command{group("keys", "Make and rotate the keys that encrypt the archive", "",
-		a.keysNewCommand(), a.keysAddCommand(), a.keysListCommand(), a.keysRotateCommand(), a.keysAbandonCommand())}
+func (a *app) keysCommand() *cobra.Command {
+	return group("keys", "Make and rotate the keys that encrypt the archive", "",
+		a.keysNewCommand(), a.keysAddCommand(), a.keysListCommand(), a.keysRotateCommand(), a.keysAbandonCommand())
 }
 
 // withKeyFile runs do on the file that is named, or else on the project's.
-func (a *app) withKeyFile(do func(path string) error) func(*cobra.Command, []string) error {
+func (a *app) withKeyFile(do func(path string) error) action {
 	return func(_ *cobra.Command, args []string) error {
 		if len(args) > 0 {
 			return do(args[0])
@@ -35,12 +35,8 @@ func (a *app) withKeyFile(do func(path string) error) func(*cobra.Command, []str
 	}
 }
 
-func (a *app) withArchive(do func(ctx context.Context, files *archive.Archive, args []string) error) func(*cobra.Command, []string) error {
-	return interruptible(func(ctx context.Context, args []string) error {
-		p, err := project.LoadStores(a.dir)
-		if err != nil {
-			return err
-		}
+func (a *app) withArchive(do func(ctx context.Context, files *archive.Archive, args []string) error) action {
+	return a.withProject(project.LoadStores, func(ctx context.Context, p *project.Project, args []string) error {
 		return do(ctx, p.Archive(), args)
 	})
 }
@@ -88,10 +84,7 @@ func (a *app) keysListCommand() *cobra.Command {
 				return err
 			}
 			if a.json {
-				for _, use := range uses {
-					err = errors.Join(err, a.out.object(use))
-				}
-				return err
+				return printObjects(a.out, uses)
 			}
 			t := a.out.table(0)
 			t.row("KEY", "FILES", "SIZE", "STATE")

@@ -18,11 +18,7 @@ func (a *app) natsCommand() *cobra.Command {
 token, which stays the same from one start to the next, so treat it as a password.`,
 		Example: "  export NATS_URL=$(chute nats)",
 		Args:    arguments(),
-		RunE: interruptible(func(ctx context.Context, _ []string) error {
-			p, err := project.LoadStores(a.dir)
-			if err != nil {
-				return err
-			}
+		RunE: a.withProject(project.LoadStores, func(ctx context.Context, p *project.Project, _ []string) error {
 			url, err := daemon.ConsumersURL(ctx, p.Stores)
 			if err == nil {
 				fmt.Fprintln(a.out, url)

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"text/tabwriter"
 
+	"github.com/dustin/go-humanize/english"
 	"golang.org/x/term"
 
 	"github.com/chute/chute/record"
@@ -44,6 +45,15 @@ func (o *output) object(value any) error {
 	return encoder.Encode(value)
 }
 
+func printObjects[T any](o *output, values []T) error {
+	for _, value := range values {
+		if err := o.object(value); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // grid lines up columns, once it is flushed.
 type grid struct {
 	*tabwriter.Writer
@@ -63,12 +73,7 @@ func (t grid) row(cells ...any) {
 }
 
 // count is a number with its noun, like "1 file" and "2 files".
-func count[N int | int64](n N, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
-}
+func count[N int | int64](n N, noun string) string { return english.Plural(int(n), noun, "") }
 
 func firstLine(text string) string {
 	line, _, _ := strings.Cut(text, "\n")

@@ -10,17 +10,18 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/chute/chute/internal/daemon"
+	"github.com/chute/chute/internal/desk"
 	"github.com/chute/chute/internal/project"
 	"github.com/chute/chute/internal/prune"
 )
 
 const unreadShown = 10
 
-func (a *app) pruneCommands() []*cobra.Command {
+func (a *app) pruneCommand() *cobra.Command {
 	var dryRun bool
 	command := a.reporting(&cobra.Command{
 		Use:   "prune",
-		Short: "Delete what is older than `retain`, now",
+		Short: `Delete what is older than "retain", now`,
 		Long: `Delete the finished runs that are older than "retain" in chute.yaml, with their
 archived files and error reports, and the messages of that age that have been read.
 
@@ -29,14 +30,14 @@ resuming and the check for duplicates need. It is safe beside running daemons,
 which do the same every hour, and can be interrupted at any time.`,
 		Example: "  chute prune --dry-run\n  chute prune",
 		Args:    arguments(),
-		RunE: a.withDatabase(project.Load, func(ctx context.Context, s session, _ []string) error {
+		RunE: a.withDatabase(project.Load, func(ctx context.Context, s desk.Desk, _ []string) error {
 			if s.Retain == 0 {
 				return errors.New("chute.yaml has no `retain`, so everything is kept; add a line like: retain: 400d")
 			}
-			if err := s.refuseBehind(ctx); err != nil {
+			if err := s.RefuseBehind(ctx); err != nil {
 				return err
 			}
-			job := &prune.Job{Project: s.Project, Ledger: s.db.Ledger, Now: time.Now(), DryRun: dryRun}
+			job := &prune.Job{Project: s.Project, Ledger: s.DB.Ledger, Now: time.Now(), DryRun: dryRun}
 			err := job.Runs(ctx)
 			if err == nil {
 				err = a.pruneMessages(ctx, job)
@@ -48,7 +49,7 @@ which do the same every hour, and can be interrupted at any time.`,
 		}),
 	})
 	command.Flags().BoolVar(&dryRun, "dry-run", false, "say what would be deleted, and delete nothing")
-	return []*cobra.Command{command}
+	return command
 }
 
 func (a *app) pruneMessages(ctx context.Context, job *prune.Job) error {

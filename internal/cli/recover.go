@@ -32,11 +32,7 @@ so that their files are duplicates; hold the runs that may have been sent; and
 let chute send again. That needs every daemon to be stopped.`,
 		Example: "  chute database recover\n  chute database recover --yes",
 		Args:    arguments(),
-		RunE: interruptible(func(ctx context.Context, _ []string) error {
-			p, err := project.Load(a.dir)
-			if err != nil {
-				return err
-			}
+		RunE: a.withProject(project.Load, func(ctx context.Context, p *project.Project, _ []string) error {
 			if r.yes {
 				return r.alone(ctx, p)
 			}
@@ -97,10 +93,7 @@ func (r *recovery) recover(ctx context.Context, witness *restore.Witness, book *
 		return r.show(evidence, repairs)
 	}
 	err = r.out.object(map[string]any{"behind": evidence != "", "evidence": evidence, "recovered": evidence != "" && r.yes})
-	for _, repair := range repairs {
-		err = errors.Join(err, r.out.object(repair))
-	}
-	return err
+	return errors.Join(err, printObjects(r.out, repairs))
 }
 
 func (r *recovery) show(evidence string, repairs []ledger.Repair) error {
@@ -125,27 +118,5 @@ func (r *recovery) show(evidence string, repairs []ledger.Repair) error {
 	}
 	r.out.line("recorded %s from receipts, held %s, and suspected %s; chute may send again", recorded, held, suspects)
 	r.out.line("routes are as the restored database has them; make any later edits again before you start chute")
-	return err
-}
-
-func (c *checker) checkLedgersPast(ctx context.Context, s session) {
-	c.judge("ledger", s.refuseBehind(ctx), "")
-}
-
-// refuseBehind leaves it to others to say that NATS is out of reach.
-func (s session) refuseBehind(ctx context.Context) error {
-	log := slog.New(slog.DiscardHandler)
-	evidence, err := restore.NewWitness(s.Project, s.db.Ledger, nil, log).Evidence(ctx)
-	if evidence == "" && err == nil {
-		ctx, cancel := context.WithTimeout(ctx, checkPatience)
-		defer cancel()
-		if broker, err := daemon.Visit(ctx, s.Stores, log); err == nil {
-			defer broker.Close()
-			evidence, _ = restore.NewWitness(s.Project, s.db.Ledger, broker.Client, log).Evidence(ctx)
-		}
-	}
-	if evidence != "" {
-		err = &ledger.BehindError{Evidence: evidence}
-	}
 	return err
 }

@@ -30,20 +30,20 @@ Chute-Replay-Of. Without --yes it only shows what would be sent.`,
 	flags.BoolVar(&all, "all", false, "every partner and route")
 	flags.BoolVar(&yes, "yes", false, "send it")
 	flags.DurationVar(&timeout, "timeout", defaultPatience, "how long to wait for the daemon, or for a server that is out of reach")
-	command.RunE = a.withRun(project.Load, func(ctx context.Context, s session, run ledger.Run) error {
+	command.RunE = a.withRun(project.Load, func(ctx context.Context, s desk.Desk, run ledger.Run) error {
 		if all == (choice != desk.ReplayChoice{}) {
 			return usageError("say what to send again: --partner, --route or both, or else --all")
 		} else if timeout <= 0 {
 			return usageError("--timeout must be above zero")
 		}
-		plan, err := s.desk().PlanReplay(ctx, run, choice)
+		plan, err := s.PlanReplay(ctx, run, choice)
 		if err != nil {
 			return err
 		}
 		if !yes {
 			return a.previewReplay(run, plan)
 		}
-		return a.carryOut(ctx, s, run.Flow, timeout, func() (ledger.Run, error) { return s.desk().Replay(ctx, plan) })
+		return a.carryOut(ctx, s, run.Flow, timeout, func() (ledger.Run, error) { return s.Replay(ctx, plan) })
 	})
 	return command
 }

@@ -2,11 +2,11 @@ package cli
 
 import (
 	"context"
-	"fmt"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/chute/chute/internal/desk"
 	"github.com/chute/chute/internal/ledger"
 	"github.com/chute/chute/internal/project"
 )
@@ -28,23 +28,14 @@ otherwise this command does. It exits 1 if the run fails or is held again.`,
 	})
 	command.Flags().Int64Var(&start, "start", 0, "begin at this `record` of the file, counting from 1")
 	command.Flags().DurationVar(&timeout, "timeout", defaultPatience, "how long to wait for the daemon, or for a server that is out of reach")
-	command.RunE = a.withRun(project.Load, func(ctx context.Context, s session, run ledger.Run) error {
+	command.RunE = a.withRun(project.Load, func(ctx context.Context, s desk.Desk, run ledger.Run) error {
 		if command.Flags().Changed("start") && start < 1 || timeout <= 0 {
 			return usageError("--start and --timeout must be above zero")
 		}
-		if _, err := s.desk().FlowToRetry(run); err != nil {
+		if _, err := s.FlowToRetry(run); err != nil {
 			return err
 		}
-		return a.carryOut(ctx, s, run.Flow, timeout, func() (ledger.Run, error) { return run, s.db.Ledger.Retry(ctx, run, start) })
+		return a.carryOut(ctx, s, run.Flow, timeout, func() (ledger.Run, error) { return run, s.DB.Ledger.Retry(ctx, run, start) })
 	})
 	return command
-}
-
-func awaitRun(ctx context.Context, book *ledger.Ledger, run ledger.Run, timeout time.Duration) (err error) {
-	for deadline := time.Now().Add(timeout); time.Now().Before(deadline) && ctx.Err() == nil; time.Sleep(50 * time.Millisecond) {
-		if run, err = book.Run(ctx, run.ID); err != nil || run.State != ledger.Working {
-			return err
-		}
-	}
-	return fmt.Errorf("the daemon is still working on the run, and will go on; see: chute runs show %s", run.ID)
 }

@@ -27,19 +27,21 @@ func (a *app) routesListCommand() *cobra.Command {
 	var flow, partner string
 	command := a.reporting(&cobra.Command{
 		Use: "list", Short: "List the routes", Args: arguments(),
-		RunE: a.withDatabase(project.LoadStores, func(ctx context.Context, s session, _ []string) error {
-			routes, err := s.db.Routes.List(ctx)
+		RunE: a.withDatabase(project.LoadStores, func(ctx context.Context, s desk.Desk, _ []string) error {
+			routes, err := s.DB.Routes.List(ctx)
+			all := len(routes)
 			routes = slices.DeleteFunc(routes, func(r lookup.Route) bool {
 				return flow != "" && r.Flow != flow || partner != "" && lookup.Fold(r.Partner) != lookup.Fold(partner)
 			})
 			switch {
+			case err != nil:
 			case a.json:
-				for _, route := range routes {
-					err = cmp.Or(err, a.out.object(route))
-				}
+				return printObjects(a.out, routes)
 			case len(routes) > 0:
 				a.printRoutes(0, routes)
-			case err == nil:
+			case all > 0:
+				fmt.Fprintln(a.errOut, "No route matches.")
+			default:
 				fmt.Fprintln(a.errOut, "No routes. Add one with: chute routes set FLOW PARTNER")
 			}
 			return err
@@ -70,20 +72,12 @@ func (a *app) printRoutes(indent int, routes []lookup.Route) {
 	t.Flush()
 }
 
-type editOptions struct{ desk.EditOptions }
-
-func (o *editOptions) addFlags(command *cobra.Command) {
+// addEditFlags returns the options of an edit from this command line.
+func addEditFlags(command *cobra.Command) *desk.EditOptions {
+	var o desk.EditOptions
 	command.Flags().BoolVar(&o.DryRun, "dry-run", false, "show the changes, and make none")
 	command.Flags().BoolVar(&o.Force, "force", false, "save routes that fail the check; their partners' files are held")
-}
-
-func (o editOptions) signed() desk.EditOptions {
-	o.Author = author()
-	return o.EditOptions
-}
-
-func (s session) importRoutes(ctx context.Context, path string, o editOptions) ([]lookup.Change, error) {
-	return forcible(s.desk().ImportRoutes(ctx, path, o.signed()))
+	return &o
 }
 
 // forcible adds the way round a failed check to its error.
@@ -94,7 +88,7 @@ func forcible(changes []lookup.Change, err error) ([]lookup.Change, error) {
 	return changes, err
 }
 
-func (a *app) printChanges(changes []lookup.Change, o editOptions) (err error) {
+func (a *app) printChanges(changes []lookup.Change, dryRun bool) (err error) {
 	for _, change := range changes {
 		route, verb, details := change.Route(), change.Action(), ""
 		if change.Old != nil && change.New != nil {
@@ -115,14 +109,13 @@ func (a *app) printChanges(changes []lookup.Change, o editOptions) (err error) {
 	case a.json:
 	case len(changes) == 0:
 		a.out.line("Nothing to change.")
-	case o.DryRun:
+	case dryRun:
 		a.out.line("That was a dry run: nothing was saved.")
 	}
 	return err
 }
 
 func (a *app) routesSetCommand() *cobra.Command {
-	var o editOptions
 	command := a.reporting(&cobra.Command{
 		Use:   "set FLOW PARTNER",
 		Short: "Add a route, or change some of its columns",
@@ -144,8 +137,8 @@ flow's own choice. PARTNER '*' serves every partner that has no rows.`,
 	flags.String("vars", "", "a `JSON` object of values for the mapping")
 	flags.Bool("enabled", true, "whether the route is used")
 	flags.String("source-schema", "", "the `name` of the schema that reads the partner's files")
-	o.addFlags(command)
-	command.RunE = a.withDatabase(project.Load, func(ctx context.Context, s session, args []string) error {
+	o := addEditFlags(command)
+	command.RunE = a.withDatabase(project.Load, func(ctx context.Context, s desk.Desk, args []string) error {
 		if strings.TrimSpace(args[1]) == "" {
 			return usageError("PARTNER is empty")
 		}
@@ -155,11 +148,12 @@ flow's own choice. PARTNER '*' serves every partner that has no rows.`,
 				columns[column] = flag.Value.String()
 			}
 		}
-		changes, err := forcible(s.desk().SetRoute(ctx, columns, o.signed()))
+		o.Author = author()
+		changes, err := forcible(s.SetRoute(ctx, columns, *o))
 		if err != nil {
 			return err
 		}
-		return a.printChanges(changes, o)
+		return a.printChanges(changes, o.DryRun)
 	})
 	return command
 }
@@ -168,12 +162,12 @@ func (a *app) routesDeleteCommand() *cobra.Command {
 	var name string
 	command := a.reporting(&cobra.Command{
 		Use: "delete FLOW PARTNER", Short: "Delete one route", Args: arguments("FLOW", "PARTNER"),
-		RunE: a.withDatabase(project.LoadStores, func(ctx context.Context, s session, args []string) error {
-			changes, err := s.desk().DeleteRoute(ctx, lookup.Route{Flow: args[0], Partner: args[1], Name: name}, author())
+		RunE: a.withDatabase(project.LoadStores, func(ctx context.Context, s desk.Desk, args []string) error {
+			changes, err := s.DeleteRoute(ctx, lookup.Route{Flow: args[0], Partner: args[1], Name: name}, author())
 			if err != nil {
 				return err
 			}
-			return a.printChanges(changes, editOptions{})
+			return a.printChanges(changes, false)
 		}),
 	})
 	command.Flags().StringVar(&name, "name", lookup.DefaultName, "which of the partner's routes")
@@ -181,7 +175,6 @@ func (a *app) routesDeleteCommand() *cobra.Command {
 }
 
 func (a *app) routesImportCommand() *cobra.Command {
-	var o editOptions
 	command := a.reporting(&cobra.Command{
 		Use:   "import FILE",
 		Short: "Add and change routes from a CSV file, all or none",
@@ -190,24 +183,25 @@ columns of the table; flow and partner_id are needed. A column that the file
 lacks stays as it is. FILE is looked for here, and then in the project folder.`,
 		Example: "  chute routes import routes.csv\n  chute routes import routes.csv --prune --dry-run",
 		Args:    arguments("FILE"),
-		RunE: a.withDatabase(project.Load, func(ctx context.Context, s session, args []string) error {
-			changes, err := s.importRoutes(ctx, a.findFile(args[0]), o)
-			if err != nil {
-				return err
-			}
-			return a.printChanges(changes, o)
-		}),
 	})
-	o.addFlags(command)
+	o := addEditFlags(command)
 	command.Flags().BoolVar(&o.Prune, "prune", false, "also delete every route that the file lacks")
+	command.RunE = a.withDatabase(project.Load, func(ctx context.Context, s desk.Desk, args []string) error {
+		o.Author = author()
+		changes, err := forcible(s.ImportRoutes(ctx, a.findFile(args[0]), *o))
+		if err != nil {
+			return err
+		}
+		return a.printChanges(changes, o.DryRun)
+	})
 	return command
 }
 
 func (a *app) routesExportCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "export", Short: "Print the routes as CSV that import reads", Example: "  chute routes export > routes.csv", Args: arguments(),
-		RunE: a.withDatabase(project.LoadStores, func(ctx context.Context, s session, _ []string) error {
-			routes, err := s.db.Routes.List(ctx)
+		RunE: a.withDatabase(project.LoadStores, func(ctx context.Context, s desk.Desk, _ []string) error {
+			routes, err := s.DB.Routes.List(ctx)
 			if err != nil {
 				return err
 			}

@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"math"
 	"strings"
 	"time"
 
+	"github.com/oklog/ulid/v2"
 	"github.com/spf13/cobra"
 
 	"github.com/chute/chute/internal/desk"
@@ -21,12 +23,14 @@ func (a *app) runsCommand() *cobra.Command {
 		a.runsListCommand(), a.runsShowCommand(), a.runsFileCommand(), a.runsRetryCommand(), a.runsDismissCommand(), a.runsReplayCommand())
 }
 
-// withRun runs do on the run that the first argument names.
-func (a *app) withRun(
-	load func(dir string) (*project.Project, error), do func(context.Context, session, ledger.Run) error,
-) func(*cobra.Command, []string) error {
-	return a.withDatabase(load, func(ctx context.Context, s session, args []string) error {
-		run, err := s.db.Ledger.Run(ctx, args[0])
+// withRun runs do on the run that the first argument names: by its id, or by the Chute-Id of one of its messages.
+func (a *app) withRun(load loader, do func(context.Context, desk.Desk, ledger.Run) error) action {
+	return a.withDatabase(load, func(ctx context.Context, s desk.Desk, args []string) error {
+		id, _, _ := strings.Cut(args[0], ".")
+		if len(id) != ulid.EncodedSize {
+			return fmt.Errorf("there is no run %q; find a run's id by its file with: chute runs list --file NAME", args[0])
+		}
+		run, err := s.DB.Ledger.Run(ctx, id)
 		if err != nil {
 			return err
 		}
@@ -44,14 +48,18 @@ func (a *app) runsListCommand() *cobra.Command {
 	})
 	addSearchFlags(command, &search)
 	limit := a.limitFlag(command)
-	command.RunE = a.withDatabase(project.LoadStores, func(ctx context.Context, s session, _ []string) error {
+	command.RunE = a.withDatabase(project.LoadStores, func(ctx context.Context, s desk.Desk, _ []string) error {
 		filter, err := search.Filter(time.Now())
 		if err != nil {
 			return &exitError{exitUsage, err}
 		}
 		before := int64(math.MaxInt64)
-		return a.list("runs", limit, func(size int) (int, error) {
-			runs, err := s.db.Ledger.Runs(ctx, filter, before, size)
+		things := "runs"
+		if search != (desk.Search{}) {
+			things = "runs match"
+		}
+		return a.list(things, limit, func(size int) (int, error) {
+			runs, err := s.DB.Ledger.Runs(ctx, filter, before, size)
 			if err != nil || len(runs) == 0 {
 				return 0, err
 			}
@@ -93,14 +101,14 @@ func (a *app) runsFileCommand() *cobra.Command {
 		Short:   "Print a run's file, byte for byte",
 		Example: "  chute runs file ID > payments.csv\n  chute runs file ID --original > payments.zip.pgp",
 		Args:    arguments("ID"),
-		RunE: a.withRun(project.LoadStores, func(_ context.Context, s session, run ledger.Run) error {
+		RunE: a.withRun(project.LoadStores, func(_ context.Context, s desk.Desk, run ledger.Run) error {
 			if a.out.terminal {
 				return usageError("the file is not masked, and could steer a terminal; send it to a file or a pipe: chute runs file %s > FILE", run.ID)
 			}
 			if original {
 				run = run.AsArrived()
 			}
-			return s.desk().CopyFile(a.out, run)
+			return s.CopyFile(a.out, run)
 		}),
 	}
 	command.Flags().BoolVar(&original, "original", false, "the file as it arrived, before it was decrypted or unpacked")
@@ -114,9 +122,9 @@ func (a *app) runsDismissCommand() *cobra.Command {
 		Short: "Close a held, failed or duplicate run for good",
 		Long:  "Close a held, failed or duplicate run for good. What it has not sent is never\nsent, and files that wait behind it go on. Its file stays in the archive.",
 		Args:  arguments("ID"),
-		RunE: a.withRun(project.LoadStores, func(ctx context.Context, s session, run ledger.Run) error {
+		RunE: a.withRun(project.LoadStores, func(ctx context.Context, s desk.Desk, run ledger.Run) error {
 			others := ""
-			if err := s.desk().Dismiss(ctx, run, wholeZip); errors.Is(err, desk.ErrNoZip) {
+			if err := s.Dismiss(ctx, run, wholeZip); errors.Is(err, desk.ErrNoZip) {
 				return usageError("--zip is for a failed run that is a member of a zip")
 			} else if err != nil {
 				return err

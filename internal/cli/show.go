@@ -16,8 +16,6 @@ import (
 	"github.com/chute/chute/record"
 )
 
-func (s session) desk() desk.Desk { return desk.Desk{Project: s.Project, DB: s.db} }
-
 func (a *app) runsShowCommand() *cobra.Command {
 	return a.reporting(&cobra.Command{
 		Use:   "show ID",
@@ -27,8 +25,8 @@ func (a *app) runsShowCommand() *cobra.Command {
 	})
 }
 
-func (a *app) showRun(ctx context.Context, s session, run ledger.Run) error {
-	view, err := s.desk().ViewRun(ctx, run)
+func (a *app) showRun(ctx context.Context, s desk.Desk, run ledger.Run) error {
+	view, err := s.ViewRun(ctx, run)
 	if err != nil {
 		return err
 	}
@@ -67,6 +65,9 @@ func (a *app) showRun(ctx context.Context, s session, run ledger.Run) error {
 		a.printDelivery(d)
 	}
 	a.printTrouble(view)
+	if run.State == ledger.Working {
+		a.out.line("\nIf it stays working, see that a daemon is running, and: chute alerts")
+	}
 	return nil
 }
 
@@ -110,6 +111,8 @@ func (a *app) printDelivery(d desk.DeliveryView) {
 	case d.FileName != "":
 		t.row("file", record.Safe(d.FileName))
 	case d.Destination != "", d.State == "" && d.Messages == 0: // a replay's preview does not count them
+	case d.LastSeq > 0 && d.Messages == 1:
+		t.row("messages", fmt.Sprint("1, at stream sequence ", d.LastSeq))
 	case d.LastSeq > 0:
 		t.row("messages", fmt.Sprintf("%d, at stream sequences %d to %d", d.Messages, d.FirstSeq, d.LastSeq))
 	default:
@@ -119,7 +122,7 @@ func (a *app) printDelivery(d desk.DeliveryView) {
 
 func (a *app) printTrouble(view desk.RunView) {
 	for _, hold := range view.Holds {
-		a.out.line("\nHeld: %s", record.Safe(cmp.Or(hold.Partner, "the whole file")))
+		a.out.line("\nHeld (%s): %s", hold.Kind, record.Safe(cmp.Or(hold.Partner, "the whole file")))
 		a.out.indented(2, hold.Reason)
 	}
 	if remark := view.Remark(); remark != "" {

@@ -3,14 +3,20 @@ package cli
 import (
 	"bytes"
 	"context"
+	"fmt"
+	"slices"
 	"time"
 	"unicode/utf8"
 
 	"github.com/spf13/cobra"
 
+	"github.com/chute/chute/definition"
 	"github.com/chute/chute/dynamic/queue"
 	"github.com/chute/chute/internal/daemon"
+	"github.com/chute/chute/internal/ledger"
 	"github.com/chute/chute/internal/project"
+	"github.com/chute/chute/record"
+	"github.com/chute/chute/sqldb"
 )
 
 func (a *app) tailCommand() *cobra.Command {
@@ -26,15 +32,16 @@ pipe or a file go the bodies alone, exactly, each ending in a line end.
 --json gives them exactly too, with their headers.`,
 		Example: "  chute tail cards.ACME\n  chute tail 'cards.*' --last 10 --follow\n  chute tail --json",
 		Args:    cobra.MaximumNArgs(1),
-		RunE: interruptible(func(ctx context.Context, args []string) error {
-			p, err := project.LoadStores(a.dir)
-			if err != nil {
-				return err
+		RunE: a.withProject(project.LoadStores, func(ctx context.Context, p *project.Project, args []string) error {
+			subject := append(args, "")[0]
+			shown, err := a.tail(ctx, p.Stores, subject, options)
+			switch {
+			case ctx.Err() != nil:
+				return nil
+			case err == nil && !shown && !a.json:
+				a.explainSilence(subject)
 			}
-			if err := a.tail(ctx, p.Stores, append(args, "")[0], options); ctx.Err() == nil {
-				return err
-			}
-			return nil
+			return err
 		}),
 	})
 	command.Flags().BoolVarP(&options.Follow, "follow", "f", false, "then wait for more")
@@ -42,29 +49,42 @@ pipe or a file go the bodies alone, exactly, each ending in a line end.
 	return command
 }
 
-func (a *app) tail(ctx context.Context, stores project.Stores, subject string, options queue.TailOptions) error {
+func (a *app) tail(ctx context.Context, stores project.Stores, subject string, options queue.TailOptions) (shown bool, _ error) {
 	for {
 		broker, err := daemon.Visit(ctx, stores, a.warnings())
 		if err != nil {
-			return err
+			return shown, err
 		}
 		// Following a store that no daemon has would keep one from starting.
 		now := options
 		now.Follow = options.Follow && !broker.Borrowed()
 		err = broker.Tail(ctx, subject, now, func(message queue.Message) error {
-			options.After, options.Last = message.Sequence, 0
+			options.After, options.Last, shown = message.Sequence, 0, true
 			if err := a.printMessage(message); err != nil || !options.Follow {
 				return err
 			}
 			return a.out.Flush()
 		})
 		if broker.Close(); err != nil || now.Follow == options.Follow {
-			return err
+			return shown, err
 		}
 		if err := daemon.Await(ctx, stores); err != nil {
-			return err
+			return shown, err
 		}
 	}
+}
+
+// explainSilence is for a misspelt queue, which NATS takes for an empty one.
+func (a *app) explainSilence(subject string) {
+	used := a.peek(func(ctx context.Context, db *sqldb.DB) []string {
+		queues, _ := ledger.Peek(db).Queues(ctx) // without them there is only no hint
+		return queues
+	})
+	if len(used) == 0 || subject == "" || slices.Contains(used, subject) {
+		fmt.Fprintln(a.errOut, "No messages.")
+		return
+	}
+	fmt.Fprintln(a.errOut, record.Safe("No messages in "+subject+"; "+definition.Hint(subject, used)))
 }
 
 func (a *app) printMessage(message queue.Message) error {

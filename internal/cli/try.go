@@ -27,8 +27,8 @@ The file is decrypted and unpacked as the flow's trigger would.
 It exits 1 if the file would fail or be held.`,
 		Example: "  chute try samples/3-mixed.csv\n  chute try upload.csv --flow cards --folder acme",
 		Args:    arguments("FILE"),
-		RunE: a.withDatabase(project.Load, func(ctx context.Context, s session, args []string) error {
-			trials, err := s.try(ctx, a.findFile(args[0]), o)
+		RunE: a.withDatabase(project.Load, func(ctx context.Context, s desk.Desk, args []string) error {
+			trials, err := try(ctx, s, a.findFile(args[0]), o)
 			for i := 0; i < len(trials) && err == nil; i++ {
 				if i > 0 && !a.json {
 					a.out.line("")
@@ -50,7 +50,7 @@ It exits 1 if the file would fail or be held.`,
 	return command
 }
 
-func (s session) try(ctx context.Context, path string, o desk.TryOptions) ([]*desk.Trial, error) {
+func try(ctx context.Context, s desk.Desk, path string, o desk.TryOptions) ([]*desk.Trial, error) {
 	if _, err := s.Flow(o.Flow); err != nil && o.Flow != "" {
 		return nil, &exitError{exitUsage, err}
 	}
@@ -64,7 +64,7 @@ func (s session) try(ctx context.Context, path string, o desk.TryOptions) ([]*de
 		bar := newProgress()
 		return bar.reading(content, "reading", size), bar.stop
 	}
-	trials, err := s.desk().Try(ctx, file, content, o)
+	trials, err := s.Try(ctx, file, content, o)
 	if open, ok := errors.AsType[*desk.UndecidedError](err); ok {
 		return nil, usageError("%s; say --%s", open.Problem, strings.Join(open.Options, " or --"))
 	}

@@ -92,6 +92,28 @@ func (d Desk) ImportRoutes(ctx context.Context, path string, o EditOptions) ([]l
 	return d.saveRoutes(ctx, present, wanted, o)
 }
 
+// RoutesAfterImport is the partner table, by flow, as an import would leave it, even one that fails the check.
+func (d Desk) RoutesAfterImport(ctx context.Context, path string, prune bool) (map[string]lookup.Index, error) {
+	present, err := d.DB.Routes.List(ctx)
+	if err != nil {
+		return nil, err
+	}
+	routes, err := project.ReadRoutes(path, present)
+	if !prune {
+		routes = append(withoutKeysOf(routes, present), routes...)
+	}
+	return lookup.IndexByFlow(routes), err
+}
+
+// withoutKeysOf returns the routes of present that none of wanted would replace.
+func withoutKeysOf(wanted, present []lookup.Route) []lookup.Route {
+	replaced := map[lookup.Key]bool{}
+	for _, route := range wanted {
+		replaced[route.Key()] = true
+	}
+	return slices.DeleteFunc(slices.Clone(present), func(r lookup.Route) bool { return replaced[r.Key()] })
+}
+
 func indexOf(routes []lookup.Route, like lookup.Route) int {
 	return slices.IndexFunc(routes, func(r lookup.Route) bool { return r.Key() == like.Key() })
 }
@@ -99,12 +121,12 @@ func indexOf(routes []lookup.Route, like lookup.Route) int {
 // saveRoutes checks the partners that the wanted routes touch, and writes what differs.
 func (d Desk) saveRoutes(ctx context.Context, present, wanted []lookup.Route, o EditOptions) ([]lookup.Change, error) {
 	if !o.Force {
-		replaced, touched := map[lookup.Key]bool{}, map[[2]string]bool{}
+		touched := map[[2]string]bool{}
 		for _, route := range wanted {
-			replaced[route.Key()], touched[[2]string{route.Flow, lookup.Fold(route.Partner)}] = true, true
+			touched[[2]string{route.Flow, lookup.Fold(route.Partner)}] = true
 		}
-		siblings := slices.DeleteFunc(slices.Clone(present), func(r lookup.Route) bool {
-			return o.Prune || replaced[r.Key()] || !touched[[2]string{r.Flow, lookup.Fold(r.Partner)}]
+		siblings := slices.DeleteFunc(withoutKeysOf(wanted, present), func(r lookup.Route) bool {
+			return o.Prune || !touched[[2]string{r.Flow, lookup.Fold(r.Partner)}]
 		})
 		if err := d.CheckRoutes(append(siblings, wanted...)); err != nil {
 			return nil, &UnfitError{err}

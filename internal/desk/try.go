@@ -170,6 +170,9 @@ func (t *Trial) fill(result *flow.Result) {
 			t.State, t.Holds = ledger.Held, append(t.Holds, hold)
 			continue
 		}
+		if partner.Records == 0 {
+			continue // a daemon sends nothing, not even the sum of no records
+		}
 		for _, d := range partner.Deliveries {
 			one := TrialDelivery{DeliveryView: newDeliveryView(ledger.Unsent(d, int64(len(t.Deliveries)+1), 1), d.Route)}
 			if packer, ok := d.Sink.(*flow.Packer); ok {

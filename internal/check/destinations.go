@@ -1,4 +1,4 @@
-package cli
+package check
 
 import (
 	"context"
@@ -10,11 +10,12 @@ import (
 	"sync"
 
 	"github.com/chute/chute/folder"
+	"github.com/chute/chute/internal/desk"
 	"github.com/chute/chute/internal/project"
 )
 
 // checkDestinations tries them all at once, and writes nothing. Then it fits the routes to the tables.
-func (c *checker) checkDestinations(ctx context.Context, s session) {
+func (c *checker) checkDestinations(ctx context.Context, s desk.Desk) {
 	names := slices.Sorted(maps.Keys(s.Destinations))
 	found, errs := make([]string, len(names)), make([]error, len(names))
 	var trying sync.WaitGroup
@@ -28,7 +29,7 @@ func (c *checker) checkDestinations(ctx context.Context, s session) {
 	if len(names) == 0 || c.problems > 0 {
 		return
 	}
-	routes, err := s.db.Routes.List(ctx)
+	routes, err := s.DB.Routes.List(ctx)
 	if c.judge("routes", err, "") {
 		tables := s.Tables(ctx)
 		for _, f := range s.Flows {
@@ -39,7 +40,7 @@ func (c *checker) checkDestinations(ctx context.Context, s session) {
 
 func tryDestination(ctx context.Context, d *project.Destination) (string, error) {
 	if !d.IsFolder() {
-		ctx, cancel := context.WithTimeout(ctx, checkPatience)
+		ctx, cancel := context.WithTimeout(ctx, patience)
 		defer cancel()
 		_, err := d.Describe(ctx)
 		return d.String(), err

@@ -5,14 +5,8 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/spf13/cobra"
-
 	"github.com/chute/chute/internal/changes"
 )
-
-func (a *app) changeCommands() []*cobra.Command {
-	return []*cobra.Command{a.testCommand(), a.diffCommand(), a.jsonSchemaCommand()}
-}
 
 // printChange prints a changed record's fields each on a line, and those of an added or dropped one together.
 func (a *app) printChange(indent int, change changes.Change) {

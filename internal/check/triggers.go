@@ -1,17 +1,21 @@
-package cli
+package check
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
+	"os"
 	"sync"
 
 	"github.com/chute/chute/folder"
 	"github.com/chute/chute/internal/daemon"
+	"github.com/chute/chute/internal/desk"
 	"github.com/chute/chute/trigger"
 )
 
 // checkTriggers tries all folders at once, so that servers which don't answer cost one timeout together.
-func (c *checker) checkTriggers(ctx context.Context, s session) {
+func (c *checker) checkTriggers(ctx context.Context, s desk.Desk) {
 	type trial struct {
 		flow     string
 		settings trigger.Settings
@@ -31,14 +35,19 @@ func (c *checker) checkTriggers(ctx context.Context, s session) {
 	var trying sync.WaitGroup
 	for _, t := range trials {
 		if t.err == nil {
-			trying.Go(func() { t.waiting, t.err = daemon.Waiting(ctx, s.db, t.flow, t.settings, t.source) })
+			trying.Go(func() { t.waiting, t.err = daemon.Waiting(ctx, s.DB, t.flow, t.settings, t.source) })
 		}
 	}
 	trying.Wait()
 	for _, t := range trials {
-		if t.err != nil && t.settings.OnServer() {
-			t.err = fmt.Errorf("%s: %w", t.settings.Dir(), t.err)
+		dir := t.settings.Dir()
+		if !t.settings.OnServer() {
+			if _, err := os.Stat(dir); errors.Is(err, fs.ErrNotExist) {
+				dir += ", which is not there, and will be made"
+			}
+		} else if t.err != nil {
+			t.err = fmt.Errorf("%s: %w", dir, t.err)
 		}
-		c.judge("flow "+t.flow, t.err, count(t.waiting, "file")+" waiting in "+t.settings.Dir())
+		c.judge("flow "+t.flow, t.err, count(t.waiting, "file")+" waiting in "+dir)
 	}
 }
