@@ -44,32 +44,20 @@ func faults() map[string][]byte {
 
 func TestBenchmark(t *testing.T) {
 	// 2,500 rows make a part-full message in W2, and several of the converter's chunks.
-	o := options{rows: 2500, files: 5, pacedFiles: 3, megabytes: 2, hugeMegabytes: 1, knownFiles: 2000, triggers: 3, sharedTriggers: 6, idle: 100 * time.Millisecond, repeats: 1, timeout: 2 * time.Minute}
+	o := options{rows: 2500, files: 5, pacedFiles: 3, megabytes: 2, hugeMegabytes: 1, partners: 20, knownFiles: 2000, triggers: 3, sharedTriggers: 6, idle: 100 * time.Millisecond, repeats: 1, timeout: 2 * time.Minute}
 	l, err := newLab(t.Context(), o, t.TempDir())
 	if err != nil {
 		t.Fatal(err)
 	}
 
-	t.Run("every workload runs and passes its check", func(t *testing.T) {
-		for _, w := range workloads(o) {
-			if w.slow {
-				continue
-			}
-			var out strings.Builder
-			table := l.measure(t.Context(), w, io.Discard)
-			w.print(&out, table)
-			for _, r := range table {
-				if r.skipped() {
-					t.Run(w.name, func(t *testing.T) { t.Skip(r.err) })
-				} else if r.err != nil || len(r.runs) != 1 || !regexp.MustCompile(`(?m)^\| `+r.name+` \| \d`).MatchString(out.String()) {
-					t.Errorf("%s has no figure for %s:\n%s", w.name, r.name, &out)
-				}
-			}
-			if len(table) == 0 {
-				t.Errorf("%s has no rows", w.name)
-			}
+	for _, w := range workloads(o) {
+		if w.name == "growth" { // its rows are those of wide
+			w = w.narrowed(regexp.MustCompile("^CSV in|^cards in small"))
 		}
-	})
+		if !w.slow {
+			t.Run(w.name+" passes its check", func(t *testing.T) { expectFigures(t, l, w) })
+		}
+	}
 
 	t.Run("a faulty file is rejected", func(t *testing.T) {
 		for want, output := range faults() {
@@ -94,6 +82,23 @@ func TestBenchmark(t *testing.T) {
 				return t.conclude(ctx, s, usage{}, time.Now())
 			}})
 			if err == nil || !strings.Contains(err.Error(), want) {
+				t.Errorf("got %v, want %q", err, want)
+			}
+		}
+	})
+
+	t.Run("a wide row with another output is rejected", func(t *testing.T) {
+		three := job{files: 1, rows: 3, perMessage: batchRecords}
+		secondFirst := func(n int) card { return variedCard([]int{0, 2, 1, 3}[n]) }
+		for want, wrong := range map[string]method{
+			`it should have "{\"id\":\"T000000002`: conversion{want: asResults(secondFirst)}.byChute,
+			"but goes on":                          conversion{want: resultsWhere(func(c card) bool { return c.id != cardID(3) })}.byChute,
+			`it should have`:                       conversion{mapping: beforeStandard("filter: run.record < 3")}.byChute,
+			"has 3 records with the checksum": delivery{deck: spreadOver(1), routes: routesFor(1, route{name: "main"}), adjust: func(_ context.Context, t *trial, _ *command) error {
+				return t.writeFiles(map[string]string{"mappings/standard.yaml": beforeStandard("sort: txn_id desc")})
+			}}.measure,
+		} {
+			if _, err := l.try(t.Context(), three, contestant{method: wrong}); err == nil || !strings.Contains(err.Error(), want) {
 				t.Errorf("got %v, want %q", err, want)
 			}
 		}
@@ -126,6 +131,23 @@ func TestBenchmark(t *testing.T) {
 	})
 }
 
+func expectFigures(t *testing.T, l *lab, w workload) {
+	var out strings.Builder
+	table := l.measure(t.Context(), w, io.Discard)
+	w.print(&out, table)
+	for _, r := range table {
+		if !r.skipped() && (len(r.runs) != 1 || !regexp.MustCompile(`(?m)^\| `+regexp.QuoteMeta(r.name)+` \| \d`).MatchString(out.String())) {
+			t.Errorf("%s has no figure: %v", r.name, r.err)
+		}
+	}
+	if len(table) == 0 {
+		t.Error("it has no rows")
+	}
+	if i := slices.IndexFunc(table, (*row).skipped); i >= 0 {
+		t.Skipf("%s: %v", table[i].name, table[i].err)
+	}
+}
+
 // writing is a contestant whose output file is replaced.
 func writing(output []byte) method {
 	return converting(func(ctx context.Context, t *trial, url string) (command, error) {
@@ -152,5 +174,34 @@ func TestFigures(t *testing.T) {
 		"| slow | 16,700 | - | 20.00x | 6 MiB | 3.00 s | 1 | only 100,000 rows |\n"
 	if !strings.HasSuffix(out.String(), want) {
 		t.Errorf("got:\n%s\nwant it to end:\n%s", &out, want)
+	}
+}
+
+func TestOnlyBringsTheRowsToCompareWith(t *testing.T) {
+	for workload, want := range map[string][]string{
+		"wide": {byConvert, "JSON in", "JSON in, by DuckDB"},
+		"W5":   {"chute", "DuckDB"},
+	} {
+		all := workloads(options{rows: 100})
+		var got []string
+		for _, c := range all[slices.Index(names(all), workload)].narrowed(regexp.MustCompile("^(JSON in, by )?DuckDB")).contestants {
+			got = append(got, c.name)
+		}
+		if !slices.Equal(got, want) {
+			t.Errorf("%s has %q, want %q", workload, got, want)
+		}
+	}
+}
+
+func TestEveryCommandIsTimed(t *testing.T) {
+	page, err := os.ReadFile("../docs/commands.md") // which is made from the help
+	commands := regexp.MustCompile(`(?m)^## chute ([a-z]+( [a-z]+)?)`).FindAllStringSubmatch(string(page), -1)
+	if len(commands) == 0 {
+		t.Fatal("found no commands:", err)
+	}
+	for _, command := range commands {
+		if !slices.ContainsFunc(uses, func(u use) bool { return strings.HasPrefix(u.line+" ", command[1]+" ") }) {
+			t.Errorf("add %q to uses, in bench/commands.go", command[1])
+		}
 	}
 }

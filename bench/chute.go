@@ -48,8 +48,13 @@ func (t *trial) addSetting(line string) error {
 	return errors.Join(err, t.writeFiles(map[string]string{"chute.yaml": string(settings) + line + "\n"}))
 }
 
+// chute runs one of its commands to its end.
+func (t *trial) chute(ctx context.Context, args ...string) (usage, error) {
+	return t.run(ctx, command{program: "chute", args: args})
+}
+
 func (t *trial) importRoutes(ctx context.Context) error {
-	_, err := t.run(ctx, command{program: "chute", args: []string{"routes", "import", "routes.csv"}})
+	_, err := t.chute(ctx, "routes", "import", "routes.csv")
 	return err
 }
 

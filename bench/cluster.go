@@ -53,13 +53,6 @@ func clusterWorkloads(o options) []workload {
 	}}
 }
 
-func cellColumns(titles ...string) (columns []column) {
-	for _, title := range titles {
-		columns = append(columns, column{title, func(r *row, _ []*row) string { return r.runs[0].cells[title] }})
-	}
-	return columns
-}
-
 // cluster is daemons that share a ledger, a stream and an archive.
 type cluster struct {
 	*trial

@@ -75,14 +75,6 @@ func share(d time.Duration, among float64) string {
 	return milliseconds(time.Duration(float64(d) / among))
 }
 
-func cells(titles []string, values ...string) map[string]string {
-	byTitle := map[string]string{}
-	for i, title := range titles {
-		byTitle[title] = values[i]
-	}
-	return byTitle
-}
-
 func (t *trial) startSharing(ctx context.Context, size int) (*cluster, error) {
 	c, err := t.startCluster(ctx, size)
 	if err == nil {

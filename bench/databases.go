@@ -5,7 +5,6 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
-	"os"
 	"strconv"
 	"time"
 
@@ -163,13 +162,13 @@ func (d database) check(ctx context.Context, remains func(card) bool) error {
 }
 
 func (d database) convert(ctx context.Context, more ...string) (usage, error) {
-	return d.run(ctx, command{program: "chute", args: append([]string{"convert", d.input(), d.url + "#cards", "--from", "card_transactions"}, more...)})
+	return d.chute(ctx, append([]string{"convert", d.input(), d.url + "#cards", "--from", "card_transactions"}, more...)...)
 }
 
 func chuteToTable(ctx context.Context, d database) (usage, error) { return d.convert(ctx) }
 
 func chuteChanges(ctx context.Context, d database) (usage, error) {
-	if err := os.WriteFile(d.path("changes.yaml"), []byte(changesMapping), 0o600); err != nil {
+	if err := d.writeFiles(map[string]string{"changes.yaml": changesMapping}); err != nil {
 		return usage{}, err
 	}
 	return d.convert(ctx, "--mapping", "changes.yaml")

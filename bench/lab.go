@@ -33,7 +33,7 @@ type lab struct {
 func newLab(ctx context.Context, o options, root string) (*lab, error) {
 	l := &lab{options: o, root: root, programs: map[string]string{}}
 	bin := filepath.Join(root, "bin")
-	build, places := []string{}, map[string]string{"chute": o.chute}
+	build, places := []string{}, map[string]string{"chute": o.binary}
 	for name, source := range built {
 		if places[name] == "" {
 			build, places[name] = append(build, source), filepath.Join(bin, name)

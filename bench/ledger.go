@@ -110,19 +110,15 @@ func (p past) probes() []probe {
 	return append(probes, commands...)
 }
 
-// ledgerWorkloads has a row for each probe. The first fills the ledgers and takes every time, and the others report theirs.
-func ledgerWorkloads(o options) []workload {
+// historyWorkload has a row for each probe.
+func historyWorkload(o options) workload {
 	p := past{runs: max(o.rows, 2*rareRun), end: time.Now().Truncate(time.Second)}
-	w := workload{name: "history", title: fmt.Sprintf("a ledger of %s runs, a tenth of them failed; commands are timed from their start", comma(p.runs))}
-	var times map[string][]time.Duration
-	var err error
+	w := workload{
+		name: "history", title: fmt.Sprintf("a ledger of %s runs, a tenth of them failed; commands are timed from their start", comma(p.runs)),
+		together: p.measure,
+	}
 	for _, one := range p.probes() {
-		w.contestants = append(w.contestants, contestant{name: one.name, once: true, method: func(ctx context.Context, t *trial) (measurement, error) {
-			if times == nil && err == nil {
-				times, err = p.measure(ctx, t)
-			}
-			return measurement{delays: times[one.name]}, err
-		}})
+		w.contestants = append(w.contestants, contestant{name: one.name, against: one.name, once: true})
 	}
 	for i, database := range []string{"SQLite", "PostgreSQL"} {
 		at := func(q float64) func(*row, []*row) string {
@@ -132,11 +128,11 @@ func ledgerWorkloads(o options) []workload {
 		}
 		w.columns = append(w.columns, column{database, at(0.5)}, column{"Slowest", at(1)})
 	}
-	return []workload{w}
+	return w
 }
 
-// measure returns each probe's times, on one database and then on the other.
-func (p past) measure(ctx context.Context, t *trial) (times map[string][]time.Duration, err error) {
+// measure returns each probe's times as delays, on one database and then on the other.
+func (p past) measure(ctx context.Context, t *trial) (map[string]measurement, error) {
 	if err := t.copyExample(); err != nil {
 		return nil, err
 	}
@@ -157,7 +153,7 @@ func (p past) measure(ctx context.Context, t *trial) (times map[string][]time.Du
 	if err := filling.Wait(); err != nil {
 		return nil, err
 	}
-	times = map[string][]time.Duration{}
+	times := map[string]measurement{}
 	for i, dialect := range dialects {
 		if err := os.WriteFile(t.path("chute.yaml"), settings[i], 0o600); err != nil {
 			return nil, err
@@ -173,7 +169,7 @@ func (p past) measure(ctx context.Context, t *trial) (times map[string][]time.Du
 				if err != nil {
 					return nil, fmt.Errorf("%s, on %s: %w", one.name, dialect, err)
 				}
-				times[one.name] = append(times[one.name], took)
+				times[one.name] = measurement{delays: append(times[one.name].delays, took)}
 			}
 		}
 		if err := s.stop(); err != nil {

@@ -17,7 +17,7 @@ const consoleToken = "a-token-for-the-benchmark"
 
 var consoleURL = regexp.MustCompile(`msg=console .*url="?(http://[\d.:]+)`)
 
-// sitting is the probes on one database, with its daemon running.
+// sitting is a project whose daemon runs with its console.
 type sitting struct {
 	*trial
 	daemon  *rig.Process
@@ -51,7 +51,7 @@ func (s *sitting) stop() error {
 
 // startDaemon returns when the daemon says that it is ready.
 func (s *sitting) startDaemon(ctx context.Context) (err error) {
-	log := s.path("chute.log")
+	log := s.path("daemon.log")
 	if err := os.WriteFile(log, nil, 0o600); err != nil {
 		return err
 	}

@@ -21,6 +21,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"syscall"
 	"time"
 )
@@ -29,16 +30,15 @@ import (
 const maxRecords = 50_000_000
 
 type options struct {
-	workloads                       string
-	rows, files, pacedFiles         int
-	megabytes, knownFiles, triggers int
-	sharedTriggers, hugeMegabytes   int
-	only                            *regexp.Regexp // nil is every row
-	idle                            time.Duration
-	repeats                         int
-	chute, workDir, keep            string
-	peers, chuteOnly                bool
-	timeout                         time.Duration
+	workloads                            string
+	only                                 *regexp.Regexp // nil is every row
+	rows, files, pacedFiles, partners    int
+	megabytes, hugeMegabytes             int
+	knownFiles, triggers, sharedTriggers int
+	repeats                              int
+	idle, timeout                        time.Duration
+	binary, workDir, keep                string
+	peers, chuteOnly                     bool
 }
 
 func main() {
@@ -49,6 +49,7 @@ func main() {
 		return err
 	})
 	flag.IntVar(&o.rows, "rows", 1_000_000, "rows in the file of W1, W2 and W5, and runs in the ledger of history; wide has up to half as many")
+	flag.IntVar(&o.partners, "partners", 1000, "partners in the rows of wide that have many, with ten routes each")
 	flag.IntVar(&o.hugeMegabytes, "huge-megabytes", 10_000, "size of the file in huge")
 	flag.IntVar(&o.files, "files", 5000, "files in W3")
 	flag.IntVar(&o.pacedFiles, "paced-files", 300, "files in W4")
@@ -58,7 +59,7 @@ func main() {
 	flag.IntVar(&o.sharedTriggers, "shared-triggers", 300, "triggers in failover, cluster-load and cluster-idle")
 	flag.DurationVar(&o.idle, "idle", time.Minute, "how long they idle; each polls every 30s")
 	flag.IntVar(&o.repeats, "repeats", 3, "runs of each contestant; slow peers get one")
-	flag.StringVar(&o.chute, "chute", "", "a chute `binary` to measure (default: build one)")
+	flag.StringVar(&o.binary, "chute", "", "a chute `binary` to measure (default: build one)")
 	flag.StringVar(&o.workDir, "dir", os.TempDir(), "a `folder` on the disk to measure on; the default sizes need 25 GB for huge, and otherwise 6 GB")
 	flag.StringVar(&o.keep, "keep", "", "a `folder` to measure in instead, which keeps the programs, and each run's project, input and output")
 	flag.BoolVar(&o.peers, "peers", true, "measure the peers on PATH: "+strings.Join(peers, ", "))
@@ -90,7 +91,7 @@ func names(all []workload) (names []string) {
 }
 
 func (o options) choose() (chosen []workload, err error) {
-	if min(o.rows, o.files, o.pacedFiles, o.megabytes, o.hugeMegabytes, o.knownFiles, o.triggers, o.sharedTriggers, o.repeats) < 1 || max(o.rows, smallFileRows*max(o.files, o.pacedFiles)) > maxRecords {
+	if min(o.rows, o.files, o.pacedFiles, o.megabytes, o.hugeMegabytes, o.partners, o.knownFiles, o.triggers, o.sharedTriggers, o.repeats) < 1 || max(o.rows, smallFileRows*max(o.files, o.pacedFiles)) > maxRecords {
 		return nil, fmt.Errorf("counts and sizes start at 1, and a workload has at most %s rows", comma(maxRecords))
 	}
 	all := workloads(o)
@@ -151,12 +152,16 @@ func (l *lab) measure(ctx context.Context, w workload, progress io.Writer) (tabl
 		table = append(table, &row{contestant: c, job: c.sized(w.job)})
 	}
 	for repeat := range l.repeats {
+		take := func(r *row) (measurement, error) { return l.try(ctx, r.job, r.contestant) }
+		if w.together != nil {
+			take = l.tryTogether(ctx, w)
+		}
 		for _, r := range table {
 			if r.err != nil || r.once && repeat > 0 || ctx.Err() != nil {
 				continue
 			}
 			var m measurement
-			if m, r.err = l.try(ctx, r.job, r.contestant); r.err != nil {
+			if m, r.err = take(r); r.err != nil {
 				fmt.Fprintf(progress, "%s, %s: %v\n", w.name, r.name, r.err)
 				continue
 			}
@@ -165,4 +170,22 @@ func (l *lab) measure(ctx context.Context, w workload, progress io.Writer) (tabl
 		}
 	}
 	return table
+}
+
+// tryTogether runs the workload's one trial when the first row is asked for. A row that the trial did not reach has its error.
+func (l *lab) tryTogether(ctx context.Context, w workload) func(*row) (measurement, error) {
+	all := sync.OnceValues(func() (all map[string]measurement, err error) {
+		_, err = l.try(ctx, w.job, contestant{name: w.name, method: func(ctx context.Context, t *trial) (measurement, error) {
+			all, err = w.together(ctx, t)
+			return measurement{}, err
+		}})
+		return all, err
+	})
+	return func(r *row) (measurement, error) {
+		measured, err := all()
+		if m, ok := measured[r.name]; ok {
+			return m, nil
+		}
+		return measurement{}, err
+	}
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"path/filepath"
+	"slices"
 	"time"
 )
 
@@ -34,7 +35,8 @@ func converting(prepare setup) method {
 	}
 }
 
-// publishing times a program that reads the staged files and ends, from its start to its last message.
+// publishing times a program that reads the staged files and ends, from its first message to its last. A daemon
+// is ready before its clock starts, so this must not pay for its own start either.
 func publishing(prepare setup) method {
 	return func(ctx context.Context, t *trial) (measurement, error) {
 		s, err := t.startStream(ctx)
@@ -45,7 +47,10 @@ func publishing(prepare setup) method {
 		if err != nil {
 			return measurement{}, err
 		}
-		return t.conclude(ctx, s, u, u.started)
+		if err := s.check(ctx); err != nil {
+			return measurement{}, err
+		}
+		return t.conclude(ctx, s, u, slices.MinFunc(s.arrivals, time.Time.Compare))
 	}
 }
 

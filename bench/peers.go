@@ -56,3 +56,9 @@ func miller(_ context.Context, t *trial, _ string) (command, error) {
 	c.stdout = t.output()
 	return c, err
 }
+
+func duckDBOnJSON(layout string) setup {
+	return func(_ context.Context, t *trial, _ string) (command, error) {
+		return t.peer("duckdb", "", []string{"JSON_FORMAT=" + layout}, "-f", "duckdb-json.sql")
+	}
+}

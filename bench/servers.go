@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bufio"
 	"context"
 	"crypto/sha256"
 	"encoding/json"
@@ -47,7 +48,7 @@ func serverWorkloads(o options) []workload {
 			name: "poll", title: fmt.Sprintf("one poll of %s known files on OpenSSH", comma(o.knownFiles)),
 			contestants: []contestant{{name: "chute", method: polling, note: "run --once, from its start to its end"}},
 			columns: []column{
-				{"Time", func(r *row, _ []*row) string { return fmt.Sprintf("%.2f s", 1/r.rate(1, 0.5)) }},
+				{"Time", func(r *row, _ []*row) string { return seconds(r.elapsed(0.5)) }},
 				{"Bytes sent for each file", func(r *row, _ []*row) string {
 					return fmt.Sprintf("%.2f", float64(r.runs[0].sentBytes)/float64(o.knownFiles))
 				}},
@@ -112,7 +113,7 @@ func (p *partnerServer) configure(ctx context.Context, triggers ...string) error
 	}
 	err := errors.Join(p.copyExample(), os.WriteFile(p.path("chute.yaml"), settings, 0o600))
 	if err == nil {
-		_, err = p.run(ctx, command{program: "chute", args: []string{"runs", "list"}})
+		_, err = p.chute(ctx, "runs", "list")
 	}
 	return err
 }
@@ -153,7 +154,7 @@ func downloading(delay time.Duration, fetch fetch) method {
 			proxy.Delay(delay)
 		}
 		source := filepath.Join(t.inbox(), "noise.csv")
-		if err := writeNoise(source, int64(t.megabytes)*1e6); err != nil {
+		if _, err := document(noise).save(source, 1, t.megabytes); err != nil {
 			return m, err
 		}
 		want, err := hashFile(source)
@@ -212,13 +213,9 @@ func sftpDownload(flags ...string) fetch {
 	}
 }
 
-func writeNoise(name string, size int64) error {
-	file, err := os.Create(name)
-	if err != nil {
-		return err
-	}
-	_, err = io.CopyN(file, io.MultiReader(strings.NewReader("noise\n"), rand.NewChaCha8([32]byte{})), size)
-	return errors.Join(err, file.Sync(), file.Close())
+func noise(out *bufio.Writer, _, megabytes int) error {
+	_, err := io.CopyN(out, io.MultiReader(strings.NewReader("noise\n"), rand.NewChaCha8([32]byte{})), int64(megabytes)*1e6)
+	return err
 }
 
 func hashFile(name string) (string, error) {
@@ -247,7 +244,7 @@ func polling(ctx context.Context, t *trial) (m measurement, err error) {
 	}
 	for run := 0; run < 2 && err == nil; run++ { // the first makes the files known
 		before := proxy.Passed()
-		m.usage, err = t.run(ctx, command{program: "chute", args: []string{"run", "--once"}})
+		m.usage, err = t.chute(ctx, "run", "--once")
 		m.sentBytes = proxy.Passed() - before
 	}
 	const login = 8 << 10
@@ -272,7 +269,7 @@ func idling(onServer bool) method {
 			err = p.configure(ctx, triggers...)
 		}
 		if err == nil { // a trigger's first listing ever is recorded
-			_, err = t.run(ctx, command{program: "chute", args: []string{"run", "--once"}})
+			_, err = t.chute(ctx, "run", "--once")
 		}
 		var brief usage
 		firstListings := t.idle / 20

@@ -80,6 +80,22 @@ func multiple(cost func(*row) float64) func(*row, []*row) string {
 	}
 }
 
+// cellColumns show what a run has put in its cells.
+func cellColumns(titles ...string) (columns []column) {
+	for _, title := range titles {
+		columns = append(columns, column{title, func(r *row, _ []*row) string { return r.runs[0].cells[title] }})
+	}
+	return columns
+}
+
+func cells(titles []string, values ...string) map[string]string {
+	byTitle := map[string]string{}
+	for i, title := range titles {
+		byTitle[title] = values[i]
+	}
+	return byTitle
+}
+
 func each[T any](r *row, get func(measurement) T) (values []T) {
 	for _, m := range r.runs {
 		values = append(values, get(m))
@@ -89,7 +105,11 @@ func each[T any](r *row, get func(measurement) T) (values []T) {
 
 // rate is count a second, at a quantile of the runs' times.
 func (r *row) rate(count int, q float64) float64 {
-	return float64(count) / quantile(each(r, func(m measurement) time.Duration { return m.elapsed }), q).Seconds()
+	return float64(count) / r.elapsed(q).Seconds()
+}
+
+func (r *row) elapsed(q float64) time.Duration {
+	return quantile(each(r, func(m measurement) time.Duration { return m.elapsed }), q)
 }
 
 func (r *row) delays() []time.Duration {

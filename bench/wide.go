@@ -13,10 +13,10 @@ const wideLegend = `Bytes are the input's and the output's together. Each row is
 the byte where its records are much larger. "Multiple" repeats the one that is fair. But for the rows named cards,
 the inputs have values that seldom repeat. The daemon sends 1,000 records a message, and one a message from small files.`
 
-func wideRows() []contestant {
+func wideRows(o options) []contestant {
 	rows := slices.Concat([]contestant{
 		{name: byConvert, method: conversion{input: asCSV(cardAt), want: asResults(cardAt)}.byChute, note: "as W5"},
-	}, formatRows(), shapeRows(), stepRows(), deliveryRows())
+	}, formatRows(), shapeRows(), stepRows(), deliveryRows(o.partners))
 	for i := range rows {
 		if rows[i].against == "" {
 			rows[i].against = byConvert
@@ -28,10 +28,10 @@ func wideRows() []contestant {
 func wideWorkloads(o options) []workload {
 	wide := workload{
 		name: "wide", title: "what a record and a byte cost, case by case", legend: wideLegend,
-		job: job{files: 1, rows: max(1, o.rows/2), perMessage: batchRecords}, contestants: wideRows(), columns: costColumns,
+		job: job{files: 1, rows: max(1, o.rows/2), perMessage: batchRecords}, contestants: wideRows(o), columns: costColumns,
 	}
 	growth := workload{
-		name: "growth", slow: true, title: "the wide cases at two sizes, one ten times the other; one run of each",
+		name: "growth", title: "the wide cases at two sizes, one ten times the other; one run of each",
 		job: job{files: 1, rows: max(1, o.rows/5), perMessage: batchRecords}, columns: cellColumns(growthCells...),
 	}
 	for _, c := range wide.contestants {
@@ -49,7 +49,10 @@ var costColumns = []column{
 	{"ns a byte", func(r *row, _ []*row) string { return figure(r.perByte()) }},
 	{"By byte", multiple((*row).perByte)},
 	{"Multiple", func(r *row, table []*row) string {
-		if r.byByte {
+		switch {
+		case r.job.records() == 1:
+			return unknown // its cost is the file's, and no record's
+		case r.byByte:
 			return multiple((*row).perByte)(r, table)
 		}
 		return multiple((*row).perRecord)(r, table)
@@ -94,7 +97,7 @@ func hugeWorkload(o options) workload {
 		name: "huge", title: fmt.Sprintf("a file of about %s MB, of whose records a filter keeps a tenth; one run", comma(o.hugeMegabytes)),
 		job: job{files: 1, rows: o.hugeMegabytes * (1_000_000 / bytesARow), perMessage: batchRecords},
 		columns: slices.Concat(costColumns[:4], []column{
-			{"Time", func(r *row, _ []*row) string { return seconds(r.runs[0].elapsed) }}, peakColumn, cpuColumn,
+			{"Time", func(r *row, _ []*row) string { return seconds(r.elapsed(0.5)) }}, peakColumn, cpuColumn,
 		}),
 		contestants: []contestant{
 			{name: smallConvert, against: smallConvert, method: convert.byChute, once: true, resize: hundredth},

@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"regexp"
 	"slices"
@@ -10,7 +11,7 @@ import (
 const (
 	smallFileRows = 20
 	batchRecords  = 1000
-	fromItsStart  = "timed from its start"
+	fromItsFirst  = "timed from its first message"
 )
 
 // workload is one table. To add one, add it to workloads.
@@ -18,7 +19,8 @@ type workload struct {
 	name, title string
 	legend      string
 	job         job
-	contestants []contestant // chute first
+	contestants []contestant                                                  // chute first
+	together    func(context.Context, *trial) (map[string]measurement, error) // if one trial measures all the rows, by their names
 	columns     []column
 	slow        bool // at any size, so the tests leave it out
 }
@@ -69,7 +71,7 @@ func workloads(o options) []workload {
 		publisher    = contestant{name: "bare publisher", baseline: true, method: barePublisher}
 		oneConverter = contestant{name: "single-purpose converter", baseline: true, method: converting(converter)}
 		telegrafEach = contestant{name: "Telegraf", peer: "telegraf", method: watching(telegraf("telegraf-cards.conf"))}
-		bentoEach    = contestant{name: "Bento", peer: "bento", method: publishing(bento("bento-records.yaml")), once: true, note: fromItsStart}
+		bentoEach    = contestant{name: "Bento", peer: "bento", method: publishing(bento("bento-records.yaml")), once: true, note: fromItsFirst}
 		oneFile      = job{files: 1, rows: o.rows, perMessage: 1}
 	)
 	return append([]workload{{
@@ -79,7 +81,7 @@ func workloads(o options) []workload {
 			daemon, publisher, telegrafEach, bentoEach,
 			{
 				name: "Bento, in order", peer: "bento", method: publishing(bento("bento-records.yaml", bentoInOrder...)),
-				once: true, resize: tenth, note: fromItsStart,
+				once: true, resize: tenth, note: fromItsFirst,
 			},
 		},
 	}, {
@@ -92,14 +94,14 @@ func workloads(o options) []workload {
 		contestants: []contestant{
 			daemon, oneConverter, publisher,
 			{name: "convert, then publish", baseline: true, method: convertThenPublish},
-			{name: "Bento", peer: "bento", method: publishing(bento("bento-ndjson.yaml")), note: fromItsStart},
+			{name: "Bento", peer: "bento", method: publishing(bento("bento-ndjson.yaml")), note: fromItsFirst},
 			{name: "Telegraf", peer: "telegraf", method: watching(telegraf("telegraf-ndjson.conf")), once: true},
 		},
 	}, {
 		name: "W3", title: fmt.Sprintf("%s files of %d rows, one message a row", comma(o.files), smallFileRows),
 		job:         job{files: o.files, rows: smallFileRows, perMessage: 1},
 		columns:     rateColumns("Files/s", func(j job) int { return j.files }),
-		contestants: []contestant{daemon, publisher, telegrafEach, bentoEach},
+		contestants: []contestant{daemon, publisher, telegrafEach, {name: "Bento", peer: "bento", method: bentoEach.method, note: fromItsFirst}},
 	}, {
 		name: "W4", title: fmt.Sprintf("rename to first message, %s files of %d rows, one at a time", comma(o.pacedFiles), smallFileRows),
 		job: job{files: o.pacedFiles, rows: smallFileRows, perMessage: 1, paced: true}, columns: delayColumns,
@@ -117,5 +119,5 @@ func workloads(o options) []workload {
 			{name: "Miller", peer: "mlr", method: converting(miller), once: true},
 			{name: "Bento", peer: "bento", method: converting(bento("bento-file.yaml")), once: true},
 		},
-	}}, slices.Concat(wideWorkloads(o), ledgerWorkloads(o), serverWorkloads(o), databaseWorkloads(o), clusterWorkloads(o))...)
+	}}, slices.Concat(wideWorkloads(o), []workload{commandWorkload(), historyWorkload(o)}, serverWorkloads(o), databaseWorkloads(o), clusterWorkloads(o))...)
 }

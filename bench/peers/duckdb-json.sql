@@ -1,4 +1,4 @@
--- formats: duckdb -f duckdb-json.sql, with INPUT_FILE, OUTPUT_FILE, THREADS and JSON_FORMAT set.
+-- wide: duckdb -f duckdb-json.sql, with INPUT_FILE, OUTPUT_FILE, THREADS and JSON_FORMAT set.
 SET autoinstall_known_extensions = false;
 SET threads = getenv('THREADS')::INTEGER;
 COPY (
