@@ -101,10 +101,11 @@ func Sub(a, b Value) (Value, error) { return Add(a, Neg(b)) }
 func Mul(a, b Value) (Value, error) {
 	a, b = a.Decimal(), b.Decimal()
 	scale := a.Scale() + b.Scale()
-	if a.hi|b.hi == 0 && scale <= MaxDigits {
-		if hi, lo := bits.Mul64(a.lo, b.lo); fits(hi, lo) {
-			return decimalOf(a.negative() != b.negative(), hi, lo, scale), nil
-		}
+	if b.hi != 0 {
+		a, b = b, a
+	}
+	if hi, lo, ok := mulAdd(a.hi, a.lo, b.lo, 0); ok && b.hi == 0 && scale <= MaxDigits {
+		return decimalOf(a.negative() != b.negative(), hi, lo, scale), nil
 	}
 	product := a.coefficient()
 	return fromCoefficient(product.Mul(product, b.coefficient()), scale)
@@ -128,18 +129,26 @@ func Div(a, b Value) (Value, error) {
 	return quotient.Trimmed(a.Scale()), nil
 }
 
-// divideShort divides numbers that fit 64 bits once aligned, without allocating.
+// divideShort divides by a number whose digits fit 64 bits, without allocating.
 func divideShort(a, b Value) (Value, bool) {
-	x, y, ok := align(a, b)
-	if !ok || x.hi|y.hi != 0 {
+	if b.hi != 0 {
 		return Value{}, false
 	}
-	hi, lo := bits.Mul64(x.lo, pow10[divisionPlaces])
-	hi, lo, rest := divMod(hi, lo, y.lo)
-	if rest >= y.lo-rest {
-		hi, lo, _ = mulAdd(hi, lo, 1, 1)
+	// Long division goes one place further than is kept, as that digit decides the rounding.
+	hi, lo, rest := divMod(a.hi, a.lo, b.lo)
+	scale := a.Scale() - b.Scale()
+	for scale <= divisionPlaces {
+		step := min(divisionPlaces+1-scale, len(pow10)-1)
+		over, under := bits.Mul64(rest, pow10[step])
+		digits, left := bits.Div64(over, under, b.lo)
+		var ok bool
+		if hi, lo, ok = mulAdd(hi, lo, pow10[step], digits); !ok {
+			return Value{}, false
+		}
+		rest, scale = left, scale+step
 	}
-	return decimalOf(x.negative() != y.negative(), hi, lo, divisionPlaces), true
+	quotient, err := Round(decimalOf(a.negative() != b.negative(), hi, lo, scale), divisionPlaces, HalfAway)
+	return quotient, err == nil
 }
 
 func divideRounded(x, y *big.Int) *big.Int {

@@ -36,6 +36,9 @@ type digit struct {
 }
 
 func (s cardSearch) mask(text string) string {
+	if !hasLongNumber(text) {
+		return text
+	}
 	var masked strings.Builder
 	var buffer [2 * maxCardDigits]digit
 	number, copied, gap := buffer[:0], 0, false
@@ -65,6 +68,21 @@ func (s cardSearch) mask(text string) string {
 		return text
 	}
 	return masked.String() + text[copied:]
+}
+
+// hasLongNumber is the quick test that spares most text the search. Anything beyond ASCII may be a digit or a gap.
+func hasLongNumber(text string) bool {
+	run := 0
+	for _, c := range []byte(text) {
+		if c-'0' <= 9 || c >= utf8.RuneSelf {
+			if run++; run == minCardDigits {
+				return true
+			}
+		} else if c > '-' {
+			run = 0
+		}
+	}
+	return false
 }
 
 // digitOf also knows full-width digits, and EBCDIC's as they look when they are read as Latin-1.

@@ -5,6 +5,7 @@ import (
 	"math"
 	"math/big"
 	"math/bits"
+	"sync"
 )
 
 // MaxDigits is how many digits a decimal holds, and the most places it has.
@@ -204,7 +205,16 @@ func (v Value) coefficient() *big.Int {
 	return n
 }
 
-func bigPow10(n int) *big.Int { return new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(n)), nil) }
+// bigPow10 is shared, and must not be changed.
+func bigPow10(n int) *big.Int { return bigPowers()[n] }
+
+var bigPowers = sync.OnceValue(func() (powers *[MaxDigits + 1]*big.Int) {
+	powers = &[MaxDigits + 1]*big.Int{big.NewInt(1)}
+	for n := range MaxDigits {
+		powers[n+1] = new(big.Int).Mul(powers[n], big.NewInt(10))
+	}
+	return powers
+})
 
 // fromCoefficient returns n / 10^scale, shedding trailing zeros only if it must.
 func fromCoefficient(n *big.Int, scale int) (Value, error) {

@@ -50,7 +50,7 @@ func exact(v Value) *big.Rat {
 
 // shifted is r * 10^places.
 func shifted(r *big.Rat, places int) *big.Rat {
-	factor := new(big.Rat).SetInt(bigPow10(max(places, -places)))
+	factor := new(big.Rat).SetInt(new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(max(places, -places))), nil))
 	if places < 0 {
 		factor.Inv(factor)
 	}
@@ -170,7 +170,8 @@ func TestShortArithmeticDoesNotAllocate(t *testing.T) {
 	a, b := mustParse("1249.00"), mustParse("-0.029")
 	allocations := testing.AllocsPerRun(10, func() {
 		for _, fn := range []func(a, b Value) (Value, error){Add, Sub, Mul, Div, Mod} {
-			v, _ := fn(a, b)
+			v, _ := Div(a, NewInt(3)) // its digits are more than 64 bits hold
+			v, _ = fn(v, b)
 			v, _ = Round(v, 2, HalfAway)
 			Compare(v, a)
 		}

@@ -56,7 +56,11 @@ var inData = cardSearch{within: true, kept: keptCardDigits}
 // Printable spells out what a terminal would obey or hide: control characters,
 // direction overrides and bytes that are not UTF-8.
 func Printable(text string) string {
-	if utf8.ValidString(text) && !strings.ContainsFunc(text, isHidden) {
+	plain := 0
+	for plain < len(text) && text[plain]-' ' <= '~'-' ' {
+		plain++
+	}
+	if rest := text[plain:]; utf8.ValidString(rest) && !strings.ContainsFunc(rest, isHidden) {
 		return text
 	}
 	var out strings.Builder
@@ -77,6 +81,9 @@ func isHidden(r rune) bool { return !unicode.IsGraphic(r) }
 // SafeLines is Safe for a message of chute's own that has several lines, such
 // as one with a caret under a formula.
 func SafeLines(text string) string {
+	if !strings.Contains(text, "\n") {
+		return Safe(text)
+	}
 	lines := strings.Split(text, "\n")
 	for i, line := range lines {
 		lines[i] = Safe(line)
