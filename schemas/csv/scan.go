@@ -57,8 +57,10 @@ func (s *splitter) Scan(data []byte) int {
 	return s.end
 }
 
+func (d *dialect) isSeparator(c byte) bool { return len(d.separator) == 1 && c == d.separator[0] }
+
 func (d *dialect) startsCell(before string) bool {
-	if before == "" || before[len(before)-1] == '\n' || before[len(before)-1] == '\r' || before[len(before)-1:] == d.separator {
+	if before == "" || before[len(before)-1] == '\n' || before[len(before)-1] == '\r' || d.isSeparator(before[len(before)-1]) {
 		return true
 	}
 	if d.spaced {
@@ -171,7 +173,7 @@ func (d *dialect) cellEnd(data string, at int) int {
 func (d *dialect) quotedCell(data string, open int, r *row, index int, arena *record.Arena) (cell string, end int) {
 	quote, doubled, fault := byte(d.quote), 0, soundQuotes
 	at := text.StopsAt(quote, quote).Index(data, open+1)
-	if at+1 < len(data) && data[at] == quote && (data[at+1:at+2] == d.separator || text.LineEnd(data[at+1:]) > 0) {
+	if at+1 < len(data) && data[at] == quote && (d.isSeparator(data[at+1]) || text.LineEnd(data[at+1:]) > 0) {
 		r.quoted++
 		return data[open+1 : at], at + 1 // as most are
 	}

@@ -147,7 +147,11 @@ func (w *writer) needsQuotes(cell string, mayLead bool) bool {
 		}
 	}
 	return mayLead && (strings.HasPrefix(cell, "\uFEFF") ||
-		w.Def.Separator == nil && w.quote != noQuote && (strings.ContainsAny(cell, ",;\t|") || strings.HasPrefix(cell, " ")))
+		w.Def.Separator == nil && w.quote != noQuote && (hasLikelySeparator(cell) || strings.HasPrefix(cell, " ")))
+}
+
+func hasLikelySeparator(cell string) bool {
+	return slices.ContainsFunc([]byte(cell), func(c byte) bool { return c == ',' || c == ';' || c == '\t' || c == '|' })
 }
 
 func (w *writer) appendQuoted(dst []byte, cell string) []byte {

@@ -48,21 +48,21 @@ func appendUnescaped(dst []byte, text string) []byte {
 	}
 }
 
-var entities = map[rune]string{'<': "&lt;", '>': "&gt;", '&': "&amp;", '"': "&quot;"}
+var entities = [...]string{'<': "&lt;", '>': "&gt;", '&': "&amp;", '"': "&quot;"}
 
 // appendEscaped adds text for an element or an attribute.
 func appendEscaped(dst []byte, text string) []byte {
 	copied := 0
-	for at, r := range text {
-		switch {
-		case r == '<' || r == '>' || r == '&' || r == '"':
-			dst = append(append(dst, text[copied:at]...), entities[r]...)
-		case r < ' ' && r != '\n' && r != '\t', r == 0xfffe, r == 0xffff, r == '_' && looksEscaped(text[at:]):
-			dst = fmt.Appendf(append(dst, text[copied:at]...), "_x%04X_", r)
-		default:
+	for at, c := range []byte(text) {
+		if c > '>' && c != '_' && c != 0xef || c >= ' ' && c <= '>' && entities[c] == "" { // U+FFFE and U+FFFF begin with EF
 			continue
 		}
-		copied = at + utf8.RuneLen(r)
+		switch r, size := utf8.DecodeRuneInString(text[at:]); {
+		case r >= ' ' && r <= '>':
+			dst, copied = append(append(dst, text[copied:at]...), entities[r]...), at+size
+		case r < ' ' && r != '\n' && r != '\t', r == 0xfffe, r == 0xffff, r == '_' && looksEscaped(text[at:]):
+			dst, copied = fmt.Appendf(append(dst, text[copied:at]...), "_x%04X_", r), at+size
+		}
 	}
 	return append(dst, text[copied:]...)
 }

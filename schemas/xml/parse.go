@@ -130,10 +130,16 @@ func (p *parser) content(n *nested.Node) error {
 	}
 	var in inside
 	var err error
-	if n.Whole {
+	var isLeaf bool
+	if n.Field != nil {
+		in.text, isLeaf = p.Leaf()
+	}
+	switch {
+	case isLeaf:
+	case n.Whole:
 		in.text, err = p.Content()
 		in.text = p.keep(in.text, false)
-	} else {
+	default:
 		in, err = p.children(n)
 	}
 	switch {

@@ -23,13 +23,14 @@ type Field struct {
 	Members *Set   // of a group
 	Item    *Field // of a list
 
-	scale   int // -1 for any
-	mark    byte
-	nulls   []string
-	formats []*strftime.Format
-	zone    *time.Location
-	value   *formula.Formula
-	check   *formula.Formula
+	scale    int // -1 for any
+	mark     byte
+	nulls    []string
+	formats  []*strftime.Format
+	mismatch *Flaw // worded once, as a wrong format spoils every row
+	zone     *time.Location
+	value    *formula.Formula
+	check    *formula.Formula
 
 	// What Bind found out.
 	from  int          // the place in the input, or -1

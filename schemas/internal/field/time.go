@@ -3,6 +3,7 @@ package field
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 	_ "time/tzdata" // a zone means the same on a machine without a zone database
@@ -29,6 +30,7 @@ func (f *Field) compileFormats() error {
 			}
 			f.formats, errs = append(f.formats, format), append(errs, err)
 		}
+		f.mismatch = f.timeFlaw(strftime.ErrMismatch)
 	}
 	return errors.Join(definition.At(errors.Join(errs...), "format"), definition.At(f.compileZone(), "zone"))
 }
@@ -63,13 +65,15 @@ func (f *Field) readTime(cell string) (record.Value, *Flaw) {
 	if err != nil && errors.Is(err, strftime.ErrMismatch) && (f.formats == nil || strings.ContainsAny(cell, "-:")) {
 		v, err = parseISO(cell, f.Type.Kind)
 	}
-	if err != nil {
-		return record.Value{}, f.timeFlaw(err)
-	}
-	if f.zone != nil {
+	switch {
+	case err == nil && f.zone == nil:
+		return v, nil
+	case err == nil:
 		return f.place(v)
+	case f.mismatch != nil && errors.Is(err, strftime.ErrMismatch):
+		return record.Value{}, f.mismatch
 	}
-	return v, nil
+	return record.Value{}, f.timeFlaw(err)
 }
 
 // parseISO also takes a date with its zone, as XML Schema has it. That is the same day of the calendar.
@@ -111,9 +115,9 @@ func (f *Field) place(v record.Value) (record.Value, *Flaw) {
 		return v, nil
 	}
 	offsetAt := func(t time.Time) int { _, offset := t.In(f.zone).Zone(); return offset }
+	before, after := offsetAt(v.Wall().Add(-24*time.Hour)), offsetAt(v.Wall().Add(24*time.Hour))
 	var placed record.Value
-	for _, shift := range [...]time.Duration{-24 * time.Hour, 24 * time.Hour} {
-		offset := offsetAt(v.Wall().Add(shift))
+	for _, offset := range slices.Compact([]int{before, after}) {
 		switch candidate := v.WithOffset(offset); {
 		case offsetAt(candidate.Instant()) != offset:
 		case !placed.IsNull() && !record.Equal(placed, candidate):

@@ -22,6 +22,14 @@ func plainExcept(special, controls string) *[256]bool {
 
 var plainInText, plainInValue = plainExcept("<&>", "\n\t"), plainExcept(`<&"'`, "")
 
+// span is the position of the first byte from at that is not in a set.
+func span(view string, at int, set *[256]bool) int {
+	for uint(at) < uint(len(view)) && set[view[at]] {
+		at++
+	}
+	return at
+}
+
 // characters reads text up to a <, or an attribute's value up to its quote.
 func (s *Scanner) characters(view string, from int, closer byte) (value string, end int, err error) {
 	plain, lineEnd := plainInText, byte('\n')
@@ -30,10 +38,7 @@ func (s *Scanner) characters(view string, from int, closer byte) (value string, 
 	}
 	copied, begin := from, len(s.scratch)
 	for at := from; ; {
-		for at < len(view) && plain[view[at]] {
-			at++
-		}
-		if at == len(view) {
+		if at = span(view, at, plain); at == len(view) {
 			return "", 0, errShort
 		}
 		size := 1

@@ -47,16 +47,22 @@ func (s *Scanner) Space(prefix string) string {
 }
 
 func (s *Scanner) startTag(view string) (int, error) {
-	prefix, name, at, err := s.name(view, 1)
-	if err != nil {
-		return 0, err
+	var err error
+	at := plainName(view, 1)
+	if s.Prefix, s.Name, s.Attrs = "", view[1:at], s.Attrs[:0]; at == 1 || view[at] != '>' && view[at] != ' ' {
+		if s.Prefix, s.Name, at, err = s.name(view, 1); err != nil {
+			return 0, err
+		}
 	}
-	written := view[1:at]
-	s.Prefix, s.Name, s.Attrs = prefix, name, s.Attrs[:0]
-	if view[at] != '>' {
+	written, plain := view[1:at], s.Prefix == ""
+	if view[at] == ' ' {
+		at = s.plainAttributes(view, at)
+	}
+	if at == len(view) || view[at] != '>' {
 		if at, err = s.attributes(view, at); err != nil {
 			return 0, err
 		}
+		plain = plain && len(s.Attrs) == 0
 	}
 	switch {
 	case len(s.open) == 0 && s.stage == afterRoot:
@@ -66,10 +72,37 @@ func (s *Scanner) startTag(view string) (int, error) {
 	}
 	s.open = append(s.open, element{len(s.names), len(s.names) + len(written), len(s.bindings)})
 	s.names, s.stage, s.empty = append(s.names, written...), afterRoot, view[at-1] == '/'
-	if prefix != "" || len(s.Attrs) > 0 {
+	if !plain {
 		err = s.resolve()
 	}
 	return at + 1, err
+}
+
+// plainAttributes takes the first few for as long as they are as most programs
+// write them, like r="B7", with no prefix or reference. It returns where they end.
+func (s *Scanner) plainAttributes(view string, at int) int {
+	const few = 8
+	for len(s.Attrs) < few && at < len(view) && view[at] == ' ' {
+		equals := plainName(view, at+1)
+		if equals == at+1 || !strings.HasPrefix(view[equals:], `="`) {
+			break
+		}
+		name, end := view[at+1:equals], span(view, equals+2, plainInValue)
+		if end == len(view) || view[end] != '"' || name == "xmlns" || s.hasAttr("", name) {
+			break
+		}
+		s.Attrs, at = append(s.Attrs, Attr{Name: name, Value: view[equals+2 : end]}), end+1
+	}
+	return at
+}
+
+func (s *Scanner) hasAttr(prefix, name string) bool {
+	for i := range s.Attrs {
+		if a := &s.Attrs[i]; a.Name[0] == name[0] && a.Name == name && a.Prefix == prefix {
+			return true
+		}
+	}
+	return false
 }
 
 // attributes reads the rest of a start tag, and returns the position of its >.
@@ -103,10 +136,8 @@ func (s *Scanner) attributes(view string, at int) (int, error) {
 		if a.Value, at, err = s.characters(view, at+1, view[at]); err != nil {
 			return 0, err
 		}
-		for i := range s.Attrs {
-			if s.Attrs[i].Name == a.Name && s.Attrs[i].Prefix == a.Prefix {
-				return 0, s.malformed(at, correctIt, "the attribute %s is there twice", a.Name)
-			}
+		if s.hasAttr(a.Prefix, a.Name) {
+			return 0, s.malformed(at, correctIt, "the attribute %s is there twice", a.Name)
 		}
 		s.Attrs, at = append(s.Attrs, a), at+1
 	}
@@ -184,14 +215,19 @@ func (s *Scanner) endTag(view string) (int, error) {
 	return 0, s.malformed(0, correctIt, "<%s> is closed by </%s>", name, view[2:at])
 }
 
+// plainName is the end of a name's first characters in ASCII, or from if there are none or nothing follows them.
+func plainName(view string, from int) int {
+	if end := span(view, from, &inName); end < len(view) && view[from] > '9' {
+		return end
+	}
+	return from
+}
+
 // name reads a name with its prefix. At least one more byte follows it.
 func (s *Scanner) name(view string, from int) (prefix, local string, end int, err error) {
 	begin := from
 	for end = from; ; {
-		for end < len(view) && inName[view[end]] {
-			end++
-		}
-		switch {
+		switch end = span(view, end, &inName); {
 		case end == len(view):
 			return "", "", 0, errShort
 		case view[end] >= utf8.RuneSelf:

@@ -195,9 +195,26 @@ func (s *Scanner) Skip() error {
 	return nil
 }
 
+// Leaf reads to the end of the innermost open element, if only plain text is
+// left of it and that is at hand. Otherwise it reads nothing. The text Lasts.
+func (s *Scanner) Leaf() (content string, ok bool) {
+	view, _ := s.Window.View(s.limits.Token)
+	name, size := s.innermost(), span(view, 0, plainInText)
+	end := size + len("</") + len(name)
+	if s.empty || end >= len(view) || view[size:size+2] != "</" || view[end] != '>' || view[size+2:end] != name {
+		return "", false
+	}
+	s.start, s.Window.At, s.scratch = s.Window.At+size, s.Window.At+end+1, s.scratch[:0]
+	s.pop()
+	return view[:size], true
+}
+
 // Content reads to the end of the innermost open element, and returns all the
-// text on the way, that of inner elements too. It is a copy, which lasts until the next Content.
+// text on the way, that of inner elements too.
 func (s *Scanner) Content() (string, error) {
+	if content, ok := s.Leaf(); ok {
+		return content, nil
+	}
 	s.joined = s.joined[:0]
 	for depth := len(s.open); len(s.open) >= depth; {
 		switch kind, err := s.Next(); {

@@ -29,6 +29,9 @@ func tokens(r io.Reader) (string, error) {
 			for _, a := range s.Attrs {
 				fmt.Fprintf(&out, "%s=%s ", a.Name, a.Value)
 			}
+			if content, ok := s.Leaf(); ok { // it never is where bytes come one by one
+				out.WriteString(content + ")")
+			}
 		case xmlscan.End:
 			out.WriteString(")")
 		case xmlscan.Text:
@@ -56,6 +59,11 @@ var documents = map[string]string{ // what begins with ! is part of the error
 	"a,b":                 "!begins with text",
 	"<a>\r\n<b>\r\n</a>":  "!line 3: the XML is malformed: <b> is closed by </a>",
 	"<a>\n<b>x":           "!line 2: the file ends before </b>",
+	`<a x="1" x="2">`:     "!x is there twice",
+	`<a 1x="1">`:          "!lacks a proper name",
+	`<a x="1"y="2">`:      "!stray character",
+	`<a x="1" p:y="2">`:   "!stands for no namespace",
+	"<a>x</ab>":           "!is closed by </ab>",
 	"<a/><b/>":            "!second root",
 	"<a/>x":               "!text follows",
 	"<a/><!-":             "!ends inside",
