@@ -12,13 +12,41 @@ type Sensitive map[string]bool
 
 // Add takes in those of a layout.
 func (s Sensitive) Add(layout record.Layout) {
+	for name, sensitive := range Names(layout) {
+		if sensitive {
+			s[name] = true
+		}
+	}
+}
+
+// AddRenamed takes in the fields that only other has, if it lacks a sensitive
+// one of layout. Any of them could be that one under another name.
+func (s Sensitive) AddRenamed(layout, other record.Layout) {
+	own, others := Names(layout), Names(other)
+	lost := false
+	for name, sensitive := range own {
+		_, kept := others[name]
+		lost = lost || sensitive && !kept
+	}
+	for name := range others {
+		if _, shared := own[name]; lost && !shared {
+			s[name] = true
+		}
+	}
+}
+
+// Names has a layout's names at whatever depth, and whether any field of each is sensitive.
+func Names(layout record.Layout) map[string]bool {
+	names := map[string]bool{}
 	for _, field := range layout {
 		for t := &field.Type; t != nil; t = t.Item {
-			if s.Add(t.Fields); t.Sensitive {
-				s[field.Name] = true
+			names[field.Name] = names[field.Name] || t.Sensitive
+			for name, sensitive := range Names(t.Fields) {
+				names[name] = names[name] || sensitive
 			}
 		}
 	}
+	return names
 }
 
 // Hides reports whether a Field's name has a sensitive one in it.

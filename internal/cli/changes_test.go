@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"archive/zip"
+	"bytes"
 	"fmt"
 	"os"
 	"strconv"
@@ -17,7 +19,7 @@ func TestChanges(t *testing.T) {
 			env.Setenv("CHUTE_NATS_LISTEN", "127.0.0.1:0")
 			return nil
 		},
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "replace": replace, "numbered": numbered},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "replace": replace, "numbered": numbered, "zip": zipUp},
 	})
 }
 
@@ -28,6 +30,15 @@ func replace(ts *testscript.TestScript, _ bool, args []string) {
 		ts.Fatalf("%s has no %q", args[0], args[1])
 	}
 	ts.Check(os.WriteFile(ts.MkAbs(args[0]), []byte(before+strings.ReplaceAll(args[2], `\n`, "\n")+after), 0o644))
+}
+
+// zip FILE FOLDER packs a folder's files.
+func zipUp(ts *testscript.TestScript, _ bool, args []string) {
+	var packed bytes.Buffer
+	writer := zip.NewWriter(&packed)
+	ts.Check(writer.AddFS(os.DirFS(ts.MkAbs(args[1]))))
+	ts.Check(writer.Close())
+	ts.Check(os.WriteFile(ts.MkAbs(args[0]), packed.Bytes(), 0o644))
 }
 
 // numbered FILE COUNT writes that many long rows of id and text.

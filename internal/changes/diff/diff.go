@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/chute/chute/dynamic/table"
 	"github.com/chute/chute/internal/archive"
 	"github.com/chute/chute/internal/changes"
 	"github.com/chute/chute/internal/daemon"
@@ -33,6 +34,8 @@ type Differ struct {
 	archive *archive.Archive
 	tables  flow.Tables
 	pinned  map[string]*flow.Flow // by hash
+
+	lastOriginal unwrapped
 }
 
 // New returns a Differ for the project as it is on disk.
@@ -54,6 +57,9 @@ type comparison struct {
 func (d *Differ) Compare(ctx context.Context, run ledger.Run) (Report, error) {
 	c := &comparison{Differ: d, ctx: ctx, run: run, start: run.Start, report: Report{Run: run.ID, Flow: run.Flow, File: run.Path(), State: run.State}}
 	err := c.compare()
+	if errors.Is(err, archive.ErrDamaged) {
+		err = &unfit{"its archived file can't be read: " + err.Error(), true}
+	}
 	if reason, ok := errors.AsType[*unfit](err); ok {
 		c.report.Skipped, c.report.Damaged, err = record.SafeLines(reason.text), reason.damaged, nil
 	}
@@ -79,15 +85,17 @@ func (c *comparison) compare() error {
 		c.find(Finding{Kind: NoFlow})
 		return nil //nolint:nilerr // it is a finding
 	}
-	if err := daemon.CopyArchived(io.Discard, c.archive, c.run); errors.Is(err, archive.ErrDamaged) {
-		return &unfit{"its archived file can't be read: " + err.Error(), true}
-	} else if err != nil {
+	if err := daemon.CopyArchived(io.Discard, c.archive, c.run); err != nil {
+		return err
+	}
+	partner, err := c.retake(today, past)
+	if err != nil {
 		return err
 	}
 	if err := c.remake(past); err != nil {
 		return err
 	}
-	now := &pass{flow: today.Flow, job: flow.Job{Partner: c.partnerFor(today), Tables: c.tables}}
+	now := &pass{flow: today.Flow, job: flow.Job{Partner: partner, Tables: c.tables}}
 	if today.UsesTable() && c.Routes != nil {
 		now.job.Routes = c.Routes[today.Name]
 	} else if now.job.Routes, err = c.db.Finder(c.ctx, today); err != nil {
@@ -108,24 +116,6 @@ func (c *comparison) compare() error {
 		c.find(Finding{Kind: Passes})
 	}
 	return c.compareRecords(c.comparePartners(past, now), now)
-}
-
-// partnerFor is the partner that today's triggers would name.
-func (c *comparison) partnerFor(f *project.Flow) string {
-	var partners []string
-	file := c.run.AsArrived().Context().File
-	for _, t := range f.Triggers {
-		if t.Matches(file.Path()) {
-			partners = append(partners, t.PartnerOf(file))
-		}
-	}
-	if partners == nil {
-		c.find(Finding{Kind: NoTrigger})
-	}
-	if partners == nil || slices.Contains(partners, c.run.Partner) {
-		return c.run.Partner
-	}
-	return partners[0]
 }
 
 // comparePartners finds all but the changes within records, and returns the deliveries that have some.
@@ -192,6 +182,9 @@ func (c *comparison) compareDeliveries(p *pair, past *past) bool {
 	if was.Written > 0 && now.Written > 0 {
 		differ(Address, changes.Address(was.Delivery), changes.Address(now.Delivery))
 		differ(Format, was.Schema().Format(), now.Schema().Format())
+		if changes.IsTable(was.Delivery) && changes.IsTable(now.Delivery) {
+			differ(Key, keyOf(was.Delivery), keyOf(now.Delivery))
+		}
 		differ(Spelling, record.Safe(was.Context.Partner), record.Safe(now.Context.Partner))
 	}
 	if was.digest.Sum64() == now.digest.Sum64() {
@@ -201,6 +194,15 @@ func (c *comparison) compareDeliveries(p *pair, past *past) bool {
 		c.find(Finding{Kind: Errors, Route: now.label(), Records: now.Written})
 	}
 	return !now.ofErrors
+}
+
+// keyOf is the columns by which a table's delivery finds its rows.
+func keyOf(d *flow.Delivery) string {
+	schema, _ := d.Schema().(table.Schema)
+	if schema.Key == nil {
+		schema.Key = schema.Table.Key
+	}
+	return "(" + strings.ToLower(strings.Join(schema.Key, ", ")) + ")"
 }
 
 func (c *comparison) find(finding Finding) { c.report.Findings = append(c.report.Findings, finding) }

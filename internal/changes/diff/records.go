@@ -86,6 +86,8 @@ func (p *pair) prepare() {
 	source, hidden := changes.Sensitive{}, changes.Sensitive{}
 	source.Add(p.was.Plan().Input)
 	source.Add(p.now.Plan().Input)
+	source.AddRenamed(p.was.Plan().Input, p.now.Plan().Input)
+	source.AddRenamed(p.now.Plan().Input, p.was.Plan().Input)
 	hidesAll := false
 	for i, o := range []*output{p.was, p.now} {
 		s := side{output: o, env: formula.Env{Context: []record.Value{o.Context.File.Value()}, Arena: new(record.Arena)}}

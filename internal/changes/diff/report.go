@@ -18,12 +18,14 @@ const (
 	Passes          Kind = "passes"
 	NoFlow          Kind = "no_flow"
 	NoTrigger       Kind = "no_trigger"
+	Unwrapping      Kind = "unwrapping"
 	Held            Kind = "held"
 	Released        Kind = "released"
 	DeliveryAdded   Kind = "delivery_added"
 	DeliveryDropped Kind = "delivery_dropped"
 	Address         Kind = "address"
 	Format          Kind = "format"
+	Key             Kind = "key"
 	Spelling        Kind = "spelling"
 	Rejected        Kind = "rejected"
 	Errors          Kind = "errors"
@@ -36,12 +38,14 @@ var meanings = map[Kind]string{
 	Passes:          "the file failed, and would pass",
 	NoFlow:          "the file's flow is gone",
 	NoTrigger:       "no trigger would take the file",
+	Unwrapping:      "its trigger would no longer unpack or decrypt to this file",
 	Held:            "the partner would be held",
 	Released:        "the partner is held, and would be sent",
 	DeliveryAdded:   "a new delivery",
 	DeliveryDropped: "a delivery less",
 	Address:         "another queue, destination or file name",
 	Format:          "another format",
+	Key:             "another key of the table",
 	Spelling:        "another spelling of the partner",
 	Rejected:        "another count of rejected records",
 	Errors:          "other error records",

@@ -79,7 +79,9 @@ func (f *file) compare(was, now []changes.Record, sensitive changes.Sensitive) [
 	gone := len(sensitive) > len(f.sensitive())
 	sensitive = maps.Clone(sensitive)
 	plain := map[string]bool{changes.ActionField: true, changes.MessageField: true}
-	addNames(plain, slices.Concat(f.Layout(), f.Schema().Layout()))
+	for name := range changes.Names(slices.Concat(f.Layout(), f.Schema().Layout())) {
+		plain[lastName(name)] = true
+	}
 	addWrittenNames(plain, def.Fields, sensitive, false)
 	found := unlikeRecords(was, now, func(path string) bool { return len(sensitive) > 0 && (sensitive.Hides(path) || !plain[lastName(path)]) })
 	byPlace := def.Format == "fixed" || def.Format == "copybook" || def.Header == "false" || def.Records != nil
@@ -107,15 +109,6 @@ func unlikeRecords(was, now []changes.Record, hides func(path string) bool) (fou
 func lastName(path string) string {
 	name, _, _ := strings.Cut(path[strings.LastIndexAny(path, "./")+1:], "[")
 	return name
-}
-
-func addNames(names map[string]bool, layout record.Layout) {
-	for _, field := range layout {
-		names[lastName(field.Name)] = true
-		for t := &field.Type; t != nil; t = t.Item {
-			addNames(names, t.Fields)
-		}
-	}
 }
 
 // addWrittenNames sorts the titles, keys and elements of fields into the plain and the sensitive.
@@ -151,7 +144,7 @@ func (f *file) readBack(ctx context.Context, schema schemas.Schema, content []by
 	return records, true
 }
 
-// unlikeLines lists the lines that only one of two texts has.
+// unlikeLines lists the lines that only one of two texts has: in each stretch, first the expected ones.
 func unlikeLines(expected, made []byte) (unlike []string) {
 	var sides [2][]changes.Record
 	for i, text := range [][]byte{expected, made} {
@@ -160,14 +153,19 @@ func unlikeLines(expected, made []byte) (unlike []string) {
 			sides[i] = append(sides[i], changes.Record{Text: line, Fields: []changes.Field{{Text: line}}})
 		}
 	}
+	var added []string
 	_ = changes.Comparer{}.Align(sides[0], sides[1], func(was, now *changes.Record) error { // this visit can't fail
-		if was != nil && (now == nil || was.Text != now.Text) {
+		if was != nil && now != nil && was.Text == now.Text {
+			unlike, added = append(unlike, added...), nil
+			return nil
+		}
+		if was != nil {
 			unlike = append(unlike, "- "+record.Safe(was.Text))
 		}
-		if now != nil && (was == nil || was.Text != now.Text) {
-			unlike = append(unlike, "+ "+record.Safe(now.Text))
+		if now != nil {
+			added = append(added, "+ "+record.Safe(now.Text))
 		}
 		return nil
 	})
-	return unlike
+	return append(unlike, added...)
 }
