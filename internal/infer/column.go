@@ -65,6 +65,8 @@ func (c *column) isNested() bool {
 	return c.given.Kind == record.List
 }
 
+func (c *column) isText() bool { return slices.Equal(c.kinds, []record.Kind{record.String}) }
+
 func observe(columns []*column, values []record.Value, env *formula.Env) {
 	for i, value := range values[:min(len(values), len(columns))] {
 		columns[i].observe(value, env)

@@ -30,18 +30,16 @@ type verdict struct {
 
 // decimalMark is the mark that the sample's numbers prove, or empty.
 func decimalMark(columns []*column) string {
-	proved := map[string]bool{}
-	for _, c := range columns {
-		if point, comma := c.fitsMark("."), c.fitsMark(","); point != comma && slices.Equal(c.kinds, []record.Kind{record.String}) {
-			proved[map[bool]string{true: ".", false: ","}[point]] = true
-		}
+	proves := func(mark, other string) bool {
+		return slices.ContainsFunc(columns, func(c *column) bool { return c.isText() && c.fitsMark(mark) && !c.fitsMark(other) })
 	}
-	for mark := range proved {
-		if len(proved) == 1 {
-			return mark
-		}
+	switch point, comma := proves(".", ","), proves(",", "."); {
+	case point == comma:
+		return ""
+	case point:
+		return "."
 	}
-	return ""
+	return ","
 }
 
 func (d *drafter) decide(c *column) verdict {
@@ -57,7 +55,7 @@ func (d *drafter) decide(c *column) verdict {
 	case c.filled == 0:
 		v.comment = "always empty in the sample"
 		return v
-	case slices.Equal(c.kinds, []record.Kind{record.String}):
+	case c.isText():
 		d.decideText(c, name, &v)
 	case !slices.ContainsFunc(c.kinds, func(k record.Kind) bool { return !k.IsNumber() }):
 		if v.kind = "int"; c.notWhole || c.longest > 18 || namedMoney.MatchString(name) {
