@@ -32,6 +32,12 @@ func (c *checker) checkRoutes(ctx context.Context, s desk.Desk) {
 		subject = project.RoutesFile
 		routes, err = project.ReadRoutes(file, nil)
 		c.judge(subject, err, "")
+	} else if wanted, err := project.ReadRoutes(file, routes); err == nil {
+		// The file is not read unless it is imported, which whoever edits it may not expect.
+		if unlike := len(lookup.Diff(routes, wanted, false)); unlike > 0 {
+			c.say(Warning, project.RoutesFile, fmt.Sprintf("it differs from the partner table in %s, and the table is what counts; "+
+				"see with: chute routes import %s --dry-run", count(unlike, "route"), project.RoutesFile))
+		}
 	}
 	// Several projects, or an old flow, can leave rows that do no harm here.
 	foreign := map[string]int{}

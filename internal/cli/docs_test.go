@@ -3,6 +3,7 @@
 package cli
 
 import (
+	"cmp"
 	"flag"
 	"fmt"
 	"os"
@@ -20,7 +21,9 @@ var update = flag.Bool("update", false, "rewrite docs/commands.md")
 var (
 	// A block after <!-- file: NAME --> is written there. A console block is run.
 	block = regexp.MustCompile("(?ms)(?:^<!-- file: (\\S+) -->\n)?^```(\\w*)\n(.*?)^```$")
-	link  = regexp.MustCompile(`\]\(([^):#]+)(?:#[^)]*)?\)`)
+	link  = regexp.MustCompile(`\]\(([^):#]*)(?:#([^)]*))?\)`)
+	// What a heading loses in its anchor.
+	punctuation = regexp.MustCompile(`[^\w -]`)
 )
 
 func pages(t *testing.T) []string {
@@ -91,14 +94,27 @@ func shows(output string, lines []string) bool {
 	return !unshownError && regexp.MustCompile("(?m)"+pattern).MatchString(output)
 }
 
-func TestDocsLinkToFilesThatExist(t *testing.T) {
+func TestDocsLinkToPlacesThatExist(t *testing.T) {
 	for _, page := range pages(t) {
 		for _, match := range link.FindAllStringSubmatch(block.ReplaceAllString(read(t, page), ""), -1) {
-			if _, err := os.Stat(filepath.Join(filepath.Dir(page), match[1])); err != nil {
+			target := filepath.Join(filepath.Dir(page), cmp.Or(match[1], filepath.Base(page)))
+			if _, err := os.Stat(target); err != nil {
 				t.Errorf("%s: %v", page, err)
+			} else if match[2] != "" && !hasAnchor(read(t, target), match[2]) {
+				t.Errorf("%s: %s has no heading for #%s", page, target, match[2])
 			}
 		}
 	}
+}
+
+func hasAnchor(page, anchor string) bool {
+	for line := range strings.Lines(page) {
+		title := strings.TrimSpace(punctuation.ReplaceAllString(strings.ToLower(line), ""))
+		if line[0] == '#' && strings.ReplaceAll(title, " ", "-") == anchor {
+			return true
+		}
+	}
+	return false
 }
 
 func TestTheCommandsPageIsTheHelp(t *testing.T) {

@@ -20,6 +20,7 @@ func (a *app) runsShowCommand() *cobra.Command {
 	return a.reporting(&cobra.Command{
 		Use:   "show ID",
 		Short: "Show a run: its routes, what each one set, counts and errors",
+		Long:  "Show a run: its routes, what each one set, counts and errors. Wherever a run's\nID is wanted, the Chute-Id of one of its messages will do.",
 		Args:  arguments("ID"),
 		RunE:  a.withRun(project.LoadStores, a.showRun),
 	})
