@@ -54,7 +54,11 @@ func (q Queries) Later(b *Bulk, row ...any) {
 	if i < 0 {
 		i, *q.waiting = len(*q.waiting), append(*q.waiting, waitingRows{Bulk: b})
 	}
-	(*q.waiting)[i].args = append((*q.waiting)[i].args, row...)
+	args := (*q.waiting)[i].args
+	if len(args)+len(row) > cap(args) {
+		args = slices.Grow(args, 3*len(args)) // append's own steps would copy a batch five times over
+	}
+	(*q.waiting)[i].args = append(args, row...)
 }
 
 // Flush sends the rows that Later has left.

@@ -30,8 +30,8 @@ func (a archiving) Commit(_ context.Context, change Change) error {
 
 func benchTrigger(b *testing.B) (*world, *Trigger, chan int) {
 	w := newWorld(b, "settle: 0s")
-	store, err := archive.Open(b.TempDir(), 0)
-	w.must(err)
+	store := archive.New(archive.Settings{Dir: b.TempDir()})
+	w.must(store.Make())
 	intake := archiving{store, make(chan int, 30_000)}
 	return w, New(w.settings, local.New(w.settings.Dir()), intake, slog.New(slog.DiscardHandler)), intake.arrived
 }

@@ -70,12 +70,6 @@ func New(settings Settings) *Archive {
 	}
 }
 
-// Open returns the archive in dir, without a key.
-func Open(dir string, reserve int64) (*Archive, error) {
-	a := New(Settings{Dir: dir, Reserve: reserve})
-	return a, a.Make()
-}
-
 // Make creates the archive's folder if need be.
 func (a *Archive) Make() error {
 	if err := makeDurably(a.path(unsealed)); err != nil {

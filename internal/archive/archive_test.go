@@ -68,7 +68,7 @@ func TestPackHoldsExactlyTheFilesThatWereAdded(t *testing.T) {
 	broken := errors.New("broken")
 	random := rand.New(rand.NewPCG(1, 2))
 	for range 6 {
-		archive := must(Open(t.TempDir(), 0))
+		archive := made(t.TempDir(), 0)
 		pack := must(archive.NewPack())
 		type added struct {
 			path, location string
@@ -131,7 +131,7 @@ func TestPackHoldsExactlyTheFilesThatWereAdded(t *testing.T) {
 
 func TestSmallPacksShareAVolumeThatIsAlwaysAWholeTar(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		archive := must(Open(t.TempDir(), 0))
+		archive := made(t.TempDir(), 0)
 		begin := func(sizes ...int) *Pack {
 			pack := must(archive.NewPack())
 			for _, size := range sizes {
@@ -169,7 +169,7 @@ func TestSmallPacksShareAVolumeThatIsAlwaysAWholeTar(t *testing.T) {
 
 func TestARestartRemovesOnlyItsOwnUnsealedPacks(t *testing.T) {
 	dir := filepath.Join(t.TempDir(), "data", "archive")
-	archive, rival := must(Open(dir, 0)), must(Open(dir, 0))
+	archive, rival := made(dir, 0), made(dir, 0)
 	check(t, archive.Own("one"))
 	sealed, crashed := must(archive.NewPack()), must(archive.NewPack())
 	must(archive.NewPack()).Discard()
@@ -178,7 +178,7 @@ func TestARestartRemovesOnlyItsOwnUnsealedPacks(t *testing.T) {
 	if check(t, rival.Own("on"), rival.Sweep()); sealed.Seal() != nil || crashed.volume.(*plainTar).file.Close() != nil || len(files(dir)) != 2 {
 		t.Fatalf("got %v", files(dir))
 	}
-	if err := must(Open(dir, 0)).Own("one"); err != nil || len(files(dir)) != 1 || !strings.Contains(files(dir)[0], "v1") {
+	if err := made(dir, 0).Own("one"); err != nil || len(files(dir)) != 1 || !strings.Contains(files(dir)[0], "v1") {
 		t.Fatalf("got %v, %v", files(dir), err)
 	}
 	for name := files(dir)[0]; runtime.GOOS != "windows" && len(name) >= len(dir); name = filepath.Dir(name) {
@@ -190,16 +190,16 @@ func TestARestartRemovesOnlyItsOwnUnsealedPacks(t *testing.T) {
 
 func TestReserveIsKept(t *testing.T) {
 	dir := t.TempDir()
-	free, total, err := must(Open(dir, 0)).Free()
+	free, total, err := made(dir, 0).Free()
 	if err != nil || free == 0 || total < free {
 		t.Fatalf("%d of %d free, %v", free, total, err)
 	}
-	full := must(must(Open(dir, int64(total))).NewPack())
+	full := must(made(dir, int64(total)).NewPack())
 	defer full.Discard()
 	if _, err := add(full, []byte("x")); !errors.Is(err, ErrFull) || !strings.Contains(err.Error(), "must stay free") {
 		t.Errorf("got %v", err)
 	}
-	pack := must(must(Open(dir, 0)).NewPack())
+	pack := must(made(dir, 0).NewPack())
 	defer pack.Discard()
 	if _, _, err := pack.Add(runctx.File{Name: "huge", Size: int64(total)}, nil); !errors.Is(err, ErrFull) {
 		t.Errorf("got %v", err)
@@ -208,7 +208,7 @@ func TestReserveIsKept(t *testing.T) {
 }
 
 func TestOpenRefusesWhatIsNotThere(t *testing.T) {
-	archive := must(Open(t.TempDir(), 0))
+	archive := made(t.TempDir(), 0)
 	pack := must(archive.NewPack())
 	location := must(add(pack, noise(5000)))
 	if err := errors.Join(pack.Seal(), os.Truncate(files(archive.dir)[0], 4000)); err != nil {
@@ -227,7 +227,7 @@ func BenchmarkPack(b *testing.B) {
 	for _, size := range []int{1600, 80 << 20} {
 		data := noise(size)
 		b.Run(fmt.Sprint(size), func(b *testing.B) {
-			archive := must(Open(b.TempDir(), 0))
+			archive := made(b.TempDir(), 0)
 			b.SetBytes(int64(size))
 			for b.Loop() {
 				pack := must(archive.NewPack())
@@ -244,4 +244,9 @@ func BenchmarkPack(b *testing.B) {
 			sha256.Sum256(data)
 		}
 	})
+}
+
+func made(dir string, reserve int64) *Archive {
+	a := New(Settings{Dir: dir, Reserve: reserve})
+	return must(a, a.Make())
 }

@@ -13,10 +13,7 @@ import (
 
 func TestScratchGivesBackWhatItGot(t *testing.T) {
 	dir := t.TempDir()
-	a, err := Open(dir, 0)
-	if err != nil {
-		t.Fatal(err)
-	}
+	a := made(dir, 0)
 	scratch, want := a.NewScratch(), bytes.Repeat([]byte("0123456"), scratchMemory/2)
 	for piece := range slices.Chunk(want, 300_000) {
 		if _, err := scratch.Write(piece); err != nil {
@@ -34,10 +31,7 @@ func TestScratchGivesBackWhatItGot(t *testing.T) {
 }
 
 func TestScratchLeavesTheReserve(t *testing.T) {
-	a, err := Open(t.TempDir(), math.MaxInt64)
-	if err != nil {
-		t.Fatal(err)
-	}
+	a := made(t.TempDir(), math.MaxInt64)
 	if _, err := a.NewScratch().Write(make([]byte, scratchMemory+1)); !errors.Is(err, ErrFull) {
 		t.Errorf("got %v", err)
 	}

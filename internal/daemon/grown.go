@@ -26,7 +26,7 @@ func (a *attempt) whereToStart(ctx context.Context) (overlap, error) {
 		return overlap{start: asked}, nil
 	case asked == 0 && len(a.history.deliveries) > 0:
 		return overlap{start: a.history.deliveries[0].Start}, nil
-	case asked == 0 && a.flow.Grown == flow.GrownAll:
+	case asked == 0 && (a.flow.Grown == flow.GrownAll || a.run.NewName && a.run.Version == 0):
 		return overlap{start: 1}, nil
 	}
 	found, err := a.findOverlap(ctx)

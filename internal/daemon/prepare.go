@@ -100,8 +100,8 @@ func (p *preparer) prepare(ctx context.Context, runs []ledger.Run) (err error) {
 }
 
 // examine reads a batch of files side by side. Their messages are kept as far as there is room.
-func (p *preparer) examine(ctx context.Context, runs []ledger.Run, routes lookup.Finder, maxPayload func() (int, error)) (verdicts []verdict, _ error) {
-	attempts := make([]*attempt, len(runs))
+func (p *preparer) examine(ctx context.Context, runs []ledger.Run, routes lookup.Finder, maxPayload func() (int, error)) ([]verdict, error) {
+	attempts, verdicts := make([]*attempt, len(runs)), make([]verdict, 0, len(runs))
 	group, groupCtx := errgroup.WithContext(ctx)
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	tables := p.tables(ctx)

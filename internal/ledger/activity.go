@@ -138,6 +138,6 @@ func (s *script) noteRestart(condition string, args ...any) {
 	for _, run := range runs {
 		was := run.State
 		run.State = Working
-		s.saved = append(s.saved, change{Run: run, was: was})
+		s.saved = append(s.saved, change{Run: &run, was: was})
 	}
 }

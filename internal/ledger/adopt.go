@@ -72,7 +72,7 @@ func (r *recovery) adopt(receipt Receipt) {
 	r.keepPlace(run)
 	r.notePlacing(run, shares, nil)
 	run.Finished = Time{} // so it is counted, but gets no second receipt
-	r.saved = append(r.saved, change{Run: run, was: Working})
+	r.saved = append(r.saved, change{Run: new(run), was: Working})
 	r.note(Recorded, run, fmt.Sprintf("%s; deliveries: %d, messages: %d", run.State, len(receipt.Deliveries)+receipt.Omitted, messages))
 }
 

@@ -170,6 +170,7 @@ var finishDeliveries = sqldb.NewBulk(`UPDATE chute_deliveries SET state = 'done'
 // Finish records the receipts of the first deliveries, with their Missed, and returns the runs that are now at rest.
 func (l *Ledger) Finish(ctx context.Context, deliveries []Delivery, receipts []dynamic.Receipt) (resting []Run, err error) {
 	var rows []any
+	resting = make([]Run, 0, len(receipts))
 	byPlace := map[int64]*Delivery{}
 	for i, receipt := range receipts {
 		d := &deliveries[i]
@@ -184,15 +185,15 @@ func (l *Ledger) Finish(ctx context.Context, deliveries []Delivery, receipts []d
 				finished[byPlace[place].Run] = append(finished[byPlace[place].Run], byPlace[place])
 			}
 		}
-		var runs []Run
+		var runs []*Run
 		among, seqs := l.oneOf(slices.Collect(maps.Keys(finished)))
 		s.list(&runs, "SELECT * FROM chute_runs WHERE seq"+among+" ORDER BY seq", seqs)
 		for _, run := range runs {
 			for _, d := range finished[run.Seq] {
 				run.Pending, run.Rejected = run.Pending-1, run.Rejected+d.Missed
 			}
-			if s.save(&run); run.State != Working {
-				resting = append(resting, run)
+			if s.save(run); run.State != Working {
+				resting = append(resting, *run)
 			}
 		}
 	})

@@ -113,7 +113,7 @@ type script struct {
 
 // change is a run as it was saved, and its state before.
 type change struct {
-	Run
+	*Run
 	was State
 }
 

@@ -15,16 +15,18 @@ const (
 	// outboxRows is how many rows Outbox returns. It must never shrink, as what was
 	// published just before a crash is looked for among them.
 	outboxRows = 64
+	// usualReceipt is room for a run of one delivery, in bytes.
+	usualReceipt = 1 << 10
 )
 
 // announce stores, with the transaction that caused them, the alerts and receipts of the runs that it saved.
 func (s *script) announce() {
-	var finished []Run
+	var finished []*Run
 	s.alert(func(a *alerting) {
 		for i, saved := range s.saved {
 			// The deliveries of one run come in a row, and only the last matters.
 			if i+1 == len(s.saved) || s.saved[i+1].Seq != saved.Seq {
-				a.alertOf(saved.Run)
+				a.alertOf(*saved.Run)
 			}
 			if !saved.Finished.IsZero() && saved.State != saved.was {
 				finished = append(finished, saved.Run)
@@ -39,27 +41,28 @@ func (s *script) announce() {
 var selectReceiptLines = "SELECT " + receiptColumns + " FROM chute_deliveries WHERE run IN (?" + strings.Repeat(", ?", runsAtOnce-1) + ") ORDER BY run, number"
 
 // storeReceipts makes whole copies, as a run can be retried or pruned before its receipt is published.
-func (s *script) storeReceipts(runs []Run) {
+func (s *script) storeReceipts(runs []*Run) {
 	seqs := make([]any, runsAtOnce)
 	for i, run := range runs {
 		seqs[i] = run.Seq
 	}
-	var lines []ReceiptLine
-	if s.err == nil {
-		s.err = s.tx.Select(s.ctx, &lines, selectReceiptLines, seqs...)
-	}
-	linesOf, byFlow := map[int64][]ReceiptLine{}, map[string][]string{}
+	var lines []*ReceiptLine
+	s.list(&lines, selectReceiptLines, seqs...)
+	linesOf, byFlow := map[int64][]ReceiptLine{}, map[string]*strings.Builder{}
 	for _, line := range lines {
-		linesOf[line.Run] = append(linesOf[line.Run], line)
+		linesOf[line.Run] = append(linesOf[line.Run], *line)
 	}
 	for _, run := range runs {
-		receipt := newReceipt(run, linesOf[run.Seq])
-		body, err := json.Marshal(receipt)
-		s.err = cmp.Or(s.err, err)
-		byFlow[run.Flow] = append(byFlow[run.Flow], receipt.MessageID()+" "+string(body))
+		if byFlow[run.Flow] == nil {
+			byFlow[run.Flow] = new(strings.Builder)
+			byFlow[run.Flow].Grow(len(runs) * usualReceipt)
+		}
+		receipt, body := newReceipt(*run, linesOf[run.Seq]), byFlow[run.Flow]
+		body.WriteString(receipt.MessageID() + " ")
+		s.err = cmp.Or(s.err, json.NewEncoder(body).Encode(&receipt))
 	}
-	for flow, items := range byFlow {
-		s.exec("INSERT INTO chute_outbox (flow, items, body) VALUES (?, ?, ?)", flow, len(items), strings.Join(items, "\n"))
+	for flow, body := range byFlow {
+		s.exec("INSERT INTO chute_outbox (flow, items, body) VALUES (?, ?, ?)", flow, strings.Count(body.String(), "\n"), strings.TrimSuffix(body.String(), "\n"))
 	}
 }
 

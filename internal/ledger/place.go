@@ -45,6 +45,7 @@ type Placed struct {
 // Place records passes in order. Each partner's bytes are claimed, and its
 // deliveries get their places in their queues, unless it is a duplicate or has to wait.
 func (l *Ledger) Place(ctx context.Context, rules Rules, passes []Pass) (placed []Placed, err error) {
+	placed = make([]Placed, 0, len(passes))
 	err = l.permit(ctx, queuesOf(passes), func(s *script) {
 		passes := s.holdSuspects(passes)
 		current := s.stillCurrent(l, passes)

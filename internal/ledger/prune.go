@@ -203,7 +203,7 @@ func (p *pruning) strip(s *script, runs []Run, deliveries map[int64][]Delivery) 
 			left.add(run, deliveries[run.Seq])
 			was := run.State
 			run.State = pruned
-			stripped, changes = append(stripped, run), append(changes, change{Run: run, was: was})
+			stripped, changes = append(stripped, run), append(changes, change{Run: &run, was: was})
 		}
 	}
 	s.count(changes)

@@ -125,9 +125,6 @@ const hasSent = `(r.state = 'pruned' AND r.records > 0
 // Namesake returns the newest run with the same name and partner that has sent
 // something, among those taken before the run or, with later, after it. A member of its own zip is none.
 func (l *Ledger) Namesake(ctx context.Context, run Run, later bool) (namesake Run, ok bool, err error) {
-	if run.NewName && !later {
-		return namesake, false, nil
-	}
 	side, place := "< ?", any(run.Seq)
 	if later {
 		side = "> ?"
@@ -167,7 +164,7 @@ func (s *script) save(run *Run) {
 	s.isSaved[run.Seq] = true
 	s.tx.Later(saveRuns, run.Seq, run.Todo, run.Version, run.Start, run.Pending, run.Outcome, run.State, run.Finished,
 		run.Schema, run.Records, run.Rejected, run.Faults, run.Error, run.Finishes)
-	s.saved = append(s.saved, change{Run: *run, was: was})
+	s.saved = append(s.saved, change{Run: new(*run), was: was})
 }
 
 func (s *script) load(seq int64) (run Run) {

@@ -59,9 +59,6 @@ func (s *script) suspicion(run Run) (why string, ok bool) {
 // SuspectNamesake returns the newest run with the same name, taken after the given Seq and before the
 // run, that has sent nothing by the ledger, but may have in a past that it lost.
 func (l *Ledger) SuspectNamesake(ctx context.Context, run Run, after int64) (namesake Run, ok bool, err error) {
-	if run.NewName {
-		return namesake, false, nil
-	}
 	ok, err = found(l.db.Get(ctx, &namesake, `SELECT * FROM chute_runs r
 		WHERE EXISTS (SELECT 1 FROM chute_suspects) AND flow = ? AND file = ? AND folder = ? AND seq > ? AND seq < ?
 		AND state <> 'duplicate' AND replay = '' AND NOT `+hasSent+`
