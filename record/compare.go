@@ -18,7 +18,7 @@ func Compare(a, b Value) (order int, ok bool) {
 		return cmp.Compare(a.Int(), b.Int()), true
 	case x.IsNumber() && y.IsNumber():
 		return compareNumbers(a, b), true
-	case x == Time && y == Time, (x == Date || x == Timestamp) && (y == Date || y == Timestamp):
+	case x == Time && y == Time, x.IsDated() && y.IsDated():
 		return a.Instant().Compare(b.Instant()), a.tag&zonedBit == b.tag&zonedBit
 	default:
 		return 0, false

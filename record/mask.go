@@ -90,3 +90,6 @@ func SafeLines(text string) string {
 	}
 	return strings.Join(lines, "\n")
 }
+
+// Withheld stands for a value of which not even the length is shown.
+const Withheld = "****"

@@ -31,6 +31,9 @@ func (k Kind) String() string { return kindNames[k] }
 // IsNumber reports whether k is Int or Decimal.
 func (k Kind) IsNumber() bool { return k == Int || k == Decimal }
 
+// IsDated reports whether k is Date or Timestamp.
+func (k Kind) IsDated() bool { return k == Date || k == Timestamp }
+
 // KindNames lists the kinds that a definition can declare.
 func KindNames() []string { return slices.Clone(kindNames[String:Any]) }
 

@@ -2,6 +2,7 @@ package schemas
 
 import (
 	"io"
+	"iter"
 
 	"github.com/chute/chute/record"
 )
@@ -37,6 +38,15 @@ func (r Records) Slice(from, count int) Records {
 	return r
 }
 
+// All lists the records.
+func (r Records) All() iter.Seq[[]byte] {
+	return func(yield func([]byte) bool) {
+		for i, start := 0, r.Start; i < len(r.Ends) && yield(r.Data[start:r.Ends[i]]); i++ {
+			start = r.Ends[i]
+		}
+	}
+}
+
 // Punctuation is a Framing that does not depend on the records, so that more
 // can be added to a document that is finished.
 type Punctuation struct {
@@ -67,16 +77,15 @@ func (p *punctuator) Begin(w io.Writer) error {
 }
 
 func (p *punctuator) Add(records Records) error {
-	start, ends := records.Start, records.Ends
 	if len(p.Between) == 0 {
-		ends = ends[len(ends)-1:]
+		records.Ends = records.Ends[len(records.Ends)-1:] // so they go as one
 	}
-	for _, end := range ends {
+	for encoded := range records.All() {
 		_ = p.put(p.next) // the next put returns its error
-		if err := p.put(records.Data[start:end]); err != nil {
+		if err := p.put(encoded); err != nil {
 			return err
 		}
-		start, p.next = end, p.Between
+		p.next = p.Between
 	}
 	return nil
 }

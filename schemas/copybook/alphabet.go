@@ -97,7 +97,7 @@ func (a *alphabet) encode(data []byte, cell string, right bool) *field.Flaw {
 	for _, r := range cell {
 		b, ok := a.Byte(r)
 		if !ok {
-			return &field.Flaw{Problem: "has a character that " + a.charset.Name + " lacks", Remedy: "replace it in the mapping, or change the schema's `encoding`"}
+			return field.Unwritable(a.charset)
 		}
 		data[0], data = b, data[1:]
 	}

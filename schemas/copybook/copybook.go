@@ -7,7 +7,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/chute/chute/definition"
 	"github.com/chute/chute/schemas"
@@ -70,24 +69,19 @@ func Compile(name string, def *schemas.Definition) (schemas.Schema, error) {
 
 func (s *schema) checkKeys() error {
 	def := s.Def
-	var errs []error
-	fail := func(key, problem string) { errs = append(errs, definition.At(errors.New(problem), key)) }
-	choose := func(what, value string, choices []string, keys ...any) {
-		if value != "" && !slices.Contains(choices, value) {
-			errs = append(errs, definition.At(definition.Unknown(what, value, choices), keys...))
-		}
+	errs := []error{
+		base.CheckChoice(def.Framing, "framing", byFixedLength, byLines, byDescriptor, byField),
+		base.CheckChoice(def.Occurs, "occurs", "max", "actual"),
+		base.CheckChoice(def.Floats, "floats", "ibm", "ieee"),
+		base.CheckChoice(def.Native, "native", "big", "little"),
+		base.CheckChoice(def.Overpunch, "overpunch", "ibm", "ascii"),
+		base.CheckChoice(def.Invalid, "invalid", "error", "null"),
 	}
-	orders := []string{"big", "little"}
-	choose("framing", def.Framing, []string{byFixedLength, byLines, byDescriptor, byField}, "framing")
-	choose("size", def.Occurs, []string{"max", "actual"}, "occurs")
-	choose("form", def.Floats, []string{"ibm", "ieee"}, "floats")
-	choose("byte order", def.Native, orders, "native")
-	choose("overpunch", def.Overpunch, []string{"ibm", "ascii"}, "overpunch")
-	choose("choice", def.Invalid, []string{"error", "null"}, "invalid")
+	fail := func(key, problem string) { errs = append(errs, definition.At(errors.New(problem), key)) }
 	s.framing, s.nullInvalid = cmp.Or(def.Framing, byFixedLength), def.Invalid == "null"
 	s.actual = def.Occurs == "actual" || def.Occurs == "" && s.framing != byFixedLength
 	if s.descriptors.includeSelf = true; def.RDW != nil {
-		choose("byte order", def.RDW.Endian, orders, "rdw", "endian")
+		errs = append(errs, definition.At(base.CheckChoice(def.RDW.Endian, "endian", "big", "little"), "rdw"))
 		s.descriptors = descriptors{
 			little:      def.RDW.Endian == "little",
 			includeSelf: def.RDW.IncludesSelf == nil || *def.RDW.IncludesSelf,

@@ -74,7 +74,6 @@ func (e *encoder) item(n *node, f *field.Field, v record.Value) *record.Error {
 }
 
 var (
-	flawLineEnd  = &field.Flaw{Problem: "has a line end, which would split the record", Remedy: "replace it in the mapping"}
 	flawOverlaid = &field.Flaw{Problem: "differs from another value for the same bytes", Remedy: "give only one of the items that redefine each other a value"}
 	flawNoNumber = &field.Flaw{Problem: "is not a number, as its picture needs", Remedy: "correct it, or the field's `format`"}
 )
@@ -135,7 +134,7 @@ func (e *encoder) put(data []byte, n *node, f *field.Field, v record.Value) *fie
 		return flaw
 	}
 	if _, length := e.alphabet.lineEnd(data); length > 0 {
-		return flawLineEnd
+		return field.FlawLineEnd
 	}
 	return nil
 }

@@ -37,10 +37,8 @@ func (s *source) newCutter() cutter {
 		return lineCutter{&s.alphabet, max(4*s.longest, chunkSize)}
 	case s.framing == byDescriptor:
 		return &descriptorCutter{descriptors: s.descriptors, longest: s.longest}
-	case s.framing == byField:
-		return &fieldCutter{s.newWalker()}
-	case s.Def.Width == nil && anyMoves(s.shape.nodes):
-		return &countCutter{s.newWalker()}
+	case s.framing == byField, s.Def.Width == nil && anyMoves(s.shape.nodes):
+		return &measuringCutter{s.newWalker()}
 	}
 	return lengthCutter(s.longest)
 }
@@ -70,31 +68,13 @@ func (c lineCutter) cut(data []byte, ended bool) (schemas.Span, int, *record.Err
 	return schemas.Span{}, 0, nil
 }
 
-// countCutter is for records that end where their tables do.
-type countCutter struct{ walker }
+// measuringCutter is for records that hold their own length, or end where their tables do.
+type measuringCutter struct{ walker }
 
-func (c *countCutter) cut(data []byte, ended bool) (schemas.Span, int, *record.Error) {
+func (c *measuringCutter) cut(data []byte, ended bool) (schemas.Span, int, *record.Error) {
 	c.env.Arena.Reset()
 	c.begin(data)
-	switch err := c.measure(c.shape.nodes); {
-	case c.looked > len(data) && !ended:
-		return schemas.Span{}, 0, nil
-	case c.looked > len(data) && err != nil:
-		return problem("the file ends %d bytes into a record", len(data))
-	case err != nil:
-		return schemas.Span{}, 0, err
-	}
-	_, length := c.bounds(c.shape)
-	return take(data, 0, length, ended)
-}
-
-// fieldCutter is for records that hold their own length.
-type fieldCutter struct{ walker }
-
-func (c *fieldCutter) cut(data []byte, ended bool) (schemas.Span, int, *record.Error) {
-	c.env.Arena.Reset()
-	c.begin(data)
-	switch length, err := c.declaredLength(); {
+	switch length, err := c.recordLength(); {
 	case c.looked > len(data) && !ended:
 		return schemas.Span{}, 0, nil
 	case c.looked > len(data) && err != nil:
@@ -104,6 +84,15 @@ func (c *fieldCutter) cut(data []byte, ended bool) (schemas.Span, int, *record.E
 	default:
 		return take(data, 0, length, ended)
 	}
+}
+
+func (c *measuringCutter) recordLength() (int, *record.Error) {
+	if c.framing == byField {
+		return c.declaredLength()
+	}
+	err := c.measure(c.shape.nodes)
+	_, length := c.bounds(c.shape)
+	return length, err
 }
 
 // declaredLength is what the schema's formula makes of the record.

@@ -67,7 +67,7 @@ func (s *source) readHead() (err error) {
 	if size := s.offset + int64(len(s.held)); size > 0 && size < skip+int64(s.Def.SkipEnd) {
 		return &record.Error{
 			Problem: fmt.Sprintf("the file has %d bytes, which is fewer than `skip_start` and `skip_end` pass over", size),
-			Remedy:  "it seems to be cut off, so have it sent again",
+			Remedy:  text.SendAgain,
 		}
 	}
 	if rest, marked := bytes.CutPrefix(s.held, byteOrderMark); marked && s.allDisplay && !s.alphabet.ebcdic && skip == 0 {

@@ -153,14 +153,13 @@ func (b *blocker) Begin(w io.Writer) error {
 }
 
 func (b *blocker) Add(records schemas.Records) error {
-	start := records.Start
-	for _, end := range records.Ends {
-		if len(b.block)+end-start > maxBlock {
+	for encoded := range records.All() {
+		if len(b.block)+len(encoded) > maxBlock {
 			if err := b.End(); err != nil {
 				return err
 			}
 		}
-		b.block, start = append(b.block, records.Data[start:end]...), end
+		b.block = append(b.block, encoded...)
 	}
 	return nil
 }

@@ -219,7 +219,7 @@ func (w *walker) hex(n *node, sensitive bool) string {
 	}
 	switch {
 	case sensitive || digits >= cardDigits:
-		return "****"
+		return record.Withheld
 	case len(data) > shown:
 		return fmt.Sprintf("% X …", data[:shown])
 	}

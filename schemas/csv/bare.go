@@ -7,6 +7,7 @@ import (
 
 	"github.com/chute/chute/record"
 	"github.com/chute/chute/schemas/internal/field"
+	"github.com/chute/chute/schemas/internal/header"
 	"github.com/chute/chute/schemas/internal/text"
 )
 
@@ -28,26 +29,25 @@ func (h *head) stringTable(r *reading, titles []string) table {
 }
 
 func (h *head) byOwnTitles() (table, error) {
-	header, err := h.guessHeader()
+	titles, err := h.guessHeader()
 	if err == nil {
-		err = h.usable(&header)
+		err = h.usable(&titles)
 	}
 	if err != nil {
 		return table{}, err
 	}
-	extent, _ := header.extent()
-	t, seen := h.stringTable(&header, header.cells[:max(extent, 1)]), map[string]bool{}
-	if !h.in.Charset.Sound(header.raw) {
-		return t, h.unsound(h.in.Line)
+	extent, _ := titles.extent()
+	t, seen := h.stringTable(&titles, titles.cells[:max(extent, 1)]), map[string]bool{}
+	if !h.in.Charset.Sound(titles.raw) {
+		return t, h.in.Charset.Unsound(h.in.Line, "the titles")
 	}
 	for _, f := range t.fields.Layout {
 		if seen[f.Name] {
-			return t, h.errorf("rename one; if this line is no header, give the schema a `header`: the right line's number, or false",
-				"two columns are titled \"%s\"", record.Show(f.Name, false))
+			return t, header.TitledTwice(h.in.Line, "line", f.Name)
 		}
 		seen[f.Name] = true
 	}
-	h.in.Skip(len(header.raw))
+	h.in.Skip(len(titles.raw))
 	return t, nil
 }
 

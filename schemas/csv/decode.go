@@ -109,7 +109,7 @@ func (d *decoder) add(line int64, sound bool) []record.Value {
 	}
 	cells := r.cells
 	if d.titles.AreIn(func(column int) string { return cells[column] }) {
-		d.rows.Refuse(header.FlawRepeated, func(int) bool { return false })
+		d.rows.Refuse(header.FlawRepeated, nil)
 		return values
 	}
 	if d.schema.forSpreadsheet() {
@@ -171,7 +171,7 @@ func (d *decoder) misshapen() *field.Flaw {
 	case r.count >= d.width:
 		return nil
 	case !r.ended:
-		return &field.Flaw{Problem: problem() + ", and the file ends there", Remedy: "it seems to be cut off, so have it sent again"}
+		return &field.Flaw{Problem: problem() + ", and the file ends there", Remedy: text.SendAgain}
 	case !d.schema.Def.ShortRows:
 		return &field.Flaw{Problem: problem(), Remedy: "correct or remove it; if rows leave out their empty last values, set `short_rows: true` in the schema"}
 	}

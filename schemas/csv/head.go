@@ -164,8 +164,3 @@ func (h *head) usable(r *reading) error {
 func (h *head) errorf(remedy, problem string, args ...any) *record.Error {
 	return &record.Error{Line: h.in.Line, Problem: record.Safe(fmt.Sprintf(problem, args...)), Remedy: remedy}
 }
-
-func (h *head) unsound(line int64) *record.Error {
-	problem, remedy := h.in.Charset.Unsound()
-	return &record.Error{Line: line, Problem: "the header " + problem, Remedy: remedy}
-}

@@ -74,7 +74,7 @@ func (h *head) judge(c *candidate) error {
 	case c.fault >= runaway:
 		return c.quoteError(c.line)
 	case c.Found < len(c.Columns) && !h.in.Charset.Sound(c.raw):
-		return h.unsound(c.line)
+		return h.in.Charset.Unsound(c.line, "the header")
 	}
 	if err := h.titles.Judge(c.Match, c.cells, c.line, "`separator`, `encoding`"); err != nil {
 		return err

@@ -11,6 +11,7 @@ import (
 	"github.com/chute/chute/schemas"
 	"github.com/chute/chute/schemas/internal/base"
 	"github.com/chute/chute/schemas/internal/field"
+	"github.com/chute/chute/schemas/internal/header"
 	"github.com/chute/chute/schemas/internal/kinds"
 	"github.com/chute/chute/schemas/internal/text"
 )
@@ -97,9 +98,9 @@ func (*several) Clues() record.Layout {
 
 func (f *several) Writer(kind *kinds.Kind, fields *field.Set) (base.Writer, error) {
 	l := &f.of[kind.Index]
-	w, _ := l.newWriter(fields)
+	w := l.newWriter(fields)
 	if w.prefix = l.prefix; len(w.columns) == 0 {
-		w.columns = make([]column, len(l.prefix))
+		w.columns = make([]header.Column, len(l.prefix))
 	}
 	return w.append, nil
 }

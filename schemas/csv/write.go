@@ -17,7 +17,7 @@ type writer struct {
 	*schema
 	separator string
 	stops     text.Stops
-	columns   []column // a skipped field has an empty one, with no field
+	columns   []header.Column
 	prefix    []string // the first cells of a kind, which are written where no field is
 }
 
@@ -28,38 +28,30 @@ func (s *schema) Bind(from record.Layout) (schemas.Target, error) {
 	if err != nil {
 		return nil, err
 	}
-	w, titles := s.newWriter(fields)
+	w := s.newWriter(fields)
 	var frame base.Frame
-	if s.headerLine != headerNone && len(titles) > 0 {
-		if frame.Head, err = w.header(titles); err != nil {
+	if s.headerLine != headerNone && len(w.columns) > 0 {
+		if frame.Head, err = w.header(); err != nil {
 			return nil, err
 		}
 	}
 	return s.NewTarget(fields, w.append, frame, frame)
 }
 
-func (s *schema) newWriter(fields *field.Set) (w *writer, titles []string) {
-	w = &writer{schema: s, separator: s.separators[0], stops: text.StopsAt(s.separators[0][0], byte(max(s.quote, 0)))}
-	for i, f := range fields.Fields {
-		w.columns, titles = append(w.columns, column{field: f, at: i}), append(titles, header.TitleOf(f.Name, f.Def))
-	}
-	for i, entry := range s.Def.Fields {
-		if entry.Value.Skip {
-			w.columns, titles = slices.Insert(w.columns, i, column{}), slices.Insert(titles, i, header.TitleOf(entry.Name, &entry.Value))
-		}
-	}
-	return w, titles
+func (s *schema) newWriter(fields *field.Set) *writer {
+	separator := s.separators[0]
+	return &writer{schema: s, separator: separator, stops: text.StopsAt(separator[0], byte(max(s.quote, 0))), columns: header.Written(s.Def, fields)}
 }
 
-func (w *writer) header(titles []string) (string, error) {
+func (w *writer) header() (string, error) {
 	dst := []byte(strings.Repeat(w.LineEnd, int(max(w.headerLine-1, 0))))
-	for i, name := range titles {
+	for i, c := range w.columns {
 		if i > 0 {
 			dst = append(dst, w.separator...)
 		}
 		var flaw *field.Flaw
-		if dst, flaw = w.appendText(dst, name, true); flaw != nil {
-			return "", fmt.Errorf("the title \"%s\" %s; %s", record.Show(name, false), flaw.Problem, flaw.Remedy)
+		if dst, flaw = w.appendText(dst, c.Title, true); flaw != nil {
+			return "", fmt.Errorf("the title \"%s\" %s; %s", record.Show(c.Title, false), flaw.Problem, flaw.Remedy)
 		}
 	}
 	return string(dst) + w.LineEnd, nil
@@ -71,32 +63,32 @@ func (w *writer) append(dst []byte, values []record.Value, arena *record.Arena) 
 		if i > 0 {
 			dst = append(dst, w.separator...)
 		}
-		if c.field == nil {
+		if c.Field == nil {
 			if i < len(w.prefix) && w.prefix[i] != "" {
 				dst, _ = w.appendCell(dst, w.prefix[i], false) // without it, the row is refused as not of its kind
 				blank = false
 			}
 			continue
 		}
-		v, at := values[c.at], len(dst)
+		v, at := values[c.At], len(dst)
 		var flaw *field.Flaw
 		switch v.Kind() {
 		case record.String:
-			if dst, flaw = w.appendText(dst, v.Text(), mayLead); v.Text() != "" && c.field.IsNull(v.Text()) {
+			if dst, flaw = w.appendText(dst, v.Text(), mayLead); v.Text() != "" && c.Field.IsNull(v.Text()) {
 				flaw = field.FlawLikeNull
 			}
 		case record.Null:
-			dst, flaw = w.appendCell(dst, c.field.Null(), mayLead)
+			dst, flaw = w.appendCell(dst, c.Field.Null(), mayLead)
 		default:
-			dst, flaw = c.field.AppendText(dst, v)
-			if cell := text.Of(dst[at:]); flaw == nil && c.field.IsNull(cell) {
+			dst, flaw = c.Field.AppendText(dst, v)
+			if cell := text.Of(dst[at:]); flaw == nil && c.Field.IsNull(cell) {
 				flaw = field.FlawLikeNull
 			} else if flaw == nil && w.needsQuotes(cell, mayLead) {
 				dst, flaw = w.appendCell(dst[:at], arena.Keep(dst[at:]).Text(), mayLead)
 			}
 		}
 		if flaw != nil {
-			return dst, c.field.Error(v.String(), flaw)
+			return dst, c.Field.Error(v.String(), flaw)
 		}
 		blank = blank && text.Trim(text.Of(dst[at:])) == ""
 	}

@@ -136,7 +136,7 @@ func (q *quoter) quoteRow(place Place, source schemas.Source, chunk *schemas.Chu
 	}
 	refused := slices.ContainsFunc(faults, func(e *record.Error) bool { return e.Field == "" })
 	// Several faults, or a value that the format itself would not show, suggest that values have slipped into other fields.
-	slipped := len(faults) > 1 || len(faults) == 1 && faults[0].Value == "****"
+	slipped := len(faults) > 1 || len(faults) == 1 && faults[0].Value == record.Withheld
 	trusted := !refused && (!slipped || !q.secret)
 	cutter, hasCells := source.(schemas.Cutter)
 	switch line := batch.Origins[row].Line; {

@@ -19,7 +19,7 @@ func (q *quoter) quoteFields(layout record.Layout, row []record.Value, faults []
 			e.Note = "Only the first " + strconv.Itoa(maxFields) + " values are shown."
 		// Within a value of no declared type, a secret can't be found by its name.
 		case f.Type.Sensitive || slices.Contains(q.Secrets, f.Name), nested && f.Type.Kind != v.Kind():
-			e.Fields = append(e.Fields, Part{Text: "****", Field: record.Safe(name), Hidden: true})
+			e.Fields = append(e.Fields, Part{Text: record.Withheld, Field: record.Safe(name), Hidden: true})
 		case v.Kind() == record.Group:
 			for i, member := range f.Type.Fields {
 				add(name+"."+member.Name, member, v.Items()[i])
@@ -39,7 +39,7 @@ func (q *quoter) quoteFields(layout record.Layout, row []record.Value, faults []
 				}
 				part.Text = record.Show(value.String(), false)
 			} else {
-				part.Text, part.Hidden = "****", true
+				part.Text, part.Hidden = record.Withheld, true
 			}
 			e.Fields = append(e.Fields, part)
 		}

@@ -61,12 +61,11 @@ func (s *schema) read(c *cursor, rows *field.Rows) {
 	values := rows.Add(c.line)
 	clear(values)
 	if !c.ascii && !c.charset.Sound(c.record) {
-		problem, remedy := c.charset.Unsound()
-		rows.Refuse(&field.Flaw{Problem: "the record " + problem, Remedy: remedy}, func(int) bool { return false })
+		rows.RefuseFor(c.charset.Unsound(c.line, "the record"), nil)
 		return
 	}
 	if strings.HasPrefix(c.record, "\x00") && strings.Trim(c.record, "\x00") == "" {
-		rows.Refuse(flawZeroBytes, func(int) bool { return false })
+		rows.Refuse(flawZeroBytes, nil)
 		return
 	}
 	line, direct, secret := c.record, c.ascii && c.characters >= s.needed, false
@@ -120,7 +119,7 @@ func (s *schema) misshapen(c *cursor) *field.Flaw {
 	case characters >= s.needed, !slices.ContainsFunc(s.slots, func(p slot) bool { return p.isCut(characters) }):
 		return nil
 	case !c.ended:
-		return flaw(", and the file ends there", "it seems to be cut off, so have it sent again")
+		return flaw(", and the file ends there", text.SendAgain)
 	case s.width == 0 && !s.Def.ShortRows:
 		return flaw("", fmt.Sprintf("correct or remove it; if lines lose their last spaces, set `width: %d` in the schema", s.length))
 	}

@@ -3,7 +3,6 @@
 package fixed
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"strings"
@@ -124,13 +123,9 @@ func (p *slot) compile(f *field.Field) error {
 		p.implied = *def.Implied
 		errs = append(errs, definition.At(field.CheckPlaces(p.implied), "implied"))
 	}
-	if p.sign != "" && p.sign != overpunch && p.sign != leading && p.sign != trailing {
-		errs = append(errs, definition.At(definition.Unknown("sign", p.sign, []string{overpunch, leading, trailing}), "sign"))
-	}
+	errs = append(errs, base.CheckChoice(p.sign, "sign", overpunch, leading, trailing), base.CheckChoice(def.Align, "align", "left", "right"))
 	zeros := def.Pad != nil && *def.Pad == "0" // on the right they would change a code
-	if p.right = def.Align == "right" || def.Align == "" && (number || zeros); cmp.Or(def.Align, "left") != "left" && !p.right {
-		fail("align", "must be left or right")
-	}
+	p.right = def.Align == "right" || def.Align == "" && (number || zeros)
 	if number && p.right {
 		p.pad = '0'
 	}

@@ -15,7 +15,6 @@ import (
 )
 
 var (
-	flawLineEnd  = &field.Flaw{Problem: "has a line end, which would split the record", Remedy: "replace it in the mapping"}
 	flawLikeMark = &field.Flaw{Problem: "would be read back as a byte order mark", Remedy: "replace it in the mapping"}
 	flawLikePad  = &field.Flaw{Problem: "can't be told from its padding", Remedy: "change the field's `pad` or `align`"}
 )
@@ -108,7 +107,7 @@ func (p *slot) append(dst []byte, v record.Value, arena *record.Arena) ([]byte, 
 	case flaw != nil:
 		return dst, flaw
 	case broken:
-		return dst, flawLineEnd
+		return dst, field.FlawLineEnd
 	case room < 0:
 		return dst, &field.Flaw{
 			Problem: fmt.Sprintf("needs %d characters, but the field has %d", width-room, width),

@@ -313,7 +313,7 @@ func TestCopybookKinds(t *testing.T) {
 func TestCopybookSchemaMistakes(t *testing.T) {
 	for yaml, want := range map[string]string{
 		"format: copybook": "needs a schema with `copybook`",
-		"framing: rwd\noccurs: all\nfloats: x" + people:                              `s.yaml:1: framing: unknown framing "rwd"; did you mean "rdw"?…s.yaml:2…s.yaml:3`,
+		"framing: rwd\noccurs: all\nfloats: x" + people:                              `s.yaml:1: framing: unknown value "rwd"; did you mean "rdw"?…s.yaml:2…s.yaml:3`,
 		"rdw: {endian: little}\nlength: A" + people:                                  "rdw: applies only with `framing: rdw`…length: applies only",
 		"framing: field" + people:                                                    "needs `length`",
 		"framing: field\nlength: NAME" + people:                                      "length: is a string",

@@ -229,8 +229,7 @@ func (p *parser) learn(shape *nested.Shape) {
 	case '{':
 		for more := p.enter('}'); more; more = p.more('}') {
 			if key := p.key(); !p.charset.Sound(key) {
-				problem, remedy := p.charset.Unsound()
-				p.stop(&record.Error{Line: p.Line(), Problem: "a key " + problem, Remedy: remedy})
+				p.stop(p.charset.Unsound(p.Line(), "a key"))
 			} else if member := shape.Member(key); member == nil {
 				p.stop(nested.TooManyFields(p.Line()))
 			} else {

@@ -15,6 +15,7 @@ import (
 
 	"github.com/chute/chute/definition"
 	"github.com/chute/chute/record"
+	"github.com/chute/chute/schemas/internal/text"
 	"github.com/chute/chute/schemas/internal/xmlscan"
 )
 
@@ -153,7 +154,7 @@ func asDamage(err error, place string) error {
 		return damaged("%s is cut off or can't be unpacked", place)
 	case fault.Line == 0:
 		return fault // not the scanner's, so worded already
-	case fault.Limit && strings.Contains(fault.Remedy, "max_record"):
+	case text.IsTooLong(fault):
 		fault.Line = 0 // of the XML, not of the sheet
 		return fault
 	}

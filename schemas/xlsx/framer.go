@@ -84,15 +84,14 @@ func (f *framer) Begin(w io.Writer) (err error) {
 }
 
 func (f *framer) Add(records schemas.Records) error {
-	start := records.Start
-	for _, end := range records.Ends {
+	for encoded := range records.All() {
 		if f.row++; f.row > maxRows {
 			return &record.Error{
 				Problem: "there are more records than fit the 1,048,576 rows of a sheet",
 				Remedy:  "write another format, or fewer records in each workbook",
 			}
 		}
-		f.pending, start = appendNumbered(f.pending, records.Data[start:end], f.row), end
+		f.pending = appendNumbered(f.pending, encoded, f.row)
 		if whole := len(f.pending) / blockSize * blockSize; whole > 0 {
 			if _, err := f.sheet.Write(f.pending[:whole]); err != nil {
 				return err

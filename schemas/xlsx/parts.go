@@ -124,9 +124,9 @@ func sheetHead(columns []column, titleRow int64) ([]byte, error) {
 	titles := []byte(rowStart)
 	for i, c := range columns {
 		head = fmt.Appendf(head, `<col min="%d" max="%[1]d" width="%d" customWidth="1"/>`, i+1, c.width())
-		written, flaw := c.appendText(titles, c.title, titleStyle)
+		written, flaw := c.appendText(titles, c.Title, titleStyle)
 		if titles = written; flaw != nil {
-			return nil, fmt.Errorf("the title \"%s\" %s; change it", record.Show(c.title, false), flaw.Problem)
+			return nil, fmt.Errorf("the title \"%s\" %s; change it", record.Show(c.Title, false), flaw.Problem)
 		}
 	}
 	if head = append(head, `</cols><sheetData>`...); titleRow > 0 {
@@ -139,9 +139,9 @@ func sheetHead(columns []column, titleRow int64) ([]byte, error) {
 func (c *column) width() int {
 	const widest = 60
 	width := 18
-	if c.field != nil {
-		width = cmp.Or(map[record.Kind]int{record.Bool: 9, record.Date: 12, record.Time: 13, record.Timestamp: 24, record.Any: 24}[c.field.Type.Kind], width)
+	if c.Field != nil {
+		width = cmp.Or(map[record.Kind]int{record.Bool: 9, record.Date: 12, record.Time: 13, record.Timestamp: 24, record.Any: 24}[c.Field.Type.Kind], width)
 		width = max(width, len(c.ownFormat())+len("September")*strings.Count(c.ownFormat(), "mmmm"))
 	}
-	return min(max(width, utf8.RuneCountInString(c.title)+2), widest)
+	return min(max(width, utf8.RuneCountInString(c.Title)+2), widest)
 }

@@ -103,11 +103,11 @@ func (s *source) add(batch *record.Batch) {
 	}
 	values, faults := s.records.Add(r.number), len(batch.Faults)
 	if isTotals {
-		s.records.Refuse(flawTotals, func(int) bool { return false })
+		s.records.Refuse(flawTotals, nil)
 		return
 	}
 	if s.titles.AreIn(func(column int) string { return s.byColumn[column].text }) {
-		s.records.Refuse(header.FlawRepeated, func(int) bool { return false })
+		s.records.Refuse(header.FlawRepeated, nil)
 		return
 	}
 	for i, column := range s.columns {
@@ -173,7 +173,7 @@ func (b *workbook) fit(c *cell, f *field.Field, arena *record.Arena) (v record.V
 		fitted, flaw = f.Read(v.Text(), want == record.Int || f.Def.Scale != nil && *f.Def.Scale < 3)
 	case want == record.String:
 		fitted = arena.Keep(v.Append(buffer[:0]))
-	case have == want, isDated(have) && isDated(want):
+	case have == want, have.IsDated() && want.IsDated():
 		fitted, flaw = f.FitTime(v)
 	default:
 		flaw = &field.Flaw{
@@ -186,8 +186,6 @@ func (b *workbook) fit(c *cell, f *field.Field, arena *record.Arena) (v record.V
 	}
 	return fitted, "", nil
 }
-
-func isDated(kind record.Kind) bool { return kind == record.Date || kind == record.Timestamp }
 
 var flawNotDate = &field.Flaw{
 	Problem: "is stored as a number, not as a date or time",
@@ -203,8 +201,8 @@ func numberAsText(v record.Value, format numberFormat, f *field.Field, arena *re
 		return digits, "", nil
 	}
 	// Whether it counts days can't be told, so only a date that its digits spell is taken.
-	spelt := isDated(want) && len(digits.Text()) == len("20260314") && v.Kind() == record.Int
-	timed := isDated(want) || want == record.Time
+	spelt := want.IsDated() && len(digits.Text()) == len("20260314") && v.Kind() == record.Int
+	timed := want.IsDated() || want == record.Time
 	if timed && f.Def.Format == nil && !spelt {
 		return record.Value{}, digits.Text(), flawNotDate
 	}

@@ -45,10 +45,7 @@ func (f *finder) byOwnTitles() (t table, r *rows, err error) {
 			name = strconv.Itoa(column + 1)
 		}
 		if seen[name] {
-			return t, nil, &record.Error{
-				Line: number, Problem: `two columns are titled "` + record.Show(name, false) + `"`,
-				Remedy: "rename one; if this row is no header, give the schema a `header`: the right row's number, or false",
-			}
+			return t, nil, header.TitledTwice(number, "row", name)
 		}
 		if seen[name] = true; kind == record.Null {
 			kind = record.Any
@@ -101,7 +98,7 @@ func common(seen, next record.Kind) record.Kind {
 		return next
 	case seen.IsNumber() && next.IsNumber():
 		return record.Decimal
-	case isDated(seen) && isDated(next):
+	case seen.IsDated() && next.IsDated():
 		return record.Timestamp
 	}
 	return record.Any

@@ -24,23 +24,9 @@ const rowStart, rowEnd = `<row r="` + rowMark + `">`, `</row>`
 
 // column is one that is written.
 type column struct {
-	title string
-	field *field.Field // nil if it is skipped
-	at    int          // of its value
-	start string       // of a cell, up to its style
-	style int          // of its dates, if the field has a format that a sheet can show
-}
-
-type target struct {
-	schemas.Target
-	framing *framing
-}
-
-func (t target) Document() schemas.Framing { return t.framing }
-
-func (t target) Message() (schemas.Framing, int) {
-	_, records := t.Target.Message()
-	return t.framing, records
+	header.Column
+	start string // of a cell, up to its style
+	style int    // of its dates, if the field has a format that a sheet can show
 }
 
 func (s *schema) Bind(from record.Layout) (schemas.Target, error) {
@@ -49,13 +35,8 @@ func (s *schema) Bind(from record.Layout) (schemas.Target, error) {
 		return nil, err
 	}
 	var columns writer
-	for i, f := range fields.Fields {
-		columns = append(columns, column{title: header.TitleOf(f.Name, f.Def), field: f, at: i})
-	}
-	for i, entry := range s.Def.Fields {
-		if entry.Value.Skip {
-			columns = slices.Insert(columns, i, column{title: header.TitleOf(entry.Name, &entry.Value)})
-		}
+	for _, c := range header.Written(s.Def, fields) {
+		columns = append(columns, column{Column: c})
 	}
 	if len(columns) > maxColumns {
 		return nil, fmt.Errorf("there are %d fields, and a sheet has %d columns; write fewer, or another format", len(columns), maxColumns)
@@ -73,16 +54,19 @@ func (s *schema) Bind(from record.Layout) (schemas.Target, error) {
 		return nil, err
 	}
 	encoder, err := s.NewTarget(fields, columns.append, base.Frame{}, base.Frame{})
-	return target{encoder, framing}, err
+	if err != nil {
+		return nil, err
+	}
+	return base.Reframe(encoder, func(schemas.Punctuation) schemas.Framing { return framing }), nil
 }
 
 // ownFormat is the number format for the field's `format`. It must mean the same type to a reader.
 func (c *column) ownFormat() string {
-	if c.field == nil || len(c.field.Def.Format) == 0 {
+	if c.Field == nil || len(c.Field.Def.Format) == 0 {
 		return ""
 	}
-	means := map[record.Kind]meaning{record.Date: calendarDay, record.Time: clockTime, record.Timestamp: dayAndTime}[c.field.Type.Kind]
-	if code := formatLike(c.field.Def.Format[0]); means != plainNumber && parseFormat(code).meaning == means {
+	means := map[record.Kind]meaning{record.Date: calendarDay, record.Time: clockTime, record.Timestamp: dayAndTime}[c.Field.Type.Kind]
+	if code := formatLike(c.Field.Def.Format[0]); means != plainNumber && parseFormat(code).meaning == means {
 		return code
 	}
 	return ""
@@ -97,18 +81,18 @@ func (w writer) append(dst []byte, values []record.Value, arena *record.Arena) (
 	blank := true
 	for i := range w {
 		c := &w[i]
-		if c.field == nil {
+		if c.Field == nil {
 			continue
 		}
-		v := values[c.at]
+		v := values[c.At]
 		if v.IsNull() {
-			v = record.NewString(c.field.Null())
-		} else if c.field.HasNulls() && v.String() != "" && c.field.IsNull(v.String()) {
-			return dst, c.field.Error(v.String(), field.FlawLikeNull)
+			v = record.NewString(c.Field.Null())
+		} else if c.Field.HasNulls() && v.String() != "" && c.Field.IsNull(v.String()) {
+			return dst, c.Field.Error(v.String(), field.FlawLikeNull)
 		}
 		var flaw *field.Flaw
 		if dst, flaw = c.append(dst, v, arena); flaw != nil {
-			return dst, c.field.Error(v.String(), flaw)
+			return dst, c.Field.Error(v.String(), flaw)
 		}
 		blank = blank && v.Kind() == record.String && strings.TrimSpace(v.Text()) == ""
 	}
@@ -128,17 +112,17 @@ func (c *column) append(dst []byte, v record.Value, arena *record.Arena) ([]byte
 		if digits := v.Append(buffer[:0]); v.Scale() <= maxPlaces && isExact(digits) {
 			return append(append(append(c.begin(dst, numberStyle+v.Scale()), `"><v>`...), digits...), `</v></c>`...), nil
 		}
-	case kind == record.Bool && c.field.Def.Format == nil && v.Bool():
+	case kind == record.Bool && c.Field.Def.Format == nil && v.Bool():
 		return append(c.begin(dst, plainStyle), `" t="b"><v>1</v></c>`...), nil
-	case kind == record.Bool && c.field.Def.Format == nil:
+	case kind == record.Bool && c.Field.Def.Format == nil:
 		return append(c.begin(dst, plainStyle), `" t="b"><v>0</v></c>`...), nil
-	case isDated(kind), kind == record.Time:
+	case kind.IsDated(), kind == record.Time:
 		if serial, ok := serialOf(v); ok && c.impliesZone(v) {
 			dst = append(c.begin(dst, cmp.Or(c.style, styleOf(v))), `"><v>`...)
 			return append(strconv.AppendFloat(dst, serial, 'f', -1, 64), `</v></c>`...), nil
 		}
 	}
-	written, flaw := c.field.AppendText(arena.Bytes(len(buffer))[:0], v)
+	written, flaw := c.Field.AppendText(arena.Bytes(len(buffer))[:0], v)
 	if flaw != nil {
 		return dst, flaw
 	}
@@ -166,11 +150,11 @@ func (c *column) impliesZone(v record.Value) bool {
 	if _, zoned := v.Offset(); !zoned {
 		return true
 	}
-	if c.field.Def.Zone == "" {
+	if c.Field.Def.Zone == "" {
 		return false
 	}
 	wall, _ := record.FromWall(record.Timestamp, v.Wall())
-	_, flaw := c.field.FitTime(wall)
+	_, flaw := c.Field.FitTime(wall)
 	return flaw == nil
 }
 

@@ -5,7 +5,6 @@ package xlsx
 
 import (
 	"errors"
-	"slices"
 
 	"github.com/chute/chute/definition"
 	"github.com/chute/chute/schemas"
@@ -25,6 +24,7 @@ const (
 const (
 	defaultMaxUnpacked = 2 << 30
 	defaultMaxMemory   = 256 << 20
+	largestLimit       = 1 << 40
 )
 
 // What the key merged says of a cell that is merged down over several rows.
@@ -52,29 +52,12 @@ func Compile(name string, def *schemas.Definition) (schemas.Schema, error) {
 	var misplaced error
 	s.headerRow, misplaced = header.Line(def)
 	err = errors.Join(err, misplaced, s.checkOrder(),
-		definition.At(setLimit(&s.maxUnpacked, def.MaxUnpacked), "max_unpacked"), definition.At(setLimit(&s.maxMemory, def.MaxMemory), "max_memory"))
-	err = errors.Join(err, checkChoice("merged", def.Merged, mergedFirst, mergedRepeat), checkChoice("total_rows", def.TotalRows, totalsSkip, totalsRead))
+		base.SetLimit(&s.maxUnpacked, def.MaxUnpacked, largestLimit, "max_unpacked"), base.SetLimit(&s.maxMemory, def.MaxMemory, largestLimit, "max_memory"),
+		base.CheckChoice(def.Merged, "merged", mergedFirst, mergedRepeat), base.CheckChoice(def.TotalRows, "total_rows", totalsSkip, totalsRead))
 	if s.Fields != nil {
 		s.titles = header.NewFinder(s.Fields)
 	}
 	return s, err
-}
-
-func checkChoice(key, given string, choices ...string) error {
-	if given == "" || slices.Contains(choices, given) {
-		return nil
-	}
-	return definition.At(definition.Unknown("choice", given, choices), key)
-}
-
-func setLimit(limit *int64, given *definition.Size) error {
-	if given == nil {
-		return nil
-	}
-	if *limit = int64(*given); *limit < 1 {
-		return errors.New("must be at least 1 byte")
-	}
-	return nil
 }
 
 // checkOrder makes sure that it doesn't matter whether a sheet without a header

@@ -5,8 +5,6 @@ package base
 import (
 	"cmp"
 	"errors"
-	"fmt"
-	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -35,19 +33,6 @@ type Schema struct {
 	perMessage int
 }
 
-// Keys is what a format takes beyond the keys that all of them do.
-type Keys struct {
-	Schema, Field, Kind string // names, with spaces between
-	Nested              bool   // whether a field can be a group or a list
-	Refines             bool   // `fields` only adds to those that the format finds itself, so it compiles them
-}
-
-const (
-	commonSchemaKeys = "format fields per_message "
-	commonFieldKeys  = "type required check optional scale format zone value sensitive "
-	commonKindKeys   = "when fields parent occurs emit skip checks block "
-)
-
 // Compile checks the shared keys, and that the format takes the others. The
 // Schema is usable even with an error, so that the format can find further mistakes.
 func Compile(name string, def *schemas.Definition, keys Keys) (Schema, error) {
@@ -66,41 +51,9 @@ func Compile(name string, def *schemas.Definition, keys Keys) (Schema, error) {
 		s.foreignKeys(def, commonSchemaKeys+keys.Schema), s.foreignFieldKeys(def.Fields, keys), s.foreignKindKeys(keys), errs[0],
 		definition.At(errs[1], "encoding"), definition.At(errs[2], "decimal_mark"),
 		definition.At(s.setLineEnd(), "line_end"), definition.At(s.setPerMessage(), "per_message"),
-		definition.At(s.setMaxRecord(), "max_record"),
+		SetLimit(&s.MaxRecord, def.MaxRecord, largestMaxRecord, "max_record"),
 	)
 	return s, err
-}
-
-func (s *Schema) foreignKeys(structure any, allowed string) error {
-	var errs []error
-	for key, value := range reflect.ValueOf(structure).Elem().Fields() {
-		if name := key.Tag.Get("yaml"); name != "-" && !value.IsZero() && !slices.Contains(strings.Fields(allowed), name) {
-			errs = append(errs, definition.At(fmt.Errorf("does not apply to the format %s; remove it", s.Format()), name))
-		}
-	}
-	return errors.Join(errs...)
-}
-
-func (s *Schema) foreignFieldKeys(fields definition.Ordered[schemas.Field], keys Keys) error {
-	var errs []error
-	for _, entry := range fields {
-		err := s.foreignKeys(&entry.Value, commonFieldKeys+keys.Field)
-		if kind := entry.Value.Type; keys.Nested {
-			err = errors.Join(err, s.foreignFieldKeys(entry.Value.Fields, keys))
-		} else if kind == "group" || kind == "list" {
-			err = errors.Join(err, definition.At(fmt.Errorf("the format %s can't hold a %s; a string takes one as JSON", s.Format(), kind), "type"))
-		}
-		errs = append(errs, definition.At(err, "fields", entry.Name))
-	}
-	return errors.Join(errs...)
-}
-
-func (s *Schema) foreignKindKeys(keys Keys) error {
-	var errs []error
-	for _, kind := range s.Def.Records {
-		errs = append(errs, definition.At(errors.Join(s.foreignKeys(&kind.Value, commonKindKeys+keys.Kind), s.foreignFieldKeys(kind.Value.Fields, keys)), "records", kind.Name))
-	}
-	return errors.Join(errs...)
 }
 
 func (s *Schema) setLineEnd() error {
@@ -126,17 +79,6 @@ func (s *Schema) setPerMessage() (err error) {
 	}
 	if s.perMessage, err = strconv.Atoi(cmp.Or(s.Def.PerMessage, "1")); err != nil || s.perMessage < 1 {
 		return errors.New("must be a number of records from 1, or file")
-	}
-	return nil
-}
-
-func (s *Schema) setMaxRecord() error {
-	switch size := s.Def.MaxRecord; {
-	case size == nil:
-	case *size < 1 || *size > largestMaxRecord:
-		return errors.New("must be from 1 byte to 1GiB")
-	default:
-		s.MaxRecord = int(*size)
 	}
 	return nil
 }

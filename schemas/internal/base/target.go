@@ -38,6 +38,13 @@ func (s *Schema) NewTarget(fields *field.Set, write Writer, document, message Fr
 	return t, nil
 }
 
+// Reframe gives a target from NewTarget other framings, made from those that it has.
+func Reframe(made schemas.Target, reframe func(schemas.Punctuation) schemas.Framing) schemas.Target {
+	t := made.(*target)
+	t.document, t.message = reframe(t.document.(schemas.Punctuation)), reframe(t.message.(schemas.Punctuation))
+	return t
+}
+
 type target struct {
 	fields            *field.Set
 	write             Writer
@@ -94,8 +101,7 @@ func (t *target) put(dst []byte, values []record.Value, arena *record.Arena) ([]
 	written := out[len(dst):]
 	out, fits := t.charset.Append(out, written)
 	if !fits {
-		flaw := &field.Flaw{Problem: "has a character that " + t.charset.Name + " lacks", Remedy: "replace it in the mapping, or change the schema's `encoding`"}
-		if err := t.valueError(values, t.lacking(text.Of(written)), flaw); err != nil {
+		if err := t.valueError(values, t.lacking(text.Of(written)), field.Unwritable(t.charset)); err != nil {
 			return dst, err
 		}
 		return dst, t.nameError(text.Of(written))

@@ -83,10 +83,9 @@ func (f *Field) accept(given record.Type) (err error) {
 
 // converts reports whether some values of one kind fit a field of another.
 func converts(from, to record.Kind) bool {
-	dated := func(k record.Kind) bool { return k == record.Date || k == record.Timestamp }
 	return from == to || from == record.Null || to == record.String || to == record.Any ||
 		from == record.Any && to != record.Group || from == record.String && to < record.Group ||
-		from.IsNumber() && to.IsNumber() || dated(from) && dated(to)
+		from.IsNumber() && to.IsNumber() || from.IsDated() && to.IsDated()
 }
 
 // Fit returns the values of bound fields for a row of their input: converted,

@@ -195,20 +195,3 @@ func mirror(name string, t record.Type) *Field {
 
 // IsComputed reports whether a formula gives the field's value.
 func (f *Field) IsComputed() bool { return f.Def.Value != "" }
-
-// Flaw is what is wrong with a value, and what to do.
-type Flaw struct{ Problem, Remedy string }
-
-// Error is the error for a flaw in the field's value.
-func (f *Field) Error(text string, flaw *Flaw) *record.Error {
-	return &record.Error{
-		Field: record.Safe(f.Name), Value: record.Show(text, f.Type.HoldsSensitive()),
-		Problem: flaw.Problem, Remedy: flaw.Remedy,
-	}
-}
-
-// Within names the field that holds the one which err is about.
-func (f *Field) Within(err *record.Error) *record.Error {
-	err.Field = record.Safe(f.Name) + "." + err.Field
-	return err
-}

@@ -89,9 +89,3 @@ func (f *Field) readBool(cell string) (record.Value, *Flaw) {
 
 // DecimalMark is the schema's, or 0 if it declares none.
 func (f *Field) DecimalMark() byte { return f.mark }
-
-// Unsound is the flaw of text that has bytes which are not of its encoding.
-func Unsound(charset *text.Charset) *Flaw {
-	problem, remedy := charset.Unsound()
-	return &Flaw{problem, remedy}
-}

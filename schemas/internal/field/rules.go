@@ -175,14 +175,14 @@ func (r *Rows) Distrust() {
 	if faults := r.batch.Faults[r.faults:]; len(faults) > 0 && record.GroupOf(r.set.Layout).HoldsSensitive() {
 		for _, fault := range faults {
 			if fault.Err.Value != "" {
-				fault.Err.Value = "****"
+				fault.Err.Value = record.Withheld
 			}
 		}
 	}
 }
 
 // Refuse rejects a row whose fields can't be told apart. It keeps only those
-// that the caller vouches for, so that a stray value is never taken for a key.
+// that the caller vouches for, if any, so that a stray value is never taken for a key.
 func (r *Rows) Refuse(flaw *Flaw, trusted func(field int) bool) {
 	r.RefuseFor(&record.Error{Problem: flaw.Problem, Remedy: flaw.Remedy}, trusted)
 }
@@ -191,7 +191,7 @@ func (r *Rows) Refuse(flaw *Flaw, trusted func(field int) bool) {
 func (r *Rows) RefuseFor(err *record.Error, trusted func(field int) bool) {
 	r.batch.Faults = r.batch.Faults[:r.faults]
 	for i, f := range r.set.Fields {
-		if f.IsComputed() || !trusted(i) {
+		if f.IsComputed() || trusted == nil || !trusted(i) {
 			r.row[i] = record.Value{}
 		}
 	}

@@ -6,12 +6,6 @@ import (
 	"github.com/chute/chute/record"
 )
 
-// FlawNameless is for a group that arrives where no type names its members.
-var FlawNameless = &Flaw{"is a group whose fields have no known names", "give every branch of its formula the same type"}
-
-// FlawLikeNull is for a value that is written as one of the field's `nulls`.
-var FlawLikeNull = &Flaw{"would be read back as null", "take it out of `nulls`"}
-
 // AppendText adds the text of a value that Fit returned: nothing for null, and
 // JSON for a group or a list.
 func (f *Field) AppendText(dst []byte, v record.Value) ([]byte, *Flaw) {

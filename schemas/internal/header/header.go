@@ -164,3 +164,11 @@ func (p Places) Columns(cells int) (columns []int, width int) {
 	}
 	return columns, width
 }
+
+// TitledTwice is the error for a header that is to give the fields their names. what is a line or a row.
+func TitledTwice(line int64, what, title string) error {
+	return &record.Error{
+		Line: line, Problem: `two columns are titled "` + record.Show(title, false) + `"`,
+		Remedy: fmt.Sprintf("rename one; if this %s is no header, give the schema a `header`: the right %[1]s's number, or false", what),
+	}
+}

@@ -37,13 +37,12 @@ func (f *framer) Begin(w io.Writer) error {
 }
 
 func (f *framer) Add(records schemas.Records) error {
-	start := records.Start
-	for _, end := range records.Ends {
-		entries, err := f.regroup(records.Data[start:end], len(f.levels))
+	for encoded := range records.All() {
+		entries, err := f.regroup(encoded, len(f.levels))
 		if err == nil {
 			err = f.play(entries)
 		}
-		if start = end; err != nil {
+		if err != nil {
 			return err
 		}
 	}

@@ -56,22 +56,14 @@ func (s *Schema) NewTarget(plan *Plan, levels []Level, write base.Writer, docume
 	}
 	// All of this was encoded for the plain target, so it fits.
 	encoded := func(text string) []byte { data, _ := s.Charset.Append(nil, []byte(text)); return data }
-	t := &enveloped{Target: inner, plan: plan, gap: encoded(string(rune(Gap))), maxMemory: s.maxMemory}
+	e := envelope{plan: plan, gap: encoded(string(rune(Gap))), maxMemory: s.maxMemory}
 	if plan.hasTotals && string(encoded("0")) != "0" {
 		return nil, errors.New("a `total` can't be written in " + s.Charset.Name + "; make the schema's `encoding` utf-8")
 	}
 	for _, level := range levels {
-		t.levels = append(t.levels, encodedLevel{encoded(level.Empty), encoded(level.Close), encoded(level.Between), level.Repeats})
+		e.levels = append(e.levels, encodedLevel{encoded(level.Empty), encoded(level.Close), encoded(level.Between), level.Repeats})
 	}
-	return t, nil
-}
-
-type enveloped struct {
-	schemas.Target
-	plan      *Plan
-	levels    []encodedLevel
-	gap       []byte
-	maxMemory int
+	return base.Reframe(inner, func(frame schemas.Punctuation) schemas.Framing { e.frame = frame; return e }), nil
 }
 
 type encodedLevel struct {
@@ -79,18 +71,13 @@ type encodedLevel struct {
 	repeats               bool
 }
 
-func (t *enveloped) Document() schemas.Framing {
-	return envelope{t, t.Target.Document().(schemas.Punctuation)}
-}
-
-func (t *enveloped) Message() (schemas.Framing, int) {
-	framing, records := t.Target.Message()
-	return envelope{t, framing.(schemas.Punctuation)}, records
-}
-
+// envelope is the framing of records whose levels have fields.
 type envelope struct {
-	*enveloped
-	frame schemas.Punctuation
+	frame     schemas.Punctuation
+	plan      *Plan
+	levels    []encodedLevel
+	gap       []byte
+	maxMemory int
 }
 
 func (e envelope) NewFramer([]record.Value) schemas.Framer {

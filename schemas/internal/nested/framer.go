@@ -38,12 +38,10 @@ func (f *framer) Begin(w io.Writer) error {
 }
 
 func (f *framer) Add(records schemas.Records) error {
-	start := records.Start
-	for _, end := range records.Ends {
-		if fault := f.add(records.Data[start:end]); fault != nil {
+	for encoded := range records.All() {
+		if fault := f.add(encoded); fault != nil {
 			return fault
 		}
-		start = end
 	}
 	if f.ready >= 0 && len(f.out)-f.ready > f.maxMemory {
 		return &record.Error{

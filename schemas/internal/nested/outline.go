@@ -185,8 +185,8 @@ func (n names) String() string { return strings.Join(n.shown(), ", ") }
 
 // guess begins a remedy with the name that was probably meant, if there is one.
 func (n names) guess(wanted string) string {
-	if hint := definition.Hint(wanted, n.shown()); strings.HasPrefix(hint, "did you mean") {
-		return hint + " If so, "
+	if nearest, ok := definition.Nearest(wanted, n.shown()); ok {
+		return fmt.Sprintf("did you mean %q? If so, ", nearest)
 	}
 	return ""
 }

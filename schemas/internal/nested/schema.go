@@ -8,7 +8,6 @@ package nested
 
 import (
 	"errors"
-	"fmt"
 
 	"github.com/chute/chute/definition"
 	"github.com/chute/chute/schemas"
@@ -33,10 +32,10 @@ func Compile(name string, def *schemas.Definition, keys string) (Schema, error) 
 	s := Schema{Schema: common, MaxDepth: 100, MaxValues: 1_000_000, lookAhead: 4 << 20, maxMemory: 256 << 20}
 	errs := []error{
 		err,
-		definition.At(setLimit(&s.MaxDepth, def.MaxDepth, 10_000), "max_depth"),
-		definition.At(setLimit(&s.MaxValues, def.MaxValues, 100_000_000), "max_values"),
-		definition.At(setLimit(&s.lookAhead, def.LookAhead, 1<<30), "look_ahead"),
-		definition.At(setLimit(&s.maxMemory, def.MaxMemory, 1<<30), "max_memory"),
+		base.SetLimit(&s.MaxDepth, def.MaxDepth, 10_000, "max_depth"),
+		base.SetLimit(&s.MaxValues, def.MaxValues, 100_000_000, "max_values"),
+		base.SetLimit(&s.lookAhead, def.LookAhead, 1<<30, "look_ahead"),
+		base.SetLimit(&s.maxMemory, def.MaxMemory, 1<<30, "max_memory"),
 	}
 	needless := func(key string, given bool, reason string) {
 		if given {
@@ -47,17 +46,6 @@ func Compile(name string, def *schemas.Definition, keys string) (Schema, error) 
 	needless("decimal_mark", def.DecimalMark != "" && def.Fields == nil, "without")
 	needless("look_ahead", def.LookAhead != nil && def.Fields != nil, "with")
 	return s, errors.Join(errs...)
-}
-
-func setLimit[T int | definition.Size](limit *int, given *T, most T) error {
-	switch {
-	case given == nil:
-	case *given < 1 || *given > most:
-		return fmt.Errorf("must be from 1 to %v", most)
-	default:
-		*limit = int(*given)
-	}
-	return nil
 }
 
 // PlanReading checks the paths of the declared fields.

@@ -13,6 +13,8 @@ import (
 	"golang.org/x/text/encoding/ianaindex"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/chute/chute/record"
 )
 
 // Charset is an encoding of text.
@@ -109,9 +111,12 @@ func (c *Charset) Sound(decoded string) bool {
 	return !strings.Contains(decoded, "\uFFFD")
 }
 
-// Unsound says what is wrong with text that is not Sound, and what to do.
-func (c *Charset) Unsound() (problem, remedy string) {
-	return "has bytes that are not " + c.Name + " text", "set the schema's `encoding` to the file's, such as windows-1252"
+// Unsound is the error for text that is not Sound. subject begins its problem, like "the header".
+func (c *Charset) Unsound(line int64, subject string) *record.Error {
+	return &record.Error{
+		Line: line, Problem: strings.TrimSpace(subject + " has bytes that are not " + c.Name + " text"),
+		Remedy: "set the schema's `encoding` to the file's, such as windows-1252",
+	}
 }
 
 // Append adds text in the encoding, and reports false if it can't hold all of it.

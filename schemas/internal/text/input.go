@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/chute/chute/definition"
 	"github.com/chute/chute/record"
 	"github.com/chute/chute/schemas"
 )
@@ -195,14 +194,4 @@ func firstRecords(split Splitter, data []byte, seen int) int {
 		}
 	}
 	return len(data)
-}
-
-// TooLong is the error for a record of more than limit bytes.
-func TooLong(line int64, limit int) *record.Error {
-	return &record.Error{
-		Line:    line,
-		Problem: "the record is longer than " + definition.Size(limit).String(),
-		Remedy:  "if that is right, raise the schema's `max_record`",
-		Limit:   true,
-	}
 }

@@ -2,7 +2,6 @@ package text
 
 import (
 	"errors"
-	"fmt"
 	"io"
 
 	"github.com/chute/chute/record"
@@ -86,22 +85,4 @@ func (w *Window) LineAt(at int) int64 {
 	}
 	w.line, w.counted = w.line+sign*lines, at
 	return w.line
-}
-
-const sendAgain = "it seems to be cut off, so have it sent again"
-
-// CutOff is the error for a file that ends within its document.
-func CutOff(line int64, problem string) *record.Error {
-	return &record.Error{Line: line, Problem: problem, Remedy: sendAgain}
-}
-
-// IsCutOff reports whether CutOff made err.
-func IsCutOff(err error) bool { return record.AsError(err).Remedy == sendAgain }
-
-// TooDeep is the error for nesting of more than limit levels.
-func TooDeep(line int64, limit int) *record.Error {
-	return &record.Error{
-		Line: line, Problem: fmt.Sprintf("values are nested more than %d deep", limit),
-		Remedy: "if that is right, raise the schema's `max_depth`", Limit: true,
-	}
 }

@@ -7,7 +7,6 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/chute/chute/record"
 	"github.com/chute/chute/schemas/internal/text"
 )
 
@@ -76,8 +75,7 @@ func (s *Scanner) character(view string, at int) (rune, int, error) {
 	case r == utf8.RuneError && !utf8.FullRuneInString(view[at:]):
 		return 0, 0, errShort
 	case r == utf8.RuneError && !s.Charset.Sound(view[at:at+size]):
-		problem, remedy := s.Charset.Unsound()
-		return 0, 0, &record.Error{Line: s.Window.LineAt(s.start + at), Problem: "the file " + problem, Remedy: remedy}
+		return 0, 0, s.Charset.Unsound(s.Window.LineAt(s.start+at), "the file")
 	case !isAllowed(r):
 		return 0, 0, s.forbidden(at, r)
 	}
