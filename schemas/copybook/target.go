@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"io"
 
 	"github.com/chute/chute/formula"
 	"github.com/chute/chute/record"
@@ -133,42 +132,4 @@ func (e *encoder) frame(out []byte) ([]byte, *record.Error) {
 		return nil, &record.Error{Problem: fmt.Sprintf("the record has %d bytes, which is more than a descriptor can say", len(data)), Remedy: "use another `framing`"}
 	}
 	return out, nil
-}
-
-// maxBlock is the longest block that a mainframe's disks take.
-const maxBlock = 32760
-
-// NewFramer makes descriptors the schemas.Framing of records in blocks.
-func (d descriptors) NewFramer([]record.Value) schemas.Framer { return &blocker{descriptors: d} }
-
-type blocker struct {
-	descriptors
-	w     io.Writer
-	block []byte
-}
-
-func (b *blocker) Begin(w io.Writer) error {
-	b.w, b.block = w, append(b.block[:0], make([]byte, descriptorSize)...)
-	return nil
-}
-
-func (b *blocker) Add(records schemas.Records) error {
-	for encoded := range records.All() {
-		if len(b.block)+len(encoded) > maxBlock {
-			if err := b.End(); err != nil {
-				return err
-			}
-		}
-		b.block = append(b.block, encoded...)
-	}
-	return nil
-}
-
-func (b *blocker) End() (err error) {
-	if length := len(b.block) - descriptorSize; length > 0 {
-		b.put(b.block, length)
-		_, err = b.w.Write(b.block)
-	}
-	b.block = b.block[:descriptorSize]
-	return err
 }

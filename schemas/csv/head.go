@@ -31,9 +31,6 @@ type reading struct {
 	raw string
 }
 
-// lineSplitter takes every line for a row.
-func lineSplitter() *splitter { return &splitter{dialect: dialect{quote: noQuote}} }
-
 // peekLine returns the line at an offset, and its length with its line end: 0 at the file's end.
 func (h *head) peekLine(offset int) (line string, n int, err error) {
 	data, err := h.in.Peek(offset, lineSplitter())

@@ -210,37 +210,3 @@ func (p *parser) mismatch(f *field.Field, have record.Kind) *field.Flaw {
 	}
 	return &field.Flaw{Problem: problem + ", which does not fit the type " + f.Type.Kind.String(), Remedy: "correct it, or the field's `type`; a string takes anything, as JSON"}
 }
-
-func (p *parser) Learn(piece nested.Piece, shape *nested.Shape) error {
-	// What is wrong with a record is left for Parse to say.
-	p.reset(piece.Text, piece.Line)
-	if p.skip(); p.err != nil || strings.TrimSuffix(p.text[blankAt(p.text[p.at:], false)+p.at:], text.EndOfText) != "" {
-		return nil //nolint:nilerr // as above
-	}
-	if p.reset(piece.Text, piece.Line); p.peek() == '{' {
-		p.learn(shape)
-	}
-	return p.err
-}
-
-func (p *parser) learn(shape *nested.Shape) {
-	c := p.peek()
-	switch shape.Saw(kindAt[c]); c {
-	case '{':
-		for more := p.enter('}'); more; more = p.more('}') {
-			if key := p.key(); !p.charset.Sound(key) {
-				p.stop(p.charset.Unsound(p.Line(), "a key"))
-			} else if member := shape.Member(key); member == nil {
-				p.stop(nested.TooManyFields(p.Line()))
-			} else {
-				p.learn(member)
-			}
-		}
-	case '[':
-		for more := p.enter(']'); more; more = p.more(']') {
-			p.learn(shape.Item())
-		}
-	default:
-		p.skip()
-	}
-}

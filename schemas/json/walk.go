@@ -10,45 +10,6 @@ import (
 	"github.com/chute/chute/schemas/internal/text"
 )
 
-// lineWalker finds the records of ndjson. A piece keeps its line end, so that a cut-off line shows.
-type lineWalker struct{ input }
-
-func (w *lineWalker) Rewind() { w.window.At = 0 }
-
-func (w *lineWalker) Step(o *nested.Outline) error {
-	for window, limit := &w.window, w.schema.MaxRecord; ; {
-		view, clipped := window.View(limit + len("\n"))
-		line, _, ended := text.CutLine(view)
-		switch {
-		case ended:
-			line = view[:len(line)+1]
-		case clipped || len(line) > limit:
-			return text.TooLong(window.LineAt(window.At), limit)
-		default:
-			if err := window.Fill(); err == nil {
-				continue
-			} else if !errors.Is(err, io.EOF) || line == "" {
-				return err
-			}
-			line = window.Text[window.At:]
-		}
-		if blankAt(line, !ended) < len(line) {
-			o.Record(line, window.LineAt(window.At))
-		}
-		window.At += len(line)
-		return nil
-	}
-}
-
-// blankAt is the length of the white space that view begins with, in which DOS's Ctrl-Z may count.
-func blankAt(view string, mayEnd bool) int {
-	at := 0
-	for at < len(view) && (isSpace(view[at]) || mayEnd && view[at] == text.EndOfText[0]) {
-		at++
-	}
-	return at
-}
-
 // walker finds the records of json. It reads what is around them a token at a
 // time, as that may be of any size.
 type walker struct {
@@ -245,4 +206,27 @@ func (w *walker) astray(step int, wanted string) error {
 
 var described = map[record.Kind]string{
 	record.Null: "null", record.String: "text", record.Decimal: "a number", record.Bool: "true or false", record.Group: "an object", record.List: "an array",
+}
+
+var structural = [256]bool{'"': true, '{': true, '}': true, '[': true, ']': true}
+
+// containerSize finds the end of the object or array that view begins with, by
+// its brackets alone. It is 0 if there is none.
+func containerSize(view string) int {
+	for at, depth := 0, 0; at < len(view); at++ {
+		switch c := view[at]; {
+		case !structural[c]:
+		case c == '"':
+			for at = text.StopsAt('"', '\\').Index(view, at+1); at < len(view) && view[at] != '"'; {
+				at = text.StopsAt('"', '\\').Index(view, min(at+2, len(view)))
+			}
+		case c == '{' || c == '[':
+			depth++
+		case depth == 1:
+			return at + 1
+		default:
+			depth--
+		}
+	}
+	return 0
 }

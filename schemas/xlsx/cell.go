@@ -144,3 +144,88 @@ func parseFloat(stored string) (float64, bool) {
 	number, err := strconv.ParseFloat(stored, 64)
 	return number, err == nil && !math.IsNaN(number) && !math.IsInf(number, 0) && !strings.ContainsAny(stored, "xX_")
 }
+
+func cellAttributes(p part) (place, kind, style string) {
+	for i := range p.Attrs {
+		switch a := &p.Attrs[i]; {
+		case a.Prefix != "":
+		case a.Name == "r":
+			place = a.Value
+		case a.Name == "t":
+			kind = a.Value
+		case a.Name == "s":
+			style = a.Value
+		}
+	}
+	return place, kind, style
+}
+
+// readCell reads the inside of a cell, and adds the cell to the row if it holds something.
+func (r *rows) readCell(column int, typeName, style string) (err error) {
+	c := cell{column: column}
+	var known bool
+	if c.kind, known = kindNamed(typeName); !known {
+		return r.badCell(column, "is of an unknown type")
+	}
+	// Without its format, a date would pass for a number.
+	if index, ok := parseCount(style); ok && index < len(r.book.formats) {
+		c.format = r.book.formats[index]
+	} else if style != "" && style != "0" && c.kind == numberCell && r.book.formats != nil {
+		return r.badCell(column, "has a style that the workbook lacks")
+	}
+	var isFormula, hasValue, isInline bool
+	r.content = r.content[:0]
+	for p := r.part; ; {
+		var found bool
+		if found, err = p.child(); !found {
+			break
+		}
+		switch {
+		case p.Name == "v" && !isInline:
+			var value string
+			if value, err = p.Content(); c.kind == textCell {
+				r.content = appendUnescaped(r.content[:0], value)
+			} else {
+				r.content = append(r.content[:0], strings.TrimSpace(value)...)
+			}
+			hasValue = c.kind == textCell || len(r.content) > 0
+		case p.Name == "is":
+			c.kind, hasValue, isInline = textCell, true, true
+			r.content, err = r.book.appendRich(r.content[:0], p)
+		case p.Name == "f":
+			var formula string
+			formula, err = p.Content()
+			isFormula, c.isSum = true, sumsOwnColumn(formula, column)
+		default:
+			err = p.Skip()
+		}
+		if err != nil {
+			break
+		}
+	}
+	switch content := text.Of(r.content); {
+	case err != nil:
+		return err
+	// A program that leaves calculating to Excel puts a 0 in the place of each result.
+	case isFormula && (!hasValue || r.book.uncalculated && c.kind == numberCell && content == "0"):
+		c.kind = formulaCell
+	case content == "":
+		return nil
+	case c.kind == sharedCell:
+		index, ok := parseCount(content)
+		if !ok || index >= len(r.book.shared) {
+			return r.badCell(column, "names shared text that the workbook lacks")
+		}
+		if c.kind, c.text = textCell, r.book.shared[index]; c.text == "" {
+			return nil
+		}
+	default:
+		c.text = r.arena.Keep(r.content).Text()
+	}
+	r.cells, r.size = append(r.cells, c), r.size+len(c.text)
+	return nil
+}
+
+func (r *rows) badCell(column int, problem string) error {
+	return damaged("cell %s of the sheet %s %s", cellName(column, r.number), r.sheet, problem)
+}

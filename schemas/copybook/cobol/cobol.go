@@ -12,7 +12,7 @@ import (
 
 // Limits of a copybook. COBOL's level numbers bound its nesting, at 49.
 const (
-	MaxItems     = 20_000
+	maxItems     = 20_000
 	MaxDepending = 100 // tables with DEPENDING ON
 )
 

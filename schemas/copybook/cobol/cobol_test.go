@@ -119,7 +119,7 @@ func TestMistakesAndRefusals(t *testing.T) {
 		"05 A PIC X OCCURS 99999999999999999999.":                                   "a number from 1",
 		"05 A OCCURS 2. 10 B PIC 9 COMP SYNC. 10 C PIC X.":                          "slack bytes",
 		"05 A PIC X(4). 05 B PIC 9(18) COMP SYNC.":                                  "slack bytes",
-		strings.Repeat("05 PIC X.\n", MaxItems+1):                                   "more than 20000 items",
+		strings.Repeat("05 PIC X.\n", maxItems+1):                                   "more than 20000 items",
 		"05 N PIC 9.\n" + strings.Repeat("05 T PIC X OCCURS 1 DEPENDING N.\n", 101): "c:102: T is one table too many",
 	} {
 		if _, m := Parse(source, options); m == nil || !strings.Contains(m.In("c").Error(), want) {

@@ -70,8 +70,8 @@ func (p *parser) entries() (*Item, *Mistake) {
 		} else if it == nil {
 			continue
 		}
-		if items++; items > MaxItems {
-			return nil, mistake(it.Line, "the copybook has more than %d items; make FILLER of those that are not needed", MaxItems)
+		if items++; items > maxItems {
+			return nil, mistake(it.Line, "the copybook has more than %d items; make FILLER of those that are not needed", maxItems)
 		}
 		for it.Parent = last; it.Parent.level >= it.level; {
 			it.Parent = it.Parent.Parent

@@ -171,3 +171,27 @@ func readDigits(body string, mark byte) (record.Value, *Flaw) {
 		return v, nil
 	}
 }
+
+// Exact reads a number as programs write them: with a point, and perhaps an exponent.
+func Exact(number string) (record.Value, *Flaw) {
+	v, err := record.ParseDecimal(number)
+	if err == nil {
+		return v, nil
+	}
+	at, exponent := strings.IndexAny(number, "eE"), 0
+	if at >= 0 {
+		const farOut = 1000
+		if exponent, err = strconv.Atoi(number[at+1:]); exponent == 0 && err != nil {
+			return record.Value{}, FlawNotNumber
+		}
+		exponent = min(max(exponent, -farOut), farOut)
+		v, err = record.ParseDecimal(number[:at])
+	}
+	switch {
+	case err == record.ErrNotNumber: //nolint:errorlint // it is never wrapped
+		return record.Value{}, FlawNotNumber
+	case err != nil:
+		return record.Value{}, FlawOverflow
+	}
+	return withExponent(v, exponent)
+}

@@ -37,3 +37,6 @@ func (f *Field) Null() string {
 	}
 	return f.nulls[0]
 }
+
+// HasSpellings reports whether `format` or `nulls` say how the field's values are written.
+func (f *Field) HasSpellings() bool { return f.Def.Format != nil || f.nulls != nil }

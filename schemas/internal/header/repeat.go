@@ -25,6 +25,7 @@ func (m Match) Titles(cells []string) (titles Titles) {
 	if m.Found < 2 {
 		return nil
 	}
+	titles = make(Titles, 0, m.Found)
 	for _, column := range m.Columns {
 		if column >= 0 {
 			titles = append(titles, cell{column, strings.Clone(cells[column])})

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/chute/chute/definition"
 	"github.com/chute/chute/record"
 )
 
@@ -113,4 +114,38 @@ func (n *Node) needed() (leaves []*Node) {
 		leaves = append(leaves, child.needed()...)
 	}
 	return leaves
+}
+
+// names is the first few names that were met in one place.
+type names []string
+
+func (n *names) add(prefix, name string) {
+	const most = 24
+	if len(*n) == most {
+		return
+	}
+	for _, known := range *n {
+		if len(known) == len(prefix)+len(name) && known[len(prefix):] == name && strings.HasPrefix(known, prefix) {
+			return
+		}
+	}
+	*n = append(*n, strings.Clone(prefix+name))
+}
+
+func (n names) shown() []string {
+	shown := make([]string, len(n))
+	for i, name := range n {
+		shown[i] = record.Show(name, false)
+	}
+	return shown
+}
+
+func (n names) String() string { return strings.Join(n.shown(), ", ") }
+
+// guess begins a remedy with the name that was probably meant, if there is one.
+func (n names) guess(wanted string) string {
+	if nearest, ok := definition.Nearest(wanted, n.shown()); ok {
+		return fmt.Sprintf("did you mean %q? If so, ", nearest)
+	}
+	return ""
 }

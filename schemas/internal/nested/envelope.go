@@ -31,7 +31,7 @@ func (s *Schema) NewTarget(plan *Plan, levels []Level, write base.Writer, docume
 	}
 	fields := plan.Record.fields
 	plain, err := s.Schema.NewTarget(fields, write, around(document), around(message))
-	if err != nil || !plan.HasOuterFields() {
+	if err != nil || !plan.hasOuterFields() {
 		return plain, err
 	}
 	withLevels := func(dst []byte, values []record.Value, arena *record.Arena) (_ []byte, err *record.Error) {

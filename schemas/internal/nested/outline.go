@@ -4,9 +4,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"iter"
-	"strings"
 
-	"github.com/chute/chute/definition"
 	"github.com/chute/chute/record"
 	"github.com/chute/chute/schemas/internal/text"
 )
@@ -123,18 +121,6 @@ func (o *Outline) Aside(n *Node, value string, line int64) error {
 	return nil
 }
 
-func (n *Node) firstLeaf() *Node {
-	switch {
-	case n.Field != nil:
-		return n
-	case len(n.Children) > 0:
-		return n.Children[0].firstLeaf()
-	case len(n.Attributes) > 0:
-		return n.Attributes[0]
-	}
-	return nil
-}
-
 // Record adds a record to the chunk.
 func (o *Outline) Record(written string, line int64) {
 	o.add(Piece{Record, &o.plan.Record.Node, len(o.open), line, written})
@@ -155,38 +141,4 @@ func (o *Outline) checkFound() error {
 		Problem: fmt.Sprintf("the schema's `path` %s matches nothing: where it expects %s, the file has %s", o.schema.Def.Path, wanted, o.passed[o.deepest-1]),
 		Remedy:  o.passed[o.deepest-1].guess(wanted) + "correct the `path`, or if a file can lack records, set `allow_empty: true`",
 	}
-}
-
-// names is the first few names that were met in one place.
-type names []string
-
-func (n *names) add(prefix, name string) {
-	const most = 24
-	if len(*n) == most {
-		return
-	}
-	for _, known := range *n {
-		if len(known) == len(prefix)+len(name) && known[len(prefix):] == name && strings.HasPrefix(known, prefix) {
-			return
-		}
-	}
-	*n = append(*n, strings.Clone(prefix+name))
-}
-
-func (n names) shown() []string {
-	shown := make([]string, len(n))
-	for i, name := range n {
-		shown[i] = record.Show(name, false)
-	}
-	return shown
-}
-
-func (n names) String() string { return strings.Join(n.shown(), ", ") }
-
-// guess begins a remedy with the name that was probably meant, if there is one.
-func (n names) guess(wanted string) string {
-	if nearest, ok := definition.Nearest(wanted, n.shown()); ok {
-		return fmt.Sprintf("did you mean %q? If so, ", nearest)
-	}
-	return ""
 }

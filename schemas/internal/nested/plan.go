@@ -93,8 +93,8 @@ func newPlan(fields *field.Set, path []Step, routeOf Syntax, reading bool) (*Pla
 	return p.Plan, p.findTotals()
 }
 
-// HasOuterFields reports whether any field is above the record.
-func (p *Plan) HasOuterFields() bool {
+// hasOuterFields reports whether any field is above the record.
+func (p *Plan) hasOuterFields() bool {
 	return slices.ContainsFunc(p.Levels, func(level *Frame) bool { return len(level.Leaves) > 0 })
 }
 
@@ -229,3 +229,15 @@ func (n *Node) Find(name string, attribute bool, space func() string) (found *No
 
 // HasNamesakes reports whether a name alone may fail to tell which child is meant.
 func (n *Node) HasNamesakes() bool { return len(n.named) < len(n.Children)+len(n.Attributes) }
+
+func (n *Node) firstLeaf() *Node {
+	switch {
+	case n.Field != nil:
+		return n
+	case len(n.Children) > 0:
+		return n.Children[0].firstLeaf()
+	case len(n.Attributes) > 0:
+		return n.Attributes[0]
+	}
+	return nil
+}

@@ -1,5 +1,3 @@
-// Package text is what the text formats share: encodings, line ends, and
-// reading a file in chunks of whole records.
 package text
 
 import (

@@ -20,9 +20,6 @@ const (
 	chunkValues = 1 << 16
 )
 
-// EndOfText is Ctrl-Z, with which DOS programs end a file.
-const EndOfText = "\x1a"
-
 // Splitter finds where records end, without decoding them.
 type Splitter interface {
 	// Reset forgets the data seen so far.
