@@ -47,6 +47,10 @@ func TestTheEmbeddedServerIsClosedByDefault(t *testing.T) {
 
 	p.env = []string{"CHUTE_NATS_LISTEN=0.0.0.0:0"}
 	wantText(t, p.fails("run", "--once"), "would let other machines")
+	p.env = []string{"CHUTE_NATS_URL=" + printed}
+	said := p.fails("nats")
+	wantText(t, said, "no embedded server")
+	wantHidden(t, "the refusal", said, address.User.Username())
 }
 
 func TestCommandsReachAnEmbeddedServerWithItsOwnCredentialsAndCertificate(t *testing.T) {
