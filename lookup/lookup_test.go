@@ -135,3 +135,22 @@ func ownQuery(f fixture) {
 		f.Error("a query without a parameter was taken")
 	}
 }
+
+func TestAnEditFindsItsRowWithoutReadingTheFlowsOthers(t *testing.T) {
+	f := fixture{T: t}
+	address, err := sqldb.ParseAddress("sqlite:routes.db", t.TempDir())
+	f.must(err)
+	f.db, err = sqldb.Open(address)
+	f.must(err)
+	defer f.db.Close()
+	_, err = OpenTable(t.Context(), f.db)
+	f.must(err)
+	for _, statement := range []string{"SELECT count(*) FROM partner_routes", updateRoute, "DELETE FROM partner_routes"} {
+		var plan string
+		query := "EXPLAIN QUERY PLAN " + statement + ofKey
+		f.must(f.db.Pool().QueryRow(query, make([]any, strings.Count(query, "?"))...).Scan(new(any), new(any), new(any), &plan))
+		if !strings.Contains(plan, "flow=? AND <expr>=?") {
+			t.Errorf("%s: %s", statement, plan)
+		}
+	}
+}

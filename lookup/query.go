@@ -85,9 +85,13 @@ func (q Query) rows(ctx context.Context, key string) ([]Route, error) {
 // scanRoutes reads and closes rows. Columns that are not a route's become vars.
 func scanRoutes(rows *sqlx.Rows, dialect sqldb.Dialect, base Route) ([]Route, error) {
 	defer rows.Close()
-	columns, err := rows.ColumnTypes()
+	types, err := rows.ColumnTypes()
 	if err != nil {
 		return nil, err
+	}
+	columns := make([]sqldb.Column, len(types))
+	for i, t := range types {
+		columns[i] = sqldb.NewColumn(dialect, t.Name(), t.DatabaseTypeName())
 	}
 	var routes []Route
 	for rows.Next() {
@@ -97,9 +101,9 @@ func scanRoutes(rows *sqlx.Rows, dialect sqldb.Dialect, base Route) ([]Route, er
 		}
 		route, extra := base, map[string]any{}
 		for i, column := range columns {
-			value := plainValue(values[i], sqldb.NewColumn(dialect, column.Name(), column.DatabaseTypeName()))
-			if name := strings.ToLower(column.Name()); !slices.Contains(Columns, name) {
-				extra[column.Name()] = value
+			value := plainValue(values[i], column)
+			if name := strings.ToLower(column.Name); !slices.Contains(Columns, name) {
+				extra[column.Name] = value
 			} else if value != nil {
 				err = errors.Join(err, route.Set(name, fmt.Sprint(value)))
 			}

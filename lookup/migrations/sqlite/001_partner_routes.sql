@@ -11,7 +11,7 @@ CREATE TABLE partner_routes (
     vars          TEXT,
     enabled       BOOLEAN NOT NULL DEFAULT TRUE,
     source_schema TEXT,
-    PRIMARY KEY (flow, partner_id, name)
+    PRIMARY KEY (partner_id, flow, name) -- with flow first, SQLite would read all of a flow's rows for each edit
 );
 CREATE UNIQUE INDEX partner_routes_one_spelling ON partner_routes (flow, lower(trim(partner_id)), name);
 
