@@ -13,11 +13,11 @@ import (
 	"github.com/chute/chute/sqldb"
 )
 
-// A batch is applied when it has this many bytes or values.
-const (
-	batchBytes  = 2 << 20
-	batchValues = 200_000
-)
+// batchLimits say how many bytes or values make a batch. Only PostgreSQL has round trips to save.
+var batchLimits = map[sqldb.Dialect]struct{ bytes, values int }{
+	sqldb.Postgres: {2 << 20, 200_000},
+	sqldb.SQLite:   {128 << 10, 20_000},
+}
 
 // applier is a dialect's way to change rows.
 type applier interface {
@@ -58,8 +58,8 @@ func (w *writer) add(data []byte) (err error) {
 		}
 		b.changes = append(b.changes, c)
 	}
-	switch {
-	case b.size < batchBytes && len(b.changes)*len(w.Fields) < batchValues:
+	switch limit := batchLimits[w.place.Address.Dialect]; {
+	case b.size < limit.bytes && len(b.changes)*len(w.Fields) < limit.values:
 		return nil
 	case w != w.rows: // a table of errors is filled in the turn of the other's batch
 		return w.flush(b)

@@ -41,6 +41,9 @@ func (c *cutter) Write(data []byte) (int, error) {
 			return 0, err
 		}
 	}
+	if needed := len(c.open) + len(rest); needed > cap(c.open) { // append would grow it in many more steps
+		c.open = append(make([]byte, 0, min(max(needed, 4*cap(c.open)), pieceSize)), c.open...)
+	}
 	c.open, c.size = append(c.open, rest...), c.size+len(data)
 	return len(data), nil
 }

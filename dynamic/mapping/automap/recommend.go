@@ -108,10 +108,14 @@ func typesAgree(a, b record.Type) bool {
 // similar is true of a word and a slip of the finger, or the word without its vowels.
 func (d *Dictionary) similar(a, b string) bool {
 	return d.related(a, b, func(short, long string) bool {
-		swapped := edlib.OSADamerauLevenshteinDistance(short, long) == 1 && edlib.LevenshteinDistance(short, long) == 2
-		doubled := string(slices.Compact([]rune(short))) == string(slices.Compact([]rune(long)))
-		return len(short) >= 6 && (swapped || doubled) || d.meaning[short] == "" && short == long[:1]+strings.Map(dropVowel, long[1:])
+		return len(short) >= 6 && isSlip(short, long) || d.meaning[short] == "" && short == long[:1]+strings.Map(dropVowel, long[1:])
 	})
+}
+
+// isSlip is true where two letters have changed places, or one is doubled.
+func isSlip(short, long string) bool {
+	return len(short) == len(long) && edlib.OSADamerauLevenshteinDistance(short, long) == 1 && edlib.LevenshteinDistance(short, long) == 2 ||
+		slices.Equal(slices.Compact([]rune(short)), slices.Compact([]rune(long)))
 }
 
 // near is true also of contact and contract, and of part and partner, which may well be two words.
