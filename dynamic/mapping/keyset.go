@@ -2,7 +2,6 @@ package mapping
 
 import (
 	"bytes"
-	"encoding/binary"
 	"hash/maphash"
 )
 
@@ -11,17 +10,15 @@ import (
 // are most of what a set of millions costs.
 type keySet struct {
 	slots []uint64 // 0, or the top of a key's hash above its place plus 1
-	// blocks has each key after its length. One slice would be copied whenever it grew.
-	blocks [][]byte
-	count  int
+	keys  pile
+	count int
 
 	hashes  []uint64
 	fetched uint64 // keeps the compiler from dropping the reads that warm the cache
 }
 
 const (
-	placeBits  = 40 // a block's number, and below it an offset
-	offsetBits = 20
+	placeBits = 40
 	// keySetCost is about what the set spends on a key, beside its bytes.
 	keySetCost = 32
 )
@@ -42,22 +39,11 @@ func (s *keySet) addAll(keys [][]byte, added func(i int)) {
 	}
 	for i, key := range keys {
 		if slot := s.find(key, s.hashes[i]); *slot == 0 {
-			*slot = slotOf(s.hashes[i], s.store(key))
+			*slot = slotOf(s.hashes[i], s.keys.add(key))
 			s.count++
 			added(i)
 		}
 	}
-}
-
-func (s *keySet) store(key []byte) (place int) {
-	last, size := len(s.blocks)-1, binary.MaxVarintLen32+len(key)
-	if last < 0 || len(s.blocks[last])+size > min(cap(s.blocks[last]), 1<<offsetBits) {
-		last++
-		s.blocks = append(s.blocks, make([]byte, 0, max(size, 1<<min(8+last, offsetBits))))
-	}
-	place = last<<offsetBits | len(s.blocks[last])
-	s.blocks[last] = append(binary.AppendUvarint(s.blocks[last], uint64(len(key))), key...)
-	return place
 }
 
 func slotOf(hash uint64, place int) uint64 { return hash>>placeBits<<placeBits | uint64(place+1) }
@@ -66,31 +52,16 @@ func slotOf(hash uint64, place int) uint64 { return hash>>placeBits<<placeBits |
 func (s *keySet) find(key []byte, hash uint64) *uint64 {
 	for at := hash; ; at++ {
 		slot := &s.slots[at&uint64(len(s.slots)-1)]
-		if *slot == 0 {
+		if *slot == 0 || *slot>>placeBits == hash>>placeBits && bytes.Equal(s.keys.at(int(*slot&(1<<placeBits-1))-1), key) {
 			return slot
-		}
-		if *slot>>placeBits == hash>>placeBits {
-			place := int(*slot&(1<<placeBits-1)) - 1
-			if stored, _ := keyAt(s.blocks[place>>offsetBits], place&(1<<offsetBits-1)); bytes.Equal(stored, key) {
-				return slot
-			}
 		}
 	}
 }
 
-func keyAt(block []byte, offset int) (key []byte, next int) {
-	size, n := binary.Uvarint(block[offset:])
-	next = offset + n + int(size)
-	return block[offset+n : next], next
-}
-
 func (s *keySet) grow() {
 	s.slots = make([]uint64, max(16, 2*len(s.slots)))
-	for number, block := range s.blocks {
-		for offset := 0; offset < len(block); {
-			key, next := keyAt(block, offset)
-			hash := maphash.Bytes(keySeed, key)
-			*s.find(key, hash), offset = slotOf(hash, number<<offsetBits|offset), next
-		}
+	for place, key := range s.keys.all {
+		hash := maphash.Bytes(keySeed, key)
+		*s.find(key, hash) = slotOf(hash, place)
 	}
 }

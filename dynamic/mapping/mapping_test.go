@@ -278,7 +278,7 @@ func TestAnIdleSortLeavesItsRoomToTheOthers(t *testing.T) {
 	copy(view.Add(origin), []record.Value{{}, {}, record.NewString(strings.Repeat("x", 1000))})
 	idle, busy := plan.Start(room), plan.Start(room)
 	for _, progress := range slices.Concat(slices.Repeat([]*Progress{idle}, 1000), slices.Repeat([]*Progress{busy}, 5000)) {
-		if err := progress.Push(&w, view, nil); err != nil {
+		if err := progress.Push(&w, plan.Apply(&w, view), nil); err != nil {
 			t.Fatal(err)
 		}
 	}

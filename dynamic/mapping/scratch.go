@@ -2,6 +2,9 @@ package mapping
 
 import (
 	"bufio"
+	"bytes"
+	"cmp"
+	"container/heap"
 	"encoding/binary"
 	"fmt"
 	"io"
@@ -18,69 +21,101 @@ type scratch struct {
 	size int64
 }
 
-// section is where one write put its rows.
+// section is where one write put its packed rows, each after its length.
 type section struct{ offset, size int64 }
 
-// scratchRun reads back what one write wrote.
-type scratchRun struct {
-	key, row []byte // as next left them
+func onDisk(err error) error { return fmt.Errorf("sorting on disk: %w", err) }
 
-	section // size is what is left
-	in      *bufio.Reader
-}
-
-func (s *scratch) write(dir string, space func() error, rows iter.Seq2[[]byte, []byte]) (run section, err error) {
+func (s *scratch) write(dir string, space func() error, rows iter.Seq[[]byte]) (run section, err error) {
 	if space != nil {
 		if err := space(); err != nil {
-			return run, fmt.Errorf("sorting on disk: %w", err)
+			return run, onDisk(err)
 		}
 	}
 	if s.file == nil {
 		// It is always encrypted, which costs little beside the sorting.
 		if s.file, err = spill.Create(dir, "chute-sort-", true); err != nil {
-			return run, fmt.Errorf("sorting on disk: %w", err)
+			return run, onDisk(err)
 		}
 		s.out = bufio.NewWriterSize(s.file, 256<<10)
 		s.file.Unlink()
 	}
-	start, sizes := s.size, make([]byte, 8)
-	for key, row := range rows {
-		binary.LittleEndian.PutUint64(sizes, uint64(len(key))<<32|uint64(len(row)))
-		for _, part := range [...][]byte{sizes, key, row} {
-			n, _ := s.out.Write(part) // Flush returns the first error
-			s.size += int64(n)
-		}
+	start := s.size
+	for packed := range rows {
+		n, _ := s.out.Write(append(binary.AppendUvarint(s.out.AvailableBuffer(), uint64(len(packed))), packed...)) // Flush returns the first error
+		s.size += int64(n)
 	}
 	if err := s.out.Flush(); err != nil {
-		return run, fmt.Errorf("sorting on disk: %w", err)
+		return run, onDisk(err)
 	}
 	return section{start, s.size - start}, nil
 }
 
-func (s *scratch) read(run section) *scratchRun {
-	return &scratchRun{section: run, in: bufio.NewReaderSize(io.NewSectionReader(s.file, run.offset, run.size), int(min(run.size, 32<<10)))}
-}
-
-func (r *scratchRun) next() (more bool, err error) {
-	if r.size == 0 {
-		return false, nil
+// merge gives the rows of sorted runs in order.
+func (s *scratch) merge(runs []section, give func(packed []byte) error) error {
+	var open fronts
+	for _, run := range runs {
+		f := &front{section: run, in: bufio.NewReaderSize(io.NewSectionReader(s.file, run.offset, run.size), int(min(run.size, 32<<10)))}
+		if more, err := f.next(); err != nil {
+			return err
+		} else if more {
+			heap.Push(&open, f)
+		}
 	}
-	buffer := slices.Grow(r.key[:0], 8)[:8]
-	if _, err = io.ReadFull(r.in, buffer); err == nil {
-		sizes := binary.LittleEndian.Uint64(buffer)
-		keySize, total := int(sizes>>32), int(sizes>>32)+int(uint32(sizes))
-		buffer = slices.Grow(buffer[:0], total)[:total]
-		r.key, r.row, r.size = buffer[:keySize], buffer[keySize:], r.size-int64(8+total)
-		_, err = io.ReadFull(r.in, buffer)
+	for len(open) > 0 {
+		if err := give(open[0].packed); err != nil {
+			return err
+		}
+		if more, err := open[0].next(); err != nil {
+			return err
+		} else if more {
+			heap.Fix(&open, 0)
+		} else {
+			heap.Pop(&open)
+		}
 	}
-	if err != nil {
-		return false, fmt.Errorf("sorting on disk: %w", err)
-	}
-	return true, nil
+	return nil
 }
 
 func (s *scratch) close() {
 	if s.file != nil {
 		s.file.Close()
 	}
+}
+
+// front is the next row of a run.
+type front struct {
+	section
+	in          *bufio.Reader
+	packed, key []byte
+}
+
+func (f *front) next() (more bool, err error) {
+	size, err := binary.ReadUvarint(f.in)
+	if err == io.EOF { //nolint:errorlint // a wrapped EOF is a failed read, not the end
+		return false, nil
+	}
+	if err == nil {
+		f.packed = slices.Grow(f.packed[:0], int(size))[:size]
+		_, err = io.ReadFull(f.in, f.packed)
+	}
+	if err != nil {
+		return false, onDisk(err)
+	}
+	f.key, _ = cutItem(f.packed)
+	return true, nil
+}
+
+// fronts is a heap of the runs that have rows left.
+type fronts []*front
+
+func (f fronts) Len() int      { return len(f) }
+func (f fronts) Swap(i, j int) { f[i], f[j] = f[j], f[i] }
+func (f fronts) Less(i, j int) bool {
+	return cmp.Or(bytes.Compare(f[i].key, f[j].key), cmp.Compare(f[i].offset, f[j].offset)) < 0
+}
+func (f *fronts) Push(run any) { *f = append(*f, run.(*front)) }
+func (f *fronts) Pop() any {
+	*f = (*f)[:len(*f)-1]
+	return nil
 }
