@@ -2,7 +2,6 @@ package formula
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/chute/chute/record"
@@ -81,72 +80,4 @@ func incomparable(a, b record.Value) *fault {
 	}
 	return &fault{value: a, remedy: conversionAdvice,
 		problem: fmt.Sprintf("is %s, and cannot be compared with %s", describeKind(a.Kind()), describeKind(b.Kind()))}
-}
-
-// membership is `x in y`, for the items of a list or the names of a group.
-func (c *compiler) membership(x, y term) term {
-	switch y.typ.Kind {
-	case record.Group:
-		test := c.isOneOf(x, y.typ.Fields.Names())
-		return term{typ: test.typ, run: func(e *Env) record.Value { return record.NewBool(test.run(e).Bool() && !y.eval(e).IsNull()) }}
-	case record.String:
-		c.here.refuse("in needs a list, but %s is a string; to look in text, write text contains part", y.at.text())
-	}
-	y = c.narrow(y, wantList, "in")
-	if moments.has(x.typ.Kind) {
-		y = c.asMoments(y, x.typ.Kind)
-	}
-	item := *y.typ.Item
-	if !canCompare(x.typ, item) {
-		c.here.refuse("in cannot look for %s, which is %s, in %s; %s", x.at.text(), describe(x.typ), describe(y.typ), conversionAdvice)
-	}
-	if y.isConstant && item.Kind == record.String && !slices.ContainsFunc(y.value.Items(), record.Value.IsNull) {
-		texts := make([]string, len(y.value.Items()))
-		for i, v := range y.value.Items() {
-			texts[i] = v.Text()
-		}
-		return c.isOneOf(x, texts)
-	}
-	op := c.operation("in", record.Bool, x, y).reading()
-	x, y, fail := op.args[0], op.args[1], op.failing()
-	return op.term(func(e *Env) record.Value {
-		found, f := contains(x.eval(e), y.eval(e).Items())
-		if f != nil {
-			return fail(e, f)
-		}
-		return record.NewBool(found)
-	})
-}
-
-// contains is a fault only if v can be compared with none of the items.
-func contains(v record.Value, items []record.Value) (bool, *fault) {
-	if slices.ContainsFunc(items, func(item record.Value) bool { return record.Equal(v, item) }) {
-		return true, nil
-	}
-	var mismatch *fault
-	for _, item := range items {
-		if !item.IsNull() {
-			if _, mismatch = equal(v, item); mismatch == nil {
-				break
-			}
-		}
-	}
-	return false, mismatch
-}
-
-// isOneOf tests whether x is among texts that are known at load.
-func (c *compiler) isOneOf(x term, texts []string) term {
-	positions := positionsOf(texts)
-	return falseIfNull(c.operation("in", record.Bool, x).need(wantString).reading().unary(func(_ *Env, v record.Value) (record.Value, *fault) {
-		_, found := positions[v.Text()]
-		return record.NewBool(found), nil
-	}))
-}
-
-func positionsOf(texts []string) map[string]int {
-	positions := make(map[string]int, len(texts))
-	for i, text := range slices.Backward(texts) {
-		positions[text] = i
-	}
-	return positions
 }

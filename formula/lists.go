@@ -82,43 +82,21 @@ func buildUniq(c *call) term {
 			return null, nil
 		}
 		const few = 16 // fewer are quicker to search than to index
-		var indexed map[string][]record.Value
-		if len(items) > few {
-			indexed = map[string][]record.Value{}
-		}
-		kept := items[:0]
+		kept, seen := items[:0], map[string]bool{}
 		for _, v := range list.Items() {
-			key, rivals := "", kept
-			if indexed != nil {
-				key = likeness(v)
-				rivals = indexed[key]
+			var repeats bool
+			if len(items) <= few {
+				repeats = slices.ContainsFunc(kept, func(other record.Value) bool { return record.Equal(v, other) })
+			} else {
+				e.scratch = v.AppendKey(e.scratch[:0])
+				repeats, seen[string(e.scratch)] = seen[string(e.scratch)], true
 			}
-			if !slices.ContainsFunc(rivals, func(other record.Value) bool { return !e.spend(1) || record.Equal(v, other) }) {
-				if kept = append(kept, v); indexed != nil {
-					indexed[key] = append(rivals, v)
-				}
+			if !repeats {
+				kept = append(kept, v)
 			}
 		}
 		return record.NewList(kept), nil
 	})
-}
-
-// likeness is text that equal values share.
-func likeness(v record.Value) string { return string(appendLikeness(nil, v)) }
-
-func appendLikeness(dst []byte, v record.Value) []byte {
-	switch kind := v.Kind(); {
-	case kind.IsNumber():
-		return v.Trimmed(0).Append(dst)
-	case moments.has(kind):
-		return record.NewInt(v.Instant().UnixNano()).Append(dst)
-	case kind == record.List, kind == record.Group:
-		for _, item := range v.Items() {
-			dst = append(appendLikeness(dst, item), ',')
-		}
-		return dst
-	}
-	return v.Append(dst)
 }
 
 func buildConcat(c *call) term {

@@ -24,6 +24,9 @@ func (c *compiler) infix(node *ast.BinaryNode) term {
 	if operator == "in" && isEnv(node.Right) {
 		return c.isOneOf(x, c.namesInScope())
 	}
+	if bounds, ok := node.Right.(*ast.BinaryNode); ok && operator == "in" && bounds.Operator == ".." && x.typ.Kind.IsNumber() {
+		return c.inRange(x, c.compile(bounds.Left), c.compile(bounds.Right))
+	}
 	y := c.compile(node.Right)
 	switch operator {
 	case "and", "&&":

@@ -160,3 +160,36 @@ func TestAnyMixtureHoldsUp(t *testing.T) {
 		t.Errorf("only %d of %d formulas compiled, which tests too little", compiled, tries)
 	}
 }
+
+func TestNumbersAreFoundAsBySearchingTheList(t *testing.T) {
+	scope, env := fixture()
+	g := grammar{
+		"leaf n":     {"0", "1", "-1", "2.0", "2.50", "2.5", "12", "19.990", "5812", "5812.00", "9223372036854775807", "9223372036854775808.0", "0.000", "nil"},
+		"leaf x":     {"amount", "mcc", "zero", "most", "heldAsInt", "noInt", "noDecimal", "anyInt", "anyText", "anyNull", "(zero + <n>)", "(heldAsInt + 1)", "<n>"},
+		"leaf bound": {"0", "-1", "2.0", "2.5", "12", "5812", "mcc", "amount", "noInt", "anyInt", "nil"},
+		"leaf list":  {"[]", "[<n>]", "[<n>, <n>, <n>, <n>]", "[<n>, 'a']", "(<bound>..<bound>)"},
+	}
+	outcome := func(source string) string {
+		f, err := Compile(source, scope)
+		if err != nil {
+			return "an error"
+		}
+		env.Arena.Reset()
+		v, err := f.Eval(env)
+		if err != nil {
+			return "an error"
+		}
+		return v.String()
+	}
+	random, seen := rand.New(rand.NewPCG(5, 6)), map[string]int{}
+	for range 4000 {
+		x, list := g.write(random, "x", 0), g.write(random, "list", 0)
+		got, want := outcome(x+" in "+list), outcome(x+" in (yes ? "+list+" : nil)")
+		if seen[want]++; got != want {
+			t.Fatalf("%s in %s is %s, want %s", x, list, got, want)
+		}
+	}
+	if min(seen["true"], seen["false"]) < 200 {
+		t.Errorf("the outcomes were %v, which tests too little", seen)
+	}
+}
