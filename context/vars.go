@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/chute/chute/record"
@@ -64,7 +63,11 @@ func fromJSON(parsed any) (record.Value, record.Type, error) {
 	case bool:
 		value = record.NewBool(parsed)
 	case json.Number:
-		value, err = exactNumber(parsed.String())
+		if n, notInt := parsed.Int64(); notInt == nil {
+			value = record.NewInt(n)
+		} else {
+			value, err = record.ParseScientific(parsed.String())
+		}
 	case []any:
 		items := make([]record.Value, len(parsed))
 		for i := 0; i < len(parsed) && err == nil; i++ {
@@ -85,26 +88,4 @@ func fromJSON(parsed any) (record.Value, record.Type, error) {
 		return value, record.Type{Kind: record.Any}, nil
 	}
 	return value, record.Type{Kind: value.Kind()}, err
-}
-
-// exactNumber reads a JSON number, whose exponent only moves the point.
-func exactNumber(text string) (record.Value, error) {
-	if n, err := strconv.ParseInt(text, 10, 64); err == nil {
-		return record.NewInt(n), nil
-	}
-	digits, exponent, hasExponent := strings.Cut(strings.ToLower(text), "e")
-	number, err := record.ParseDecimal(digits)
-	if err != nil || !hasExponent {
-		return number, err
-	}
-	shift, err := strconv.ParseInt(exponent, 10, 8)
-	scale := number.Scale() - int(shift)
-	switch {
-	case err != nil || scale > record.MaxDigits:
-		return record.Value{}, record.ErrOverflow
-	case scale >= 0:
-		return number.WithScale(scale), nil
-	}
-	number, err = number.WithScale(0).Rescale(-scale)
-	return number.WithScale(0), err
 }

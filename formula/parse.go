@@ -145,34 +145,9 @@ func (c *compiler) oddNameAdvice() string {
 // decimalLiteral reads a number again from the source, as the tree has only a float.
 func (c *compiler) decimalLiteral(node *ast.FloatNode) term {
 	written := string(c.characters[node.Location().From:node.Location().To])
-	v, err := parseNumber(strings.ReplaceAll(written, "_", ""))
+	v, err := record.ParseScientific(strings.ReplaceAll(written, "_", ""))
 	if err != nil {
 		c.here.refuse("%v; write a decimal of up to 38 digits", err)
 	}
 	return constant(v)
-}
-
-// parseNumber reads a decimal that may have an exponent, as 1.5e3 has.
-func parseNumber(text string) (record.Value, error) {
-	at := strings.IndexAny(text, "eE")
-	if at < 0 {
-		return record.ParseDecimal(text)
-	}
-	v, err := record.ParseDecimal(text[:at])
-	if err != nil {
-		return null, err
-	}
-	exponent, err := strconv.ParseInt(text[at+1:], 10, 32)
-	if err != nil {
-		return null, record.ErrNotNumber
-	}
-	scale := v.Scale() - int(exponent)
-	switch {
-	case scale > record.MaxDigits:
-		return null, record.ErrOverflow
-	case scale >= 0:
-		return v.WithScale(scale), nil
-	}
-	v, err = v.WithScale(0).Rescale(-scale)
-	return v.WithScale(0), err
 }

@@ -84,17 +84,9 @@ func readNumber(cell string, mark byte, pointGroups bool) (record.Value, *Flaw) 
 	return withExponent(v, exponent)
 }
 
-// withExponent multiplies a number by a power of ten.
 func withExponent(v record.Value, exponent int) (record.Value, *Flaw) {
-	switch scale := v.Scale() - exponent; {
-	case v.Sign() == 0:
-		return v.WithScale(min(max(scale, 0), record.MaxDigits)), nil
-	case scale < 0:
-		if whole, err := v.WithScale(0).Rescale(-scale); err == nil {
-			return whole.WithScale(0), nil
-		}
-	case scale <= record.MaxDigits:
-		return v.WithScale(scale), nil
+	if v, err := v.WithExponent(exponent); err == nil {
+		return v, nil
 	}
 	return record.Value{}, FlawOverflow
 }
