@@ -11,8 +11,8 @@ import (
 	"github.com/chute/chute/record"
 )
 
-// BuiltInNames lists the slots that every name template can use, beside the vars.
-var BuiltInNames = []string{"partner", "flow", "folder", "name", "stem", "run", "date"}
+// builtInNames lists the slots that every name template can use, beside the vars.
+var builtInNames = []string{"partner", "flow", "folder", "name", "stem", "run", "date"}
 
 func (c *Context) slot(name string) string {
 	switch name {
@@ -37,40 +37,42 @@ func (c *Context) slot(name string) string {
 
 // Name fills a template. Values are escaped, so that none can add a subject
 // token, a wildcard or a folder, and different values stay different.
-func (c *Context) Name(template Template) (string, error) { return c.fill(template, escape) }
+func (c *Context) Name(template Template) (string, error) {
+	return c.fill(template, func(r rune, _, _ bool) bool { return !unicode.IsSpace(r) && !strings.ContainsRune(`.*>$%/\`, r) })
+}
 
-func (c *Context) fill(template Template, escape func(string) string) (string, error) {
+// FileName fills a template for a file. Dots and spaces stay readable, but no
+// value can add a folder, hide the file or make a name that Windows refuses,
+// and different values stay different.
+func (c *Context) FileName(template Template) (string, error) {
+	return c.fill(template, func(r rune, first, last bool) bool {
+		atEdge := first && strings.ContainsRune(". ~$", r) || last && strings.ContainsRune(". ", r)
+		return !atEdge && !strings.ContainsRune(`%/\:*?"<>|`, r)
+	})
+}
+
+func (c *Context) fill(template Template, keep func(r rune, first, last bool) bool) (string, error) {
 	var err error
 	name := template.Fill(func(slot string) string {
 		value := c.slot(slot)
 		switch {
-		case !slices.Contains(BuiltInNames, slot) && c.Vars.Layout.Index(slot) < 0:
-			known := slices.Concat(BuiltInNames, c.Vars.Layout.Names())
+		case !slices.Contains(builtInNames, slot) && c.Vars.Layout.Index(slot) < 0:
+			known := slices.Concat(builtInNames, c.Vars.Layout.Names())
 			err = fmt.Errorf("%s needs a var %q, which the route does not set; %s", template, slot, definition.Hint(slot, known))
 		case value == "":
 			err = fmt.Errorf("%s needs {%s}, which is empty here; give it a value, or use a name without it", template, slot)
 		}
-		return escape(value)
+		return escape(value, keep)
 	})
 	return name, err
 }
 
-// Wildcard is the template as a subject in which each token that has a slot is *.
-func (t Template) Wildcard() string {
-	tokens := strings.Split(t.Fill(func(string) string { return "*" }), ".")
-	for i, token := range tokens {
-		if strings.Contains(token, "*") {
-			tokens[i] = "*"
-		}
-	}
-	return strings.Join(tokens, ".")
-}
-
-// escape writes what has a meaning in a subject or a path as %XX.
-func escape(value string) string {
+// escape writes each character that keep refuses as %XX.
+func escape(value string, keep func(r rune, first, last bool) bool) string {
 	var out strings.Builder
-	for _, r := range text(value).Text() {
-		if unicode.IsGraphic(r) && !unicode.IsSpace(r) && !strings.ContainsRune(`.*>$%/\`, r) {
+	value = text(value).Text()
+	for i, r := range value {
+		if unicode.IsGraphic(r) && keep(r, i == 0, i == len(value)-1) {
 			out.WriteRune(r)
 			continue
 		}

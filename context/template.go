@@ -49,3 +49,14 @@ func (t Template) Fill(value func(name string) string) string {
 	}
 	return out.String()
 }
+
+// Wildcard is the template as a subject in which each token that has a slot is *.
+func (t Template) Wildcard() string {
+	tokens := strings.Split(t.Fill(func(string) string { return "*" }), ".")
+	for i, token := range tokens {
+		if strings.Contains(token, "*") {
+			tokens[i] = "*"
+		}
+	}
+	return strings.Join(tokens, ".")
+}

@@ -16,39 +16,6 @@ type Edit struct {
 	Change
 }
 
-// Action is added, changed or deleted.
-func (c Change) Action() string {
-	switch {
-	case c.Old == nil:
-		return "added"
-	case c.New == nil:
-		return "deleted"
-	}
-	return "changed"
-}
-
-// Difference is one column before and after a change.
-type Difference struct{ Column, Old, New string }
-
-// Differences lists the columns that a change has changed. An added or a
-// deleted route is compared with one that has only its key.
-func (c Change) Differences() (differences []Difference) {
-	values := func(r *Route) []any {
-		if r == nil {
-			key := c.Route()
-			r = &Route{Flow: key.Flow, Partner: key.Partner, Name: key.Name, Enabled: true}
-		}
-		return r.Values()
-	}
-	after := values(c.New)
-	for i, old := range values(c.Old) {
-		if old != after[i] {
-			differences = append(differences, Difference{Columns[i], fmt.Sprint(old), fmt.Sprint(after[i])})
-		}
-	}
-	return differences
-}
-
 // HistoryFilter chooses the edits of routes that, before or after, had a flow and a partner. What is empty matches any.
 type HistoryFilter struct{ Flow, Partner string }
 

@@ -75,6 +75,14 @@ func (r *Route) Set(column, text string) error {
 	return nil
 }
 
+// Key is what makes a route the same route: its flow, folded partner and name.
+type Key [3]string
+
+// Key returns the route's key.
+func (r Route) Key() Key { return Key{r.Flow, Fold(r.Partner), r.Name} }
+
+func (k Key) compare(other Key) int { return slices.Compare(k[:], other[:]) }
+
 // Label names the route in messages, like ACME/review.
 func (r Route) Label() string { return record.Safe(r.Partner + "/" + r.Name) }
 
@@ -121,4 +129,17 @@ func arrange(routes []Route) {
 			routes[i].Fault = "the partner has two rows of that name; delete one, or give each its own name"
 		}
 	}
+}
+
+// IndexByFlow indexes the routes of any number of flows.
+func IndexByFlow(routes []Route) map[string]Index {
+	byFlow := map[string][]Route{}
+	for _, route := range routes {
+		byFlow[route.Flow] = append(byFlow[route.Flow], route)
+	}
+	indexes := map[string]Index{}
+	for flow, own := range byFlow {
+		indexes[flow] = NewIndex(own)
+	}
+	return indexes
 }
