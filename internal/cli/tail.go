@@ -35,13 +35,13 @@ pipe or a file go the bodies alone, exactly, each ending in a line end.
 		RunE: a.withProject(project.LoadStores, func(ctx context.Context, p *project.Project, args []string) error {
 			subject := append(args, "")[0]
 			shown, err := a.tail(ctx, p.Stores, subject, options)
-			switch {
-			case ctx.Err() != nil:
-				return nil
-			case err == nil && !shown && !a.json:
+			if err == nil && !shown && !a.json && !options.Follow {
 				a.explainSilence(subject)
 			}
-			return err
+			if ctx.Err() == nil {
+				return err
+			}
+			return nil // Ctrl-C is how it is ended
 		}),
 	})
 	command.Flags().BoolVarP(&options.Follow, "follow", "f", false, "then wait for more")
