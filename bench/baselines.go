@@ -24,9 +24,9 @@ const (
 var converter = onInput("converter")
 
 // onInput is a program that converts the file that it is given, to standard output.
-func onInput(program string) setup {
+func onInput(program string, args ...string) setup {
 	return func(_ context.Context, t *trial, _ string) (command, error) {
-		return command{program: program, args: []string{t.input()}, stdout: t.output()}, nil
+		return command{program: program, args: append(args, t.input()), stdout: t.output()}, nil
 	}
 }
 

@@ -36,7 +36,7 @@ func formats() []format {
 		{
 			name: "XML", schema: "format: xml\npath: /cards/card\n" + fields,
 			cards:     framing{`<?xml version="1.0" encoding="UTF-8"?>` + "\n<cards>", "", "</cards>\n"}.cards(variedCard, card.appendElement),
-			yardstick: contestant{name: "an encoding/xml loop", baseline: true, resize: fifth}, other: onInput("xmlloop"),
+			yardstick: contestant{name: "an encoding/xml loop", baseline: true, resize: fifth}, other: onInput("plainloop", "xml"),
 		},
 	}
 }
@@ -58,7 +58,7 @@ func formatRows() []contestant {
 	writing := conversion{mapping: unchanged, target: workbook, decode: workbookText, want: framing{head: cardsHeader}.cards(variedCard, card.appendCells)}
 	return slices.Concat(in, []contestant{
 		{name: "xlsx in", method: reading.byChute, resize: fifth},
-		{name: "xlsx in, by an excelize loop", against: "xlsx in", baseline: true, method: reading.by(onInput("xlsxloop")), resize: fifth, once: true},
+		{name: "xlsx in, by an excelize loop", against: "xlsx in", baseline: true, method: reading.by(onInput("plainloop", "xlsx")), resize: fifth, once: true},
 		{name: "gzip in", method: conversion{input: gzipped(asCSV(variedCard))}.byChute, note: "CSV"},
 	}, out, []contestant{{name: "xlsx out", method: writing.byChute, resize: fifth}})
 }

@@ -17,8 +17,7 @@ var built = map[string]string{
 	"chute":       rig.Chute,
 	"converter":   rig.Module + "/bench/converter",
 	"launch":      rig.Module + "/bench/launch",
-	"xlsxloop":    rig.Module + "/bench/xlsxloop",
-	"xmlloop":     rig.Module + "/bench/xmlloop",
+	"plainloop":   rig.Module + "/bench/plainloop",
 	"nats-server": rig.NATSServer,
 }
 

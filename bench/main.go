@@ -91,7 +91,7 @@ func names(all []workload) (names []string) {
 }
 
 func (o options) choose() (chosen []workload, err error) {
-	if min(o.rows, o.files, o.pacedFiles, o.megabytes, o.hugeMegabytes, o.partners, o.knownFiles, o.triggers, o.sharedTriggers, o.repeats) < 1 || max(o.rows, smallFileRows*max(o.files, o.pacedFiles)) > maxRecords {
+	if min(o.rows, o.files, o.pacedFiles, o.megabytes, o.hugeMegabytes, o.partners, o.knownFiles, o.triggers, o.sharedTriggers, o.repeats) < 1 || max(o.rows, o.hugeRows()/10, smallFileRows*max(o.files, o.pacedFiles)) > maxRecords {
 		return nil, fmt.Errorf("counts and sizes start at 1, and a workload has at most %s rows", comma(maxRecords))
 	}
 	all := workloads(o)

@@ -200,7 +200,7 @@ func sftpDownload(flags ...string) fetch {
 	return func(ctx context.Context, p *partnerServer, source string) (u usage, sum string, err error) {
 		host, port, _ := net.SplitHostPort(p.address)
 		known := knownhosts.Line([]string{p.address}, p.sshd.HostKeys[0]) + "\n"
-		if err := errors.Join(p.find("sftp", "sftp"), os.WriteFile(p.path("known_hosts"), []byte(known), 0o600)); err != nil {
+		if err := errors.Join(p.find("sftp", "sftp"), p.writeFiles(map[string]string{"known_hosts": known})); err != nil {
 			return u, "", err
 		}
 		options := strings.Fields("-q -F none -o BatchMode=yes -o IdentitiesOnly=yes -o UserKnownHostsFile=./known_hosts")

@@ -147,10 +147,7 @@ func summary(earlier string, cards selection) conversion {
 	}
 }
 
-func millerSummary(_ context.Context, t *trial, _ string) (command, error) {
-	args := strings.Fields("--csv --ofmt %.2f head -n 1 -g txn_date,amount then stats1 -a count,sum -f amount -g currency,mcc")
-	return command{program: "mlr", args: append(args, t.input()), stdout: t.output()}, nil
-}
+var millerSummary = onInput("mlr", strings.Fields("--csv --ofmt %.2f head -n 1 -g txn_date,amount then stats1 -a count,sum -f amount -g currency,mcc")...)
 
 const lookupStep = `lookup: {database: "sqlite:cards.db", query: "SELECT category FROM categories WHERE code = :code", with: {code: mcc}}`
 

@@ -85,9 +85,14 @@ func growing(c contestant) method {
 	}
 }
 
+func (o options) hugeRows() int {
+	const bytesARow = 90
+	return o.hugeMegabytes * (1_000_000 / bytesARow)
+}
+
 // hugeWorkload keeps a tenth of the records, so that the input, its archived copy, the spool and the stream fit in 2.5 times its size.
 func hugeWorkload(o options) workload {
-	const bytesARow, condition = 87, `status == "declined"`
+	const condition = `status == "declined"`
 	declined := func(c card) bool { return c.status == "declined" }
 	convert := conversion{mapping: beforeStandard("filter: " + condition), want: resultsWhere(declined)}
 	daemon := delivery{deck: spreadOver(1), routes: routesFor(1, route{name: "declined", condition: condition, takes: declined, filter: true})}
@@ -95,7 +100,7 @@ func hugeWorkload(o options) workload {
 	const smallConvert, smallDaemon = "convert, a hundredth of it", "the daemon, a hundredth of it"
 	return workload{
 		name: "huge", title: fmt.Sprintf("a file of about %s MB, of whose records a filter keeps a tenth; one run", comma(o.hugeMegabytes)),
-		job: job{files: 1, rows: o.hugeMegabytes * (1_000_000 / bytesARow), perMessage: batchRecords},
+		job: job{files: 1, rows: o.hugeRows(), perMessage: batchRecords},
 		columns: slices.Concat(costColumns[:4], []column{
 			{"Time", func(r *row, _ []*row) string { return seconds(r.elapsed(0.5)) }}, peakColumn, cpuColumn,
 		}),

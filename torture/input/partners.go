@@ -57,16 +57,6 @@ func makePartners() (partners []*Partner) {
 	return partners
 }
 
-// RouteTo reports whether the partner's records go to a place.
-func (p *Partner) RouteTo(place string) (Route, bool) {
-	for _, route := range p.Routes {
-		if route.Place == place {
-			return route, true
-		}
-	}
-	return Route{}, false
-}
-
 // Messages is how many the route makes of so many records.
 func (r Route) Messages(records int) int { return (records + r.PerMessage - 1) / r.PerMessage }
 

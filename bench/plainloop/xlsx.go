@@ -1,5 +1,3 @@
-// Xlsxloop converts the benchmark's cards from a workbook to NDJSON with a plain
-// loop over excelize's rows. It takes raw values, which is faster than formatted ones.
 package main
 
 import (
@@ -7,13 +5,10 @@ import (
 	"strings"
 
 	"github.com/xuri/excelize/v2"
-
-	"github.com/chute/chute/bench/plainloop"
 )
 
-func main() { plainloop.Main(convert) }
-
-func convert(path string, out *bufio.Writer) error {
+// fromWorkbook loops over excelize's rows. It takes raw values, which is faster than formatted ones.
+func fromWorkbook(path string, out *bufio.Writer) error {
 	book, err := excelize.OpenFile(path)
 	if err != nil {
 		return err
@@ -39,7 +34,7 @@ func convert(path string, out *bufio.Writer) error {
 		}
 		whole, fraction, _ := strings.Cut(card["amount"], ".")
 		card["amount"] = whole + "." + (fraction + "00")[:2]
-		if err := plainloop.Write(out, card); err != nil {
+		if err := write(out, card); err != nil {
 			return err
 		}
 	}

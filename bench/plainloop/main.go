@@ -1,5 +1,8 @@
-// Package plainloop is what the baselines that loop over a library's rows have in common.
-package plainloop
+// Plainloop converts the benchmark's cards to NDJSON on standard output, as one
+// would without chute: with a plain loop over what a library reads.
+//
+//	plainloop xml|xlsx FILE
+package main
 
 import (
 	"bufio"
@@ -9,25 +12,26 @@ import (
 	"strings"
 )
 
-// Main converts the file that the command line names, to standard output.
-func Main(convert func(path string, out *bufio.Writer) error) {
-	if len(os.Args) != 2 {
-		fmt.Fprintln(os.Stderr, "usage:", os.Args[0], "FILE")
+var converters = map[string]func(path string, out *bufio.Writer) error{"xml": fromXML, "xlsx": fromWorkbook}
+
+func main() {
+	if len(os.Args) != 3 || converters[os.Args[1]] == nil {
+		fmt.Fprintln(os.Stderr, "usage: plainloop xml|xlsx FILE")
 		os.Exit(2)
 	}
 	out := bufio.NewWriterSize(os.Stdout, 64<<10)
-	err := convert(os.Args[1], out)
+	err := converters[os.Args[1]](os.Args[2], out)
 	if err == nil {
 		err = out.Flush()
 	}
 	if err != nil {
-		fmt.Fprintln(os.Stderr, os.Args[0]+":", err)
+		fmt.Fprintln(os.Stderr, "plainloop:", err)
 		os.Exit(1)
 	}
 }
 
-// Write maps a card, whose amount has two places, to a line of JSON.
-func Write(out *bufio.Writer, card map[string]string) error {
+// write maps a card, whose amount has two places, to a line of JSON.
+func write(out *bufio.Writer, card map[string]string) error {
 	cents, err := strconv.Atoi(strings.Replace(card["amount"], ".", "", 1))
 	if err != nil {
 		return err

@@ -1,5 +1,3 @@
-// Xmlloop converts the benchmark's cards from XML to NDJSON with a plain loop
-// over encoding/xml's tokens, which is faster than unmarshalling into structs.
 package main
 
 import (
@@ -8,13 +6,10 @@ import (
 	"errors"
 	"io"
 	"os"
-
-	"github.com/chute/chute/bench/plainloop"
 )
 
-func main() { plainloop.Main(convert) }
-
-func convert(path string, out *bufio.Writer) error {
+// fromXML loops over encoding/xml's tokens, which is faster than unmarshalling into structs.
+func fromXML(path string, out *bufio.Writer) error {
 	file, err := os.Open(path)
 	if err != nil {
 		return err
@@ -30,7 +25,7 @@ func convert(path string, out *bufio.Writer) error {
 			text = string(token)
 		case xml.EndElement:
 			if card[token.Name.Local] = text; token.Name.Local == "card" {
-				err = plainloop.Write(out, card)
+				err = write(out, card)
 			}
 		}
 	}
