@@ -10,12 +10,8 @@ package file
 import (
 	"context"
 	"errors"
-	"fmt"
-	"io"
-	"io/fs"
 	"path"
 	"slices"
-	"strings"
 
 	"github.com/chute/chute/dynamic"
 	"github.com/chute/chute/folder"
@@ -23,45 +19,6 @@ import (
 
 // batchFiles is how many files share the journal's commits.
 const batchFiles = 32
-
-const witnessText = "chute is delivering a file to this folder, and removes this one when it has finished.\n"
-
-// Stage is how far a delivery is known to have got. The ledger stores it.
-type Stage string
-
-// The stages, in order.
-const (
-	Unstaged  Stage = ""
-	Staged    Stage = "staged"    // it is whole, and may have been given its name
-	Published Stage = "published" // it has been given its name
-)
-
-// Note is what is remembered of a delivery.
-type Note struct {
-	ID    string `db:"id"`
-	Name  string `db:"file_name"` // below the folder
-	Stage Stage  `db:"stage"`
-	// Stager is the writer whose hidden files count.
-	Stager string `db:"stager"`
-}
-
-// Journal remembers what a folder can't.
-type Journal interface {
-	// Notes returns the note of each delivery, in the order given. A writer that
-	// another has taken over from gets them with an error.
-	Notes(ctx context.Context, ids []string) ([]Note, error)
-	// Note replaces notes durably, all or none. It fails if one is no longer at
-	// the given stage, which stops a writer that another has taken over from.
-	Note(ctx context.Context, was Stage, notes ...Note) error
-}
-
-// Drafter is a folder in which many files can share the wait for the disk.
-type Drafter interface {
-	// Draft is Write for a file that nobody reads yet: it has its name from the start, and is not durable.
-	Draft(ctx context.Context, path string, content io.Reader) error
-	// Settle makes drafted files durable, and every name in their folders.
-	Settle(ctx context.Context, paths []string) error
-}
 
 // Destination implements dynamic.Destination. A delivery's messages are the pieces of its file.
 type Destination struct {
@@ -162,116 +119,4 @@ func (d *Destination) settle(ctx context.Context, notes []Note) error {
 		}
 	}
 	return nil
-}
-
-func stagedName(n Note) string  { return folder.OwnName(path.Dir(n.Name), n.ID+n.Stager+".staged") }
-func witnessName(n Note) string { return folder.OwnName(path.Dir(n.Name), n.ID+n.Stager+".witness") }
-
-// stage writes the witness first, so that whatever clears out old files takes it first.
-func (d *Destination) stage(ctx context.Context, note Note, delivery dynamic.Delivery) error {
-	if !delivery.Untried {
-		if err := d.removeHidden(ctx, note); err != nil {
-			return err
-		}
-	}
-	pieces, err := delivery.Open(ctx)
-	if err != nil {
-		return err
-	}
-	write := d.Folder.Write
-	if drafter, ok := d.Folder.(Drafter); ok {
-		write = drafter.Draft
-	}
-	if err := write(ctx, witnessName(note), strings.NewReader(witnessText)); err != nil {
-		return err
-	}
-	return write(ctx, stagedName(note), &joined{pieces: pieces})
-}
-
-// removeHidden removes all that unstaged deliveries may have left.
-func (d *Destination) removeHidden(ctx context.Context, notes ...Note) error {
-	for _, note := range notes {
-		witness, staged := witnessName(note), stagedName(note)
-		for _, name := range []string{witness, folder.TemporaryName(witness), staged, folder.TemporaryName(staged)} {
-			if err := d.Folder.Remove(ctx, name); folder.IsOutage(err) {
-				return err // any other trouble shows when the name is written
-			}
-		}
-	}
-	return nil
-}
-
-// publish gives a staged file its name, unless that has been done.
-func (d *Destination) publish(ctx context.Context, note *Note) error {
-	refusal := d.Folder.Rename(ctx, stagedName(*note), note.Name)
-	if folder.IsOutage(refusal) {
-		return refusal
-	}
-	if refusal != nil {
-		switch _, err := d.Folder.Stat(ctx, stagedName(*note)); {
-		case errors.Is(err, fs.ErrNotExist):
-			if err := d.askWitness(ctx, *note); err != nil {
-				return err
-			}
-		case err != nil:
-			return err
-		case errors.Is(refusal, fs.ErrExist):
-			return d.giveWay(ctx, note)
-		default:
-			return refusal
-		}
-	}
-	return nil
-}
-
-// askWitness returns nil if the staged file can only have gone by being renamed.
-func (d *Destination) askWitness(ctx context.Context, note Note) error {
-	if _, err := d.Folder.Stat(ctx, witnessName(note)); !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	return &dynamic.DoubtError{ID: note.ID, Reason: fmt.Sprintf(
-		"the hidden files that would show whether %s was delivered are gone, so the folder was emptied, replaced or unmounted", note.Name)}
-}
-
-// giveWay deals with a name that another file has.
-func (d *Destination) giveWay(ctx context.Context, note *Note) error {
-	if d.IfTaken != Hold && !strings.Contains(note.Name, note.ID) {
-		note.Name = freeName(note.Name, note.ID)
-		if err := d.Journal.Note(ctx, Staged, *note); err != nil {
-			return err
-		}
-		return d.publish(ctx, note)
-	}
-	// While it counts as staged, its absence would mean that it was delivered.
-	if err := d.Journal.Note(ctx, Staged, Note{ID: note.ID, Name: note.Name, Stager: note.Stager}); err != nil {
-		return err
-	}
-	if err := d.removeHidden(ctx, *note); err != nil {
-		return err
-	}
-	return &TakenError{ID: note.ID, Name: note.Name}
-}
-
-// TakenError means that a delivery was not made, as another file has its name.
-type TakenError struct{ ID, Name string }
-
-func (e *TakenError) Error() string {
-	return fmt.Sprintf("there is a file %s already, and chute overwrites none; move it away", e.Name)
-}
-
-// joined reads pieces as one file.
-type joined struct {
-	pieces dynamic.Messages
-	rest   []byte
-}
-
-func (j *joined) Read(into []byte) (n int, err error) {
-	for n < len(into) && err == nil {
-		if len(j.rest) == 0 {
-			j.rest, err = j.pieces.Next()
-		}
-		copied := copy(into[n:], j.rest)
-		n, j.rest = n+copied, j.rest[copied:]
-	}
-	return n, err
 }

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/chute/chute/definition"
 	"github.com/chute/chute/dynamic/mapping/automap"
 	"github.com/chute/chute/record"
 )
@@ -63,20 +62,4 @@ func (a *Automap) bind(b *binder) error {
 		}
 	}
 	return nil
-}
-
-// target is the fields that the steps being bound are to make, or nil if any will do.
-func (b *binder) target() record.Layout {
-	if len(b.chain) > 0 {
-		return layoutOf(b.Subflows[b.chain[len(b.chain)-1]].Output)
-	}
-	return b.Target
-}
-
-func layoutOf(declared definition.Ordered[Declared]) (layout record.Layout) {
-	for _, field := range declared {
-		kind, _ := record.KindNamed(field.Value.Type)
-		layout = append(layout, record.Field{Name: field.Name, Type: record.Type{Kind: kind, Sensitive: field.Value.Sensitive}})
-	}
-	return layout
 }

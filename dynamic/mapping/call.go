@@ -10,8 +10,8 @@ import (
 	"github.com/chute/chute/record"
 )
 
-// maxSteps bounds a plan, which subflows that each call the next twice could make enormous.
-const maxSteps = 10_000
+// maxCalls bounds a plan, which subflows that each call the next twice could make enormous.
+const maxCalls = 10_000
 
 // call adds a subflow's steps to the plan itself, so a call costs what those steps would in its place.
 func (b *binder) call(name string, with definition.Ordered[string]) error {
@@ -19,8 +19,8 @@ func (b *binder) call(name string, with definition.Ordered[string]) error {
 	if err != nil {
 		return err
 	}
-	if b.calls++; b.calls > maxSteps {
-		return fmt.Errorf("the mapping makes more than %d calls", maxSteps)
+	if b.calls++; b.calls > maxCalls {
+		return fmt.Errorf("the mapping makes more than %d calls", maxCalls)
 	}
 	for _, given := range with {
 		if !slices.Contains(called.Input.Names(), given.Name) {

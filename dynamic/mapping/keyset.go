@@ -3,6 +3,8 @@ package mapping
 import (
 	"bytes"
 	"hash/maphash"
+
+	"github.com/chute/chute/record"
 )
 
 // keySet is a set of byte strings. Unlike a map it holds no pointers for the
@@ -64,4 +66,20 @@ func (s *keySet) grow() {
 		hash := maphash.Bytes(keySeed, key)
 		*s.find(key, hash) = slotOf(hash, place)
 	}
+}
+
+// appendIdentity adds the same bytes for values that are equal. They need not
+// sort, so the commonest kinds take a shorter way than AppendKey.
+func appendIdentity(dst []byte, values []record.Value) []byte {
+	for _, value := range values {
+		switch kind := value.Kind(); {
+		case kind == record.String:
+			dst = value.AppendBinary(dst)
+		case kind.IsNumber():
+			dst = value.Trimmed(0).AppendBinary(dst)
+		default:
+			dst = value.AppendKey(dst)
+		}
+	}
+	return dst
 }

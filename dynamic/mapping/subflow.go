@@ -91,23 +91,16 @@ func checkDeclared(fields definition.Ordered[Declared]) error {
 
 // CheckAlone type-checks a subflow against its own input, whether or not anything calls it.
 func (s Subflows) CheckAlone(name string) error {
-	var input record.Layout
-	for _, field := range s[name].Input {
-		kind, _ := record.KindNamed(field.Value.Type)
-		if kind == record.Group || kind == record.List {
-			_, err := s.allVars(Definition{Steps: []Step{{Call: &name}}})
-			return err // only a caller knows what is in it
-		}
-		input = append(input, record.Field{Name: field.Name, Type: record.Type{Kind: kind}})
+	call, input := Definition{Steps: []Step{{Call: &name}}}, layoutOf(s[name].Input)
+	if slices.ContainsFunc(input, func(f record.Field) bool { return f.Type.Kind == record.Group || f.Type.Kind == record.List }) {
+		_, err := s.allVars(call)
+		return err // only a caller knows what is in it
 	}
-	_, err := Definition{Steps: []Step{{Call: &name}}}.Bind(input, Surroundings{Subflows: s})
-	if inner, ok := errors.AsType[*calledError](err); ok {
-		err = inner
-	}
+	_, err := call.Bind(input, Surroundings{Subflows: s})
 	if errors.Is(err, ErrNeedsOutside) {
 		return nil
 	}
-	return err
+	return unplaced(err)
 }
 
 // Reached lists the subflows that steps call, at any depth, and refuses a cycle.
@@ -160,3 +153,11 @@ type calledError struct{ err error }
 
 func (e *calledError) Error() string { return e.err.Error() }
 func (e *calledError) Unwrap() error { return e.err }
+
+func layoutOf(declared definition.Ordered[Declared]) (layout record.Layout) {
+	for _, field := range declared {
+		kind, _ := record.KindNamed(field.Value.Type)
+		layout = append(layout, record.Field{Name: field.Name, Type: record.Type{Kind: kind, Sensitive: field.Value.Sensitive}})
+	}
+	return layout
+}

@@ -70,3 +70,17 @@ func (w *Workspace) spare(in record.View, width int) *record.Batch {
 	}
 	return batch
 }
+
+// evalAll computes formulas for the row in focus, or rejects it.
+func (w *Workspace) evalAll(formulas []*formula.Formula, origin record.Origin) (values []record.Value, ok bool) {
+	w.values = w.values[:0]
+	for _, f := range formulas {
+		value, err := f.Eval(&w.Env)
+		if err != nil {
+			w.Reject(err, origin, "")
+			return nil, false
+		}
+		w.values = append(w.values, value)
+	}
+	return w.values, true
+}

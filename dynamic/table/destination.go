@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"os"
 
-	"github.com/chute/chute/record"
 	"github.com/chute/chute/sqldb"
 )
 
@@ -36,16 +35,6 @@ type Options struct {
 	// BeforeCommit, if not nil, is called when all of a delivery is applied. Its error undoes that.
 	BeforeCommit func(id string) error
 }
-
-// RefusedError means that the database will not take a delivery as it is.
-// Nothing of it was applied, and sending the same again is of no use.
-type RefusedError struct {
-	ID    string // of the delivery
-	Fault *record.Error
-}
-
-func (e *RefusedError) Error() string { return e.Fault.Error() }
-func (e *RefusedError) Unwrap() error { return e.Fault }
 
 // Destination is a table that is written. It connects when first used.
 type Destination struct {

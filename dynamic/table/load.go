@@ -3,16 +3,12 @@ package table
 import (
 	"bytes"
 	"context"
-	"errors"
-	"fmt"
 	"io"
 	"os"
 
 	"github.com/jmoiron/sqlx"
 
 	"github.com/chute/chute/dynamic"
-	"github.com/chute/chute/record"
-	"github.com/chute/chute/sqldb"
 )
 
 // Load is one transaction: Apply, then Commit. Close undoes what is not committed.
@@ -120,18 +116,4 @@ func (l *Load) Close() {
 	_ = l.rows.await()  // its outcome no longer matters
 	_ = l.tx.Rollback() // it has nothing to do after a commit
 	l.conn.Close()
-}
-
-// explain tells a refusal from an outage.
-func (l *Load) explain(err error) error {
-	if err == nil {
-		return nil
-	}
-	if fault, ok := errors.AsType[*record.Error](err); ok {
-		return &RefusedError{l.id, fault}
-	}
-	if _, _, refused := sqldb.Objection(err); refused {
-		return &RefusedError{l.id, l.rows.refusal(err, nil)}
-	}
-	return fmt.Errorf("table %s: %w", l.place, err)
 }

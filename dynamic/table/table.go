@@ -107,7 +107,7 @@ func (s Schema) columnFor(field record.Field) (sqldb.Column, error) {
 	return c, nil
 }
 
-// Target writes rows of one layout. It is a flow.ActionTarget.
+// Target writes rows of one layout. Through Takes and EncodeAction it carries out a write strategy.
 type Target struct {
 	header
 	table   sqldb.Table

@@ -3,7 +3,6 @@ package changes
 import (
 	"math"
 
-	"github.com/chute/chute/definition"
 	"github.com/chute/chute/internal/flow"
 	"github.com/chute/chute/internal/project"
 	"github.com/chute/chute/record"
@@ -57,9 +56,10 @@ func Address(d *flow.Delivery) string {
 
 // TargetDefinition is what a delivery's target schema was compiled from. A built-in one has only its format.
 func TargetDefinition(f *flow.Flow, d *flow.Delivery) schemas.Definition {
-	def := schemas.Definition{Format: d.Schema().Format()}
-	if text, ok := f.Catalog.Texts.Schemas[d.Context.TargetSchema]; ok && !IsTable(d) {
-		_, _ = definition.Read(text.File, []byte(text.Content), &def, nil) // the catalog has checked it
+	var def schemas.Definition
+	if !IsTable(d) {
+		def = f.Catalog.Definition(d.Context.TargetSchema)
 	}
+	def.Format = d.Schema().Format()
 	return def
 }

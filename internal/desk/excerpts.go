@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/chute/chute/definition"
 	"github.com/chute/chute/internal/ledger"
 	"github.com/chute/chute/record"
 	"github.com/chute/chute/schemas/excerpt"
@@ -22,12 +21,7 @@ func (d Desk) Excerpts(ctx context.Context, run ledger.Run, places []excerpt.Pla
 		return nil, err
 	}
 	file := excerpt.File{File: run.Context().File, Schema: schema, Open: func() (io.ReadCloser, error) { return files.Open(run.Location, run.Size) }}
-	if text, ok := d.Catalog.Texts.Schemas[run.Schema]; ok {
-		if _, err := definition.Read(text.File, []byte(text.Content), &file.Definition, nil); err != nil {
-			return nil, err
-		}
-	}
-	file.Secrets = d.Catalog.Secrets(fieldsOf(file))
+	file.Definition, file.Secrets = d.Catalog.Definition(run.Schema), d.Catalog.Secrets(fieldsOf(file))
 	return file.Read(ctx, places)
 }
 

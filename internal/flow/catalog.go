@@ -14,33 +14,6 @@ import (
 	"github.com/chute/chute/schemas/formats"
 )
 
-// Texts is a project's definitions as they were written, by name.
-type Texts struct {
-	Schemas  map[string]Text `json:"schemas"`
-	Mappings map[string]Text `json:"mappings"`
-	Subflows map[string]Text `json:"subflows"`
-}
-
-// Text is one definition's file.
-type Text struct {
-	File    string `json:"file"`
-	Content string `json:"content"`
-
-	// The content of the copybook that a schema names, or why it could not be read.
-	Copybook string `json:"copybook,omitempty"`
-	Unread   error  `json:"-"`
-}
-
-// WithCopybook returns a schema's text with the copybook that it names, if any.
-func (t Text) WithCopybook(read func(file string) ([]byte, error)) Text {
-	var given schemas.Definition
-	if _, _ = definition.Read(t.File, []byte(t.Content), &given, nil); given.Copybook != "" { // NewCatalog reports its mistakes
-		content, err := read(given.Copybook)
-		t.Copybook, t.Unread = string(content), err
-	}
-	return t
-}
-
 // Catalog is the definitions that a flow and its routes can name.
 type Catalog struct {
 	Texts    Texts
@@ -61,7 +34,7 @@ func NewCatalog(texts Texts) (*Catalog, error) {
 	for _, name := range slices.Sorted(maps.Keys(texts.Schemas)) {
 		var given schemas.Definition
 		text := texts.Schemas[name]
-		document, err := definition.Read(text.File, []byte(text.Content), &given, nil)
+		document, err := text.read(&given)
 		if given.CopybookText = text.Copybook; err == nil && text.Unread != nil {
 			err = document.Locate(definition.At(text.Unread, "copybook"))
 		} else if err == nil {
@@ -72,8 +45,7 @@ func NewCatalog(texts Texts) (*Catalog, error) {
 	}
 	for _, name := range slices.Sorted(maps.Keys(texts.Mappings)) {
 		var given mapping.Definition
-		text := texts.Mappings[name]
-		document, err := definition.Read(text.File, []byte(text.Content), &given, nil)
+		document, err := texts.Mappings[name].read(&given)
 		if err == nil {
 			c.mappings[name], err = locatedMapping{given, document}, document.Locate(given.Check())
 		}
@@ -100,10 +72,18 @@ func (c *Catalog) Schema(name string) (schemas.Schema, error) {
 	if schema, ok := formats.ByExtension(name); ok && name == path.Ext(name) {
 		return schema, nil
 	}
-	if name == ErrorsSchema {
+	if name == errorsSchemaName {
 		return errorsSchema()
 	}
 	return nil, definition.Unknown("schema", name, append(slices.Sorted(maps.Keys(c.schemas)), BuiltInSchemas()...))
+}
+
+// Definition is what a schema of the project was compiled from. It is zero for any other.
+func (c *Catalog) Definition(schema string) (given schemas.Definition) {
+	if text, ok := c.Texts.Schemas[schema]; ok {
+		_, _ = text.read(&given) // NewCatalog has checked it
+	}
+	return given
 }
 
 // Source finds a schema that can read files.
@@ -115,8 +95,8 @@ func (c *Catalog) Source(name string) (schemas.Schema, error) {
 	return schema, schema.Readable()
 }
 
-// HasMapping says so if the name is neither empty nor a mapping's.
-func (c *Catalog) HasMapping(name string) error {
+// checkMapping says so if the name is neither empty nor a mapping's.
+func (c *Catalog) checkMapping(name string) error {
 	if _, ok := c.mappings[name]; !ok && name != "" {
 		if c.subflows[name] != nil {
 			return CalledAlone(name)
@@ -128,7 +108,7 @@ func (c *Catalog) HasMapping(name string) error {
 
 // BindMapping type-checks a mapping against its input. The empty name changes nothing.
 func (c *Catalog) BindMapping(name string, input record.Layout, around mapping.Surroundings, then ...mapping.Step) (*mapping.Plan, error) {
-	if err := c.HasMapping(name); err != nil {
+	if err := c.checkMapping(name); err != nil {
 		return nil, err
 	}
 	found := c.mappings[name]
@@ -141,4 +121,9 @@ func (c *Catalog) BindMapping(name string, input record.Layout, around mapping.S
 		return nil, fmt.Errorf("%w", found.document.Locate(err))
 	}
 	return plan, nil
+}
+
+// automaps reports whether a mapping can't be checked without its target's fields.
+func (c *Catalog) automaps(name string) bool {
+	return slices.ContainsFunc(c.mappings[name].Steps, func(step mapping.Step) bool { return step.Automap != nil })
 }

@@ -23,7 +23,7 @@ var sampleRun = runctx.Run{ID: "run", Flow: "flow", File: runctx.File{Name: "nam
 // Check type-checks the flow against its definitions. partnerGiven says that
 // every trigger names the partner. Mistakes are placed under the flow's keys.
 func (f *Flow) Check(partnerGiven bool) error {
-	errs := []error{definition.At(f.Catalog.HasMapping(f.Mapping), "mapping"), definition.At(f.checkQueue(partnerGiven), "queue")}
+	errs := []error{definition.At(f.Catalog.checkMapping(f.Mapping), "mapping"), definition.At(f.checkQueue(partnerGiven), "queue")}
 	_, err := f.Catalog.Schema(f.TargetSchema)
 	errs = append(errs, definition.At(err, "target_schema"), definition.At(f.checkLookup(partnerGiven), "lookup"))
 	if errors.Join(errs...) == nil {
@@ -161,4 +161,26 @@ func (f *Flow) checkRoute(in input, route lookup.Route) error {
 		err = bound.address(&Delivery{Context: runctx.Context{Run: sampleRun, Partner: "partner", Vars: bound.vars}})
 	}
 	return err
+}
+
+// Unchecked says what Check and CheckRoutes pass over while no database may be asked. routes may be of any flow.
+func (f *Flow) Unchecked(routes []lookup.Route) (gaps []string) {
+	for _, route := range append([]lookup.Route{lookup.NewRoute(f.Name, lookup.Anyone)}, routes...) {
+		schemaName, placeholders := cmp.Or(route.SourceSchema, f.Schema), f.Overwrite(route.Placeholders)
+		schema, err := f.Catalog.Source(schemaName)
+		if err != nil || route.Flow != f.Name || !route.Enabled {
+			continue
+		}
+		gap := fmt.Sprintf("the fields that its formulas name, as schema %s takes them from each file", schemaName)
+		if schema.Layout() != nil {
+			if _, err := f.planFor(newInput(schema.Layout()), placeholders); !errors.Is(err, mapping.ErrNeedsOutside) {
+				continue
+			}
+			gap = fmt.Sprintf("mapping %s from its first lookup step on, as only the database knows its columns", placeholders.Mapping)
+		}
+		if !slices.Contains(gaps, gap) {
+			gaps = append(gaps, gap)
+		}
+	}
+	return gaps
 }

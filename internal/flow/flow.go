@@ -4,7 +4,6 @@ package flow
 
 import (
 	"context"
-	"errors"
 	"io"
 	"runtime"
 
@@ -13,7 +12,6 @@ import (
 	"github.com/chute/chute/lookup"
 	"github.com/chute/chute/record"
 	"github.com/chute/chute/repeater"
-	"github.com/chute/chute/schemas"
 )
 
 // MaxFaults is how many errors are reported before a failing file is left unread.
@@ -106,63 +104,3 @@ func (f *Flow) Prepare(ctx context.Context, job Job) (*Result, error) {
 	}
 	return p.finish(err)
 }
-
-// open chooses the source schema, which a partner known beforehand can
-// overwrite. It returns no source if that partner's file has to wait.
-func (p *pass) open() (schemas.Source, error) {
-	name, known, err := p.partnerBeforeParsing()
-	if err != nil {
-		return nil, err
-	}
-	p.result.Schema = p.flow.Schema
-	if known {
-		if p.only, err = p.meet(name); err != nil || p.only.skipped {
-			return nil, err
-		}
-		if p.result.Schema = p.flow.sourceSchemaOf(p.only); p.only.Hold != "" {
-			return nil, nil
-		}
-	}
-	schema, err := p.flow.Catalog.Source(p.result.Schema)
-	if err != nil {
-		return nil, record.AsError(err)
-	}
-	source, err := schema.Open(p.job.Content, p.job.File)
-	if err != nil {
-		return nil, err
-	}
-	p.input = newInput(source.Layout())
-	p.input.tables = p.job.Tables
-	_, p.sealed = source.(schemas.Sealed)
-	if len(p.input.layout) == 0 {
-		return nil, nil // an empty file, in a format that learns its fields from the file
-	}
-	if p.key, err = p.flow.keyFor(p.input); err != nil {
-		return nil, record.AsError(err)
-	}
-	if known {
-		err = p.dispatch(p.only)
-	}
-	return source, err
-}
-
-// partnerBeforeParsing finds the partner where no record is needed for it.
-func (p *pass) partnerBeforeParsing() (name string, known bool, err error) {
-	if lookup := p.flow.Lookup; p.job.Partner != "" || lookup == nil || lookup.Key == "" {
-		return p.job.Partner, true, nil
-	}
-	key := p.flow.keyWithoutRecord()
-	if key == nil {
-		return "", false, nil
-	}
-	value, err := key.Eval(&formula.Env{Context: p.keyFrame.Values(), Arena: new(record.Arena)})
-	if err != nil {
-		return "", false, err
-	}
-	if fault := checkKey(value.String(), key); fault != nil {
-		return "", false, fault
-	}
-	return value.String(), true, nil
-}
-
-var errTooManyFaults = errors.New("too many faults")

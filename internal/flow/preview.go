@@ -47,7 +47,7 @@ func (d *Delivery) preview(choose framingChoice) (messages []string, exact bool)
 			}
 		}
 	}
-	if _, isTable := d.target.(ActionTarget); exact && !isTable {
+	if _, isTable := d.target.(actionTarget); exact && !isTable {
 		if messages, err := d.render(d.schema, layout, choose); err == nil {
 			return messages, true
 		}

@@ -2,7 +2,6 @@ package flow
 
 import (
 	"github.com/chute/chute/dynamic/mapping"
-	"github.com/chute/chute/formula"
 	"github.com/chute/chute/record"
 )
 
@@ -26,14 +25,6 @@ type Stamp struct {
 	Line    int64  `json:"line"`
 	Action  string `json:"action"`
 	Message string `json:"message,omitempty"`
-}
-
-// ActionTarget is a target that carries out a write strategy's actions, as a table
-// does. It gets the stamped errors too, though they don't count as written.
-type ActionTarget interface {
-	// Takes says why not, if it can't carry out one of the actions.
-	Takes(actions []mapping.Action) error
-	EncodeAction(dst []byte, row []record.Value, action mapping.Action, message string, line int64, env *formula.Env) ([]byte, error)
 }
 
 // produce takes one delivery's rows through its condition, mapping and target
@@ -101,7 +92,7 @@ func (w *worker) carry(view record.View) record.View {
 // encode adds a mapping's output to the piece.
 func (w *worker) encode(p *piece, view record.View) {
 	d := p.delivery
-	acting, _ := d.target.(ActionTarget)
+	acting, _ := d.target.(actionTarget)
 	_, watched := d.Sink.(Watcher)
 	for _, row := range view.Rows {
 		values, origin := view.Row(row), &view.Origins[row]
@@ -179,39 +170,4 @@ func (w *worker) routeLabel(d *Delivery) string {
 		return ""
 	}
 	return d.Route.Label()
-}
-
-// settle reports the worker's faults, and gives a piece to its delivery. It runs in order.
-func (w *worker) settle(p piece) error {
-	if err := w.reportFaults(); err != nil {
-		return err
-	}
-	d := p.delivery
-	d.Counts = Counts{d.Read + p.counts.Read, d.Filtered + p.counts.Filtered, d.Rejected + p.counts.Rejected, d.Written + p.counts.Written}
-	if err := d.sums.merge(d.summed, p.sums); err != nil {
-		return err
-	}
-	d.samples = append(d.samples, p.samples[:min(len(p.samples), w.job.Samples-len(d.samples))]...)
-	d.Stamps = append(d.Stamps, p.stamps[:min(len(p.stamps), w.job.Samples-len(d.Stamps))]...)
-	if w.result.Failure != nil || p.encoded == 0 {
-		return nil //nolint:nilerr // the file's failure is a result
-	}
-	return p.write(w.encoded.Slice(p.from, p.encoded), w.lines[p.from:][:p.encoded])
-}
-
-// inOrder runs a delivery's remaining steps, and settles what they give out as it comes.
-func (w *worker) inOrder(d *Delivery, partner *Partner, run func(mapping.Emit) error) error {
-	emit := func(view record.View) error {
-		p, size := piece{delivery: d, partner: partner, from: len(w.encoded.Ends)}, len(w.encoded.Data)
-		w.encode(&p, view)
-		w.account(&p)
-		err := w.settle(p)
-		w.encoded.Data, w.encoded.Ends, w.lines = w.encoded.Data[:size], w.encoded.Ends[:p.from], w.lines[:p.from]
-		return err
-	}
-	w.space.Use(&d.frame)
-	if err := run(emit); err != nil {
-		return err
-	}
-	return emit(record.View{}) // for the faults of steps that gave nothing out
 }

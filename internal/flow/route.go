@@ -3,7 +3,6 @@ package flow
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	runctx "github.com/chute/chute/context"
@@ -14,86 +13,6 @@ import (
 	"github.com/chute/chute/record"
 	"github.com/chute/chute/schemas"
 )
-
-// input is a source's layout, with a signature to cache by.
-type input struct {
-	layout    record.Layout
-	signature string
-	tables    Tables // nil while no database may be asked
-	table     string // the pin of the one that a route writes to; see toward
-}
-
-func newInput(layout record.Layout) input {
-	return input{layout: layout, signature: string(appendSignature(make([]byte, 0, 512), record.GroupOf(layout)))}
-}
-
-func appendSignature(dst []byte, t record.Type) []byte {
-	dst = append(dst, byte(t.Kind), t.Mark)
-	if t.Sensitive {
-		dst = append(dst, '!')
-	}
-	if t.Item != nil {
-		dst = appendSignature(dst, *t.Item)
-	}
-	for _, field := range t.Fields {
-		dst = appendSignature(append(append(dst, field.Name...), 0xff), field.Type)
-	}
-	return append(dst, 0xfe)
-}
-
-// plan is a mapping and a target schema, bound to one input.
-type plan struct {
-	mapping *mapping.Plan
-	schema  schemas.Schema
-	target  schemas.Target
-	summed  []summed
-}
-
-type planKey struct{ input, mapping, target, table string }
-
-func (f *Flow) planFor(in input, placeholders runctx.Placeholders) (*plan, error) {
-	return f.plans.get(planKey{in.signature, placeholders.Mapping, placeholders.TargetSchema, in.table}, func() (*plan, error) {
-		var p plan
-		var err error
-		if p.schema, err = f.targetSchema(in, placeholders.TargetSchema); err != nil {
-			return nil, err
-		}
-		if in.table == unknownTable && f.Catalog.automaps(placeholders.Mapping) {
-			return nil, mapping.ErrNeedsOutside
-		}
-		around, then := f.surroundings(p.schema)
-		if p.mapping, err = f.Catalog.BindMapping(placeholders.Mapping, in.layout, around, then...); err != nil {
-			return nil, err
-		}
-		if in.table == unknownTable {
-			return nil, mapping.ErrNeedsOutside
-		}
-		if p.summed, err = f.bindTotals(in.layout, p.mapping.Output); err != nil {
-			return nil, err
-		}
-		given, giver := p.mapping.Output, "the source's fields"
-		if placeholders.Mapping != "" {
-			giver = "what mapping " + placeholders.Mapping + " makes"
-		}
-		if p.target, err = p.schema.Bind(given); err != nil {
-			return nil, fmt.Errorf("%s does not fit %s: %w", describeTarget(p.schema, placeholders.TargetSchema), giver, err)
-		}
-		if acting, ok := p.target.(ActionTarget); ok {
-			return &p, acting.Takes(p.mapping.Actions)
-		}
-		if i := slices.IndexFunc(p.mapping.Actions, mapping.Action.NeedsKey); i >= 0 {
-			return nil, fmt.Errorf("mapping %s stamps records with %s, which only a table with a key takes", placeholders.Mapping, p.mapping.Actions[i])
-		}
-		return &p, nil
-	})
-}
-
-func describeTarget(schema schemas.Schema, name string) string {
-	if schema.Format() == "table" {
-		return "table " + schema.Name()
-	}
-	return "schema " + name
-}
 
 // boundRoute is a route that is fit to use on one input.
 type boundRoute struct {
@@ -174,7 +93,7 @@ func (f *Flow) readRoute(route lookup.Route) (b *boundRoute, err error) {
 	if b.queue, err = runctx.ParseTemplate(b.placeholders.Queue); err != nil {
 		return nil, fmt.Errorf("its queue: %w", err)
 	}
-	if err = f.Catalog.HasMapping(b.placeholders.Mapping); err == nil && b.placeholders.TargetSchema != "" {
+	if err = f.Catalog.checkMapping(b.placeholders.Mapping); err == nil && b.placeholders.TargetSchema != "" {
 		_, err = f.Catalog.Schema(b.placeholders.TargetSchema)
 	}
 	return b, err

@@ -19,8 +19,7 @@ func (c *Catalog) Secrets(source record.Layout) []string {
 		if s.addLayout(schema.Layout()); record.GroupOf(schema.Layout()).HoldsSensitive() {
 			targets = append(targets, fieldsToFill(schema))
 		}
-		var given schemas.Definition
-		_, _ = definition.Read(name, []byte(c.Texts.Schemas[name].Content), &given, nil) // NewCatalog has checked it
+		given := c.Definition(name)
 		s.addComputed(given.Fields)
 		for _, kind := range given.Records {
 			s.addComputed(kind.Value.Fields)

@@ -4,6 +4,8 @@ import (
 	"bufio"
 	"io"
 
+	"github.com/chute/chute/dynamic/mapping"
+	"github.com/chute/chute/record"
 	"github.com/chute/chute/schemas"
 )
 
@@ -42,6 +44,17 @@ func (d *Document) Close() error {
 	return d.out.Flush()
 }
 
-func (d *Delivery) newFramer(framing schemas.Framing) schemas.Framer {
-	return framing.NewFramer(d.frame.Values())
+// Watcher is a Sink that also wants the values behind the bytes.
+type Watcher interface {
+	Sink
+	// Watch comes before each Write, with the same records. It may keep only their rows.
+	Watch(rows []Written, encoded schemas.Records) error
+}
+
+// Written is one record as a delivery's target got it.
+type Written struct {
+	record.Origin
+	Row     []record.Value // with the fields of the delivery's Layout
+	Action  mapping.Action
+	Message string // of a stamped error
 }

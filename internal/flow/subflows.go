@@ -6,7 +6,6 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/chute/chute/definition"
 	"github.com/chute/chute/dynamic/mapping"
 )
 
@@ -22,7 +21,7 @@ func readSubflows(texts map[string]Text) (mapping.Subflows, error) {
 	for _, name := range slices.Sorted(maps.Keys(texts)) {
 		var err error
 		given := &mapping.Subflow{}
-		if given.Document, err = definition.Read(texts[name].File, []byte(texts[name].Content), given, nil); err == nil {
+		if given.Document, err = texts[name].read(given); err == nil {
 			err = given.Check()
 		}
 		subflows[name], errs = given, append(errs, err)
@@ -48,25 +47,4 @@ func checkSubflows(subflows mapping.Subflows) error {
 		}
 	}
 	return errors.Join(append(errs, err)...)
-}
-
-// AddCalled adds, from all of a project's texts, the subflows that t's mappings
-// call and the schemas that those read. Mistakes are left for NewCatalog.
-func (t *Texts) AddCalled(all Texts) {
-	subflows, _ := readSubflows(all.Subflows)
-	t.Subflows = map[string]Text{}
-	for _, text := range t.Mappings {
-		var given mapping.Definition
-		_, _ = definition.Read(text.File, []byte(text.Content), &given, nil)
-		called, err := subflows.Reached(given.Steps)
-		if err != nil {
-			t.Subflows = all.Subflows
-		}
-		for _, name := range called {
-			t.Subflows[name] = all.Subflows[name]
-			if source := subflows[name].Source; source != nil && all.Schemas[source.Schema] != (Text{}) {
-				t.Schemas[source.Schema] = all.Schemas[source.Schema]
-			}
-		}
-	}
 }

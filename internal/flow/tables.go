@@ -2,10 +2,11 @@ package flow
 
 import (
 	"encoding/json"
-	"slices"
 
 	"github.com/chute/chute/dynamic/mapping"
 	"github.com/chute/chute/dynamic/table"
+	"github.com/chute/chute/formula"
+	"github.com/chute/chute/record"
 	"github.com/chute/chute/schemas"
 )
 
@@ -22,9 +23,6 @@ func PinTable(schema table.Schema) string {
 	return string(text)
 }
 
-// TablePin is the structure of the table that the delivery is for, or empty if it is for none.
-func (d *Delivery) TablePin() string { return d.tablePin }
-
 // toward returns the input with the table that it is to be written to, if the destination is one.
 func (f *Flow) toward(in input, destination string) (_ input, err error) {
 	switch found, ok := f.Destinations[destination]; {
@@ -35,11 +33,6 @@ func (f *Flow) toward(in input, destination string) (_ input, err error) {
 		in.table, err = in.tables(destination)
 	}
 	return in, err
-}
-
-// automaps reports whether a mapping can't be checked without its target's fields.
-func (c *Catalog) automaps(name string) bool {
-	return slices.ContainsFunc(c.mappings[name].Steps, func(step mapping.Step) bool { return step.Automap != nil })
 }
 
 // targetSchema is the named schema, unless the input is bound for a table.
@@ -53,4 +46,12 @@ func (f *Flow) targetSchema(in input, name string) (schemas.Schema, error) {
 	}
 	err := json.Unmarshal([]byte(in.table), &schema)
 	return schema, err
+}
+
+// actionTarget is a target that carries out a write strategy's actions, as a table
+// does. It gets the stamped errors too, though they don't count as written.
+type actionTarget interface {
+	// Takes says why not, if it can't carry out one of the actions.
+	Takes(actions []mapping.Action) error
+	EncodeAction(dst []byte, row []record.Value, action mapping.Action, message string, line int64, env *formula.Env) ([]byte, error)
 }

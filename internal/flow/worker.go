@@ -2,7 +2,6 @@ package flow
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"sync"
 
@@ -122,69 +121,4 @@ func placed(batch *record.Batch, fault record.Fault) *record.Error {
 	own, origin := *fault.Err, batch.Origins[fault.Row]
 	origin.Line = cmp.Or(own.Line, origin.Line)
 	return own.At(origin)
-}
-
-// collect adds the batch to the result and to the sinks.
-func (w *worker) collect(*record.Batch) error {
-	w.result.Records += w.inWindow
-	w.ownerless = w.ownerless || int64(len(w.rows)) < w.inWindow
-	for _, s := range w.shares {
-		s.partner.Records += s.records
-		s.partner.readable += s.readable
-		if s.unrouted.Line > 0 && s.partner.Hold == "" {
-			which := s.unrouted.String()
-			if s.unrouted.Byte == 0 {
-				which = "the record on " + which
-			}
-			s.partner.Hold = fmt.Sprintf("no route for %s takes %s; widen a condition or add a route "+
-				"(to drop such records, send them to a mapping with a filter)", quoted(s.partner.Name), which)
-		}
-	}
-	if err := w.reportFaults(); err != nil {
-		return err
-	}
-	for _, p := range w.pieces {
-		err := w.settle(p)
-		if progress := p.delivery.progress; progress != nil && err == nil {
-			err = w.inOrder(p.delivery, p.partner, func(emit mapping.Emit) error { return progress.Push(&w.space, p.waiting, emit) })
-		}
-		if err != nil {
-			return err
-		}
-	}
-	if w.lastBatch && !w.sealed {
-		return repeater.ErrEnough
-	}
-	return nil
-}
-
-func (w *worker) reportFaults() error {
-	faults := w.faults
-	w.faults = w.faults[:0]
-	for _, fault := range faults {
-		if err := w.report(fault); err != nil {
-			return err
-		}
-		if w.result.Failure != nil && w.result.Faults >= MaxFaults {
-			return errTooManyFaults
-		}
-	}
-	return nil
-}
-
-// flush takes what the steps of each delivery kept until the end of the file.
-func (w *worker) flush() error {
-	w.faults = w.faults[:0]
-	for _, partner := range w.result.Partners {
-		for _, d := range partner.Deliveries {
-			if d.progress == nil || w.result.Failure != nil {
-				continue
-			}
-			if err := w.inOrder(d, partner, func(emit mapping.Emit) error { return d.progress.Flush(&w.space, emit) }); err != nil {
-				return err
-			}
-			d.progress = nil
-		}
-	}
-	return nil
 }

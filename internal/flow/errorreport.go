@@ -13,22 +13,22 @@ import (
 	"github.com/chute/chute/schemas/formats"
 )
 
-// ErrorsSchema is the built-in schema that writes and reads error reports.
-const ErrorsSchema = "errors"
+// errorsSchemaName is the built-in schema that writes and reads error reports.
+const errorsSchemaName = "errors"
 
 //go:embed errors.yaml
 var errorsDefinition []byte
 
 var errorsSchema = sync.OnceValues(func() (schemas.Schema, error) {
 	var given schemas.Definition
-	if _, err := definition.Read(ErrorsSchema, errorsDefinition, &given, nil); err != nil {
+	if _, err := definition.Read(errorsSchemaName, errorsDefinition, &given, nil); err != nil {
 		return nil, err
 	}
-	return formats.Compile(ErrorsSchema, given)
+	return formats.Compile(errorsSchemaName, given)
 })
 
 // BuiltInSchemas lists the schemas that need no file.
-func BuiltInSchemas() []string { return append(formats.Names(), ErrorsSchema) }
+func BuiltInSchemas() []string { return append(formats.Names(), errorsSchemaName) }
 
 // ErrorReport writes errors as an XML document.
 type ErrorReport struct {

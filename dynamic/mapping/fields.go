@@ -10,31 +10,6 @@ import (
 	"github.com/chute/chute/record"
 )
 
-// Steps write their row numbers over those that they read, which is safe
-// because none makes more rows than it was given.
-
-func (b *binder) filter(source string) error {
-	condition, err := formula.CompileCondition(source, b.scope())
-	b.add(step{apply: func(w *Workspace, in record.View) record.View {
-		kept := w.rows[:0]
-		for _, row := range in.Rows {
-			w.Focus(in.Batch, row)
-			holds, err := condition.Eval(&w.Env)
-			switch {
-			case err != nil:
-				w.Reject(err, in.Origins[row], "")
-			case holds.Bool():
-				kept = append(kept, row)
-			default:
-				w.Filtered++
-			}
-		}
-		w.rows = kept
-		return record.View{Batch: in.Batch, Rows: kept}
-	}})
-	return err
-}
-
 // project keeps the fields at the given positions, and any stamp after them. At -1 is a null.
 func (b *binder) project(positions []int) {
 	input := b.layout
