@@ -46,7 +46,12 @@ func (w *world) change(do func() error) error {
 }
 
 func (w *world) Write(ctx context.Context, name string, content io.Reader) error {
-	return w.change(func() error { return w.Folder.Write(ctx, name, content) })
+	return w.change(func() error { return w.write(ctx, name, content) })
+}
+
+// write spares the tests the disk's syncs.
+func (w *world) write(ctx context.Context, name string, content io.Reader) error {
+	return w.Folder.(Drafter).Draft(ctx, name, content)
 }
 
 func (w *world) Rename(ctx context.Context, from, to string) error {
@@ -116,6 +121,56 @@ func TestEachFileAppearsOnceWhereverItIsInterrupted(t *testing.T) {
 			if slices.Sort(w.taken); err != nil || len(receipts) != 2 || fmt.Sprint(w.taken) != "[all of R.1 all of R.2]" {
 				t.Errorf("after a crash at change %d, with %s taken away: %q, %v", crashAt, pattern, w.taken, err)
 			}
+		}
+	}
+}
+
+// cached is a world in which a crash is a power cut: it undoes what has not been made durable.
+type cached struct {
+	*world
+	drafts  []string
+	renames [][2]string
+}
+
+func (c *cached) Draft(ctx context.Context, name string, content io.Reader) error {
+	c.drafts = append(c.drafts, name)
+	return c.Write(ctx, name, content)
+}
+
+func (c *cached) Settle(_ context.Context, names []string) error {
+	return c.change(func() error {
+		c.drafts = slices.DeleteFunc(c.drafts, func(name string) bool { return slices.Contains(names, name) })
+		return nil
+	})
+}
+
+func (c *cached) Rename(ctx context.Context, from, to string) error {
+	err := c.world.Rename(ctx, from, to)
+	if err == nil {
+		c.renames = append(c.renames, [2]string{from, to})
+	}
+	return err
+}
+
+func (c *cached) Sync(context.Context, string) error {
+	return c.change(func() error { c.renames = nil; return nil })
+}
+
+func TestAPowerCutLosesAndCutsNoFile(t *testing.T) {
+	for crashAt, crashed := 0, true; crashed; crashAt++ {
+		c := &cached{world: newWorld(t, crashAt)}
+		_, err := (&Destination{Folder: c, Journal: c}).Deliver(t.Context(), twoFiles())
+		crashed = err != nil
+		for _, names := range c.renames {
+			_ = c.Folder.Rename(t.Context(), names[1], names[0]) // the count of files shows if it failed
+		}
+		for _, name := range c.drafts {
+			_ = os.Truncate(filepath.Join(c.dir, name), 0) // it may not have been made
+		}
+		c.left = 1000
+		_, err = c.deliver()
+		if c.take("x*"); err != nil || fmt.Sprint(slices.Sorted(slices.Values(c.taken))) != "[all of R.1 all of R.2]" {
+			t.Errorf("after a cut at change %d: %q, %v", crashAt, c.taken, err)
 		}
 	}
 }

@@ -28,7 +28,7 @@ func (s *sleeper) step() {
 
 func (s *sleeper) Write(ctx context.Context, name string, content io.Reader) error {
 	s.step()
-	return s.Folder.Write(ctx, name, content)
+	return s.write(ctx, name, content)
 }
 
 func (s *sleeper) Rename(ctx context.Context, from, to string) error {
