@@ -1,6 +1,7 @@
 package queue
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -146,7 +147,10 @@ func (l *link) ask(ctx context.Context, api string, question, answer any) error 
 	var failure struct {
 		Error *jetstream.APIError `json:"error"`
 	}
-	if err := errors.Join(json.Unmarshal(reply.Data, &failure), json.Unmarshal(reply.Data, answer)); err != nil {
+	if bytes.Contains(reply.Data, []byte(`"error"`)) { // an answer may hold a large message, which is read once
+		err = json.Unmarshal(reply.Data, &failure)
+	}
+	if err := errors.Join(err, json.Unmarshal(reply.Data, answer)); err != nil {
 		return fmt.Errorf("JetStream's answer to %s can't be read: %w", api, err)
 	}
 	if failure.Error != nil {

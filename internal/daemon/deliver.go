@@ -20,6 +20,8 @@ const (
 	window = 512
 	// maxComparing bounds the requests when every queue is compared after a reconnection.
 	maxComparing = 8
+	// maxSending bounds the buffers and stacks when a file goes to thousands of queues.
+	maxSending = 128
 )
 
 // writer sends one lane's deliveries, while this daemon has its lease.
@@ -74,6 +76,10 @@ func (w *writer) step(ctx context.Context) (more bool, err error) {
 	if w.isForOthers(w.lane) {
 		return false, nil
 	}
+	if w.queue != nil {
+		w.sending <- struct{}{}
+		defer func() { <-w.sending }()
+	}
 	if err := w.compare(ctx); err != nil {
 		return true, err
 	}
@@ -83,10 +89,10 @@ func (w *writer) step(ctx context.Context) (more bool, err error) {
 	for limit, goesOn := window, true; goesOn; limit = window / 2 {
 		c := w.sendAfter(ctx, last.end(), limit)
 		if last = c; len(c.receipts) > 0 {
-			recording.Go(func() error { return w.finish(ctx, c.pending, c.receipts) })
+			recording.Go(func() error { return w.finish(c.pending, c.receipts) })
 		}
 		more = c.full || len(c.receipts) < len(c.pending)
-		goesOn = c.overlaps && c.err == nil && len(c.receipts) == len(c.pending) && (c.full || w.woken())
+		goesOn = c.overlaps && c.err == nil && len(c.receipts) == len(c.pending) && (c.full || w.woken()) && len(w.sending) < maxSending
 	}
 	if err := recording.Wait(); err != nil {
 		return true, err
@@ -176,22 +182,6 @@ func (w *writer) outgoing(pending []ledger.Delivery) []dynamic.Delivery {
 	return deliveries
 }
 
-func (w *writer) finish(ctx context.Context, pending []ledger.Delivery, receipts []dynamic.Receipt) error {
-	var resting []ledger.Run
-	err := w.outages.retry(ctx, "recording deliveries", func() (err error) {
-		resting, err = w.book.Finish(ctx, pending, receipts)
-		return err
-	})
-	if err != nil {
-		return err
-	}
-	w.forget(pending[:len(receipts)]...)
-	for _, run := range resting {
-		w.rested(run)
-	}
-	return nil
-}
-
 func named(pending []ledger.Delivery, id string) ledger.Delivery {
 	return pending[slices.IndexFunc(pending, func(d ledger.Delivery) bool { return d.ID() == id })]
 }
@@ -202,9 +192,7 @@ func (w *writer) stopped(doubted ledger.Doubted, err error) error {
 		return err
 	}
 	w.forget(doubted.Deliveries...)
-	for _, run := range doubted.Resting {
-		w.rested(run)
-	}
+	w.rested(doubted.Resting...)
 	return nil
 }
 

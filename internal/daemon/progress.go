@@ -73,18 +73,20 @@ func (p *Progress) Runs(state ledger.State) (total int64) {
 	return total
 }
 
-// rested logs and counts a run that is no longer working.
-func (d *Daemon) rested(run ledger.Run) {
-	d.Progress.count(run)
-	level, details := slog.LevelInfo, []any{"run", run.ID, "flow", run.Flow, "file", run.Path(), "records", run.Records}
-	if run.Rejected > 0 {
-		level, details = slog.LevelWarn, append(details, "rejected", run.Rejected)
+// rested logs and counts runs that are no longer working.
+func (d *Daemon) rested(runs ...ledger.Run) {
+	for _, run := range runs {
+		d.Progress.count(run)
+		level, details := slog.LevelInfo, []any{"run", run.ID, "flow", run.Flow, "file", run.Path(), "records", run.Records}
+		if run.Rejected > 0 {
+			level, details = slog.LevelWarn, append(details, "rejected", run.Rejected)
+		}
+		switch run.State {
+		case ledger.Failed:
+			level, details = slog.LevelError, append(details, "err", record.Safe(run.Error))
+		case ledger.Held, ledger.Duplicate:
+			level, details = slog.LevelWarn, append(details, "reason", record.Safe(run.Error))
+		}
+		d.log.Log(context.Background(), level, "run "+string(run.State), details...)
 	}
-	switch run.State {
-	case ledger.Failed:
-		level, details = slog.LevelError, append(details, "err", record.Safe(run.Error))
-	case ledger.Held, ledger.Duplicate:
-		level, details = slog.LevelWarn, append(details, "reason", record.Safe(run.Error))
-	}
-	d.log.Log(context.Background(), level, "run "+string(run.State), details...)
 }

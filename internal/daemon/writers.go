@@ -16,8 +16,9 @@ import (
 type writers struct {
 	*Daemon
 	*crew
-	comparing chan struct{}
-	pools     folder.Pools
+	comparing, sending chan struct{}
+	recorder           recorder
+	pools              folder.Pools
 
 	leasing sync.Mutex // held while a lease is being taken or given up
 	mu      sync.Mutex
@@ -28,8 +29,8 @@ type writers struct {
 // startWriters wakes the writer of every free lane now, and after each reconnection.
 func (d *Daemon) startWriters(ctx context.Context) *writers {
 	ws := &d.writers
-	ws.Daemon, ws.crew, ws.comparing, ws.byLane = d, newCrew(ctx), make(chan struct{}, maxComparing), map[ledger.Lane]*writer{}
-	ws.pools = folder.Pools{}
+	ws.Daemon, ws.crew, ws.byLane, ws.pools = d, newCrew(ctx), map[ledger.Lane]*writer{}, folder.Pools{}
+	ws.comparing, ws.sending = make(chan struct{}, maxComparing), make(chan struct{}, maxSending)
 	ws.addWorking(1)
 	ws.Go(func() {
 		for {

@@ -26,10 +26,17 @@ func (l *Ledger) Under(lease Lease, lost func()) *Ledger {
 	return &under
 }
 
+// UnderAll returns one ledger for the work of several, which are under different leases of one daemon.
+func UnderAll(books []*Ledger) *Ledger {
+	under := *books[0]
+	for _, book := range books[1:] {
+		under.along = append(under.along, book.lease.Epoch)
+	}
+	return &under
+}
+
 // Lease is the one that the ledger is under.
 func (l *Ledger) Lease() Lease { return l.lease }
-
-const holdsLease = "SELECT 1 FROM chute_leases WHERE name = ? AND holder = ? AND epoch = ?"
 
 // Held gives ErrFenced if the lease that the ledger is under has been lost.
 func (l *Ledger) Held(ctx context.Context) error {
@@ -40,7 +47,12 @@ func (l *Ledger) Held(ctx context.Context) error {
 
 // fence holds for the whole transaction, as a lease ends only by a write, and writes take turns.
 func (s *script) fence(l *Ledger) {
-	if lease := l.lease; lease.Epoch != 0 && !s.get(new(int), holdsLease, lease.Name, lease.Holder, lease.Epoch) && s.err == nil {
+	if l.lease.Epoch == 0 {
+		return
+	}
+	var held int
+	among, epochs := l.oneOf(append([]int64{l.lease.Epoch}, l.along...))
+	if s.get(&held, "SELECT count(*) FROM chute_leases WHERE holder = ? AND epoch"+among, l.lease.Holder, epochs) && held <= len(l.along) {
 		s.err = ErrFenced
 		l.lost()
 	}

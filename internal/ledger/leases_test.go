@@ -23,3 +23,21 @@ func TestAReplacedWriterReadsNoNotes(t *testing.T) {
 		t.Fatalf("got %v, want ErrFenced", err)
 	}
 }
+
+func TestASharedCommitNeedsEveryLease(t *testing.T) {
+	b := open(t, pgtest.Start(t).NewDatabase(t))
+	b.must(b.Join(b.Context(), "one", Profile{}, nil, nil))
+	leases, err := b.Acquire(b.Context(), "one", []string{"queue a", "queue b", "queue c"})
+	b.must(err)
+	var books []*Ledger
+	for _, lease := range leases {
+		books = append(books, b.Under(lease, func() {}))
+	}
+	b.must(UnderAll(books).Held(b.Context()))
+	b.must(b.Yield(b.Context(), "one", []string{leases[2].Name}))
+	_, err = b.Acquire(b.Context(), "one", []string{leases[2].Name}) // under another epoch
+	b.must(errors.Join(err, UnderAll(books[:2]).Held(b.Context())))
+	if _, err := UnderAll(books).Finish(b.Context(), nil, nil); !errors.Is(err, ErrFenced) {
+		t.Fatalf("got %v, want ErrFenced", err)
+	}
+}

@@ -26,7 +26,8 @@ var migrations embed.FS
 // Ledger is the ledger in one database.
 type Ledger struct {
 	db    *sqldb.DB
-	lease Lease // that writes depend on, if any
+	lease Lease   // that writes depend on, if any
+	along []int64 // the epochs of the holder's other leases that they depend on
 	lost  func()
 	watch *watch // nil in a command
 }

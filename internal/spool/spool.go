@@ -80,6 +80,8 @@ type Part struct {
 	buffer  []byte // what follows the extents
 	hash    xxhash.Digest
 	count   int64
+
+	open, largest int // the sizes of the unfinished message, and of the largest
 }
 
 type extent struct{ offset, size int64 }
@@ -95,8 +97,8 @@ func (s *Spool) NewPart() *Part {
 // Add appends a piece of a message.
 func (p *Part) Add(piece []byte, last bool) error {
 	length := uint32(len(piece))
-	if last {
-		p.count++
+	if p.open += len(piece); last {
+		p.count, p.open, p.largest = p.count+1, 0, max(p.largest, p.open)
 	} else {
 		length |= moreBit
 	}
@@ -167,7 +169,7 @@ type Reader struct {
 // Open returns a reader at the part's first message.
 func (p *Part) Open() *Reader {
 	const bufferSize = 128 << 10
-	r := &Reader{from: bytes.NewReader(p.buffer), left: p.count}
+	r := &Reader{from: bytes.NewReader(p.buffer), left: p.count, message: make([]byte, 0, p.largest+lengthSize)}
 	if len(p.extents) > 0 {
 		var size int64
 		for _, e := range p.extents {

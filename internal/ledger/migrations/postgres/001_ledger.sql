@@ -139,7 +139,7 @@ CREATE TABLE chute_leases (
     holder TEXT NOT NULL REFERENCES chute_daemons ON DELETE CASCADE,
     epoch  BIGINT GENERATED ALWAYS AS IDENTITY
 );
-CREATE INDEX chute_leases_holder ON chute_leases (holder);
+CREATE INDEX chute_leases_holder ON chute_leases (holder, epoch);
 
 CREATE INDEX chute_deliveries_pending ON chute_deliveries (queue, destination) WHERE state = 'pending';
 
