@@ -25,7 +25,7 @@ var layers = []string{
 	// What people use.
 	"cmd examples/consumer",
 	"internal/cli",
-	"internal/console internal/editor",
+	"internal/check internal/console internal/convert internal/editor",
 	"internal/desk internal/metrics internal/changes/diff internal/changes/suite",
 
 	// The long-running work, and what it keeps.

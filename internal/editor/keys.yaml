@@ -46,7 +46,7 @@ queue.Settings:
   max_bytes: "That stream's size. Default: no limit"
   replicas: The copies of that stream that a cluster keeps.
   creds: The path of a .creds file to sign in with.
-  token: A token to sign in with.
+  token: "A token to sign in with. Default, for the embedded server: one that chute makes, and chute nats prints"
   user: A user to sign in as, with password.
   password: That user's password.
   tls: true, or the files of a private authority and of a certificate.
