@@ -3,9 +3,6 @@ package main
 import (
 	"bytes"
 	"context"
-	"errors"
-	"io"
-	"net/http"
 	"os"
 	"regexp"
 	"time"
@@ -35,7 +32,7 @@ func (s *sitting) try(ctx context.Context, p probe) (took time.Duration, answer 
 	case p.args != nil:
 		answer, err = rig.Output(rig.Command(s.dir, nil, s.programs["chute"], p.args...))
 	case p.page != "":
-		answer, err = s.get(ctx, p.page)
+		answer, err = rig.Get(ctx, s.console+p.page, consoleToken)
 	default:
 		err = s.startDaemon(ctx)
 	}
@@ -67,21 +64,4 @@ func (s *sitting) startDaemon(ctx context.Context) (err error) {
 		s.console = string(found[1])
 		return true, nil
 	})
-}
-
-func (s *sitting) get(ctx context.Context, page string) ([]byte, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, s.console+page, nil)
-	if err != nil {
-		return nil, err
-	}
-	request.Header.Set("Authorization", "Bearer "+consoleToken)
-	response, err := http.DefaultClient.Do(request)
-	if err != nil {
-		return nil, err
-	}
-	defer response.Body.Close()
-	if response.StatusCode != http.StatusOK {
-		return nil, s.daemon.Explain(errors.New(response.Status))
-	}
-	return io.ReadAll(response.Body)
 }

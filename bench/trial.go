@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -11,6 +10,8 @@ import (
 	"runtime/debug"
 	"slices"
 	"time"
+
+	"github.com/chute/chute/internal/testkit/rig"
 )
 
 // job is the work that every contestant of a table is given.
@@ -123,10 +124,4 @@ func (t *trial) copyFolder(files fs.FS, folder string) error {
 	return os.CopyFS(t.dir, content)
 }
 
-// writeFiles takes each file's text by its path in the trial's folder.
-func (t *trial) writeFiles(files map[string]string) (err error) {
-	for name, text := range files {
-		err = errors.Join(err, os.MkdirAll(filepath.Dir(t.path(name)), 0o700), os.WriteFile(t.path(name), []byte(text), 0o600))
-	}
-	return err
-}
+func (t *trial) writeFiles(files map[string]string) error { return rig.WriteFiles(t.dir, files) }

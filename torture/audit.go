@@ -149,7 +149,7 @@ func askReplica(ctx context.Context, server *rig.Server) (replicaState, error) {
 			} `json:"stream_detail"`
 		} `json:"account_details"`
 	}
-	text, err := get(ctx, "http://"+server.Monitor+"/jsz?streams=true")
+	text, err := rig.Get(ctx, "http://"+server.Monitor+"/jsz?streams=true", "")
 	if err == nil {
 		err = json.Unmarshal(text, &answer)
 	}

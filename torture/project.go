@@ -4,8 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 
+	"github.com/chute/chute/internal/testkit/rig"
 	"github.com/chute/chute/torture/input"
 )
 
@@ -49,18 +49,14 @@ func (a *arena) writeProject() (err error) {
 		}
 		err = errors.Join(err, os.MkdirAll(a.inbox(flow), 0o700))
 	}
-	for name, text := range map[string]string{
+	return errors.Join(err, rig.WriteFiles(a.path("project"), map[string]string{
 		"chute.yaml":           project,
 		"routes.csv":           routes,
 		"schemas/payment.yaml": "format: csv\n" + fields,
 		"schemas/single.yaml":  "format: json\n" + fields,
 		"schemas/batched.yaml": fmt.Sprintf("format: ndjson\nper_message: %d\n%s", input.Batch, fields),
 		"mappings/shout.yaml":  "steps: [set: {memo: upper(memo)}]\n",
-	} {
-		path := a.path("project", name)
-		err = errors.Join(err, os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(text), 0o600))
-	}
-	return err
+	}))
 }
 
 func routeColumns(route input.Route) string {

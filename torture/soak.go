@@ -41,7 +41,7 @@ func (a *arena) sample(ctx context.Context) ([][]sample, error) {
 		for i, d := range a.crew {
 			var s sample
 			err := rig.Persist(ctx, "reading the metrics of "+d.name, func(ctx context.Context) error {
-				text, err := get(ctx, "http://"+d.console+"/metrics")
+				text, err := rig.Get(ctx, "http://"+d.console+"/metrics", "")
 				if err == nil {
 					s, err = parseSample(string(text))
 				}

@@ -4,9 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"math/rand/v2"
-	"net/http"
 	"os"
 	"path/filepath"
 
@@ -66,7 +64,7 @@ func (a *arena) countReceipts(ctx context.Context) int {
 // awaitHealth waits until a server has caught up, so that the next fault leaves a quorum.
 func awaitHealth(ctx context.Context, server *rig.Server) error {
 	return rig.Persist(ctx, "waiting for "+server.Name, func(ctx context.Context) error {
-		_, err := get(ctx, "http://"+server.Monitor+"/healthz")
+		_, err := rig.Get(ctx, "http://"+server.Monitor+"/healthz", "")
 		return err
 	})
 }
@@ -91,21 +89,4 @@ func cutTail(server *rig.Server, stream string, random *rand.Rand) error {
 		return err
 	}
 	return os.Truncate(path, info.Size()-random.Int64N(1+min(info.Size(), mostBytes)))
-}
-
-func get(ctx context.Context, url string) ([]byte, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
-	if err != nil {
-		return nil, err
-	}
-	response, err := http.DefaultClient.Do(request)
-	if err != nil {
-		return nil, err
-	}
-	defer response.Body.Close()
-	body, err := io.ReadAll(response.Body)
-	if err == nil && response.StatusCode != http.StatusOK {
-		err = fmt.Errorf("%s: %s: %.300s", url, response.Status, body)
-	}
-	return body, err
 }
