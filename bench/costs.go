@@ -7,7 +7,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/chute/chute/internal/testkit/rig"
+	"github.com/chute/chute/wait"
 )
 
 var (
@@ -46,7 +46,7 @@ func (c *cluster) meter(ctx context.Context, work func() error) (used costs, err
 	var group errgroup.Group
 	var samples, held int
 	group.Go(func() error {
-		for ; samples == 0 || rig.Sleep(working, lockSampling) == nil; samples++ {
+		for ; samples == 0 || wait.For(working, lockSampling) == nil; samples++ {
 			var holders, connections int
 			if err := ask.QueryRowContext(ctx).Scan(&holders, &connections); err != nil {
 				return err
@@ -93,7 +93,7 @@ func loadingCluster(ctx context.Context, t *trial) (m measurement, err error) {
 		if err := c.deliver(ctx); err != nil {
 			return err
 		}
-		return rig.Sleep(ctx, time.Second/2) // for the writes that follow the last message
+		return wait.For(ctx, time.Second/2) // for the writes that follow the last message
 	})
 	if err != nil {
 		return m, err
@@ -111,7 +111,7 @@ func idlingCluster(size int) method {
 		if err != nil {
 			return m, err
 		}
-		used, err := c.meter(ctx, func() error { return rig.Sleep(ctx, t.idle/2) })
+		used, err := c.meter(ctx, func() error { return wait.For(ctx, t.idle/2) })
 		daemonSeconds := used.elapsed.Seconds() * float64(size)
 		m.cells = cells(idleCells, figure(used.statements/daemonSeconds), fmt.Sprintf("%.2f", used.writes/daemonSeconds),
 			share(used.locked, daemonSeconds), share(used.running, daemonSeconds), figure(float64(used.connections)/float64(size)))

@@ -18,8 +18,8 @@ import (
 	"golang.org/x/crypto/ssh/knownhosts"
 
 	"github.com/chute/chute/internal/testkit/proxytest"
-	"github.com/chute/chute/internal/testkit/rig"
 	"github.com/chute/chute/internal/testkit/sshtest"
+	"github.com/chute/chute/wait"
 )
 
 const (
@@ -127,7 +127,7 @@ func (p *partnerServer) runUntil(ctx context.Context, text string, longer time.D
 	if err := daemon.AwaitLog(ctx, text); err != nil {
 		return usage{}, err
 	}
-	if err := rig.Sleep(ctx, longer); err != nil {
+	if err := wait.For(ctx, longer); err != nil {
 		return usage{}, err
 	}
 	if troubled, _ := daemon.Logs("can't be read"); troubled {

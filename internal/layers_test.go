@@ -44,7 +44,7 @@ var layers = []string{
 
 	// What they stand on.
 	"formula folder sqldb",
-	"record definition spill examples",
+	"record definition spill wait examples",
 }
 
 // An activity may import another's contract, which is its top package, and none of its implementations.

@@ -35,6 +35,8 @@ func (db *DB) Migrate(ctx context.Context, part string, files fs.FS) error {
 	var found int64
 	// Without the table this fails, and goose makes it.
 	switch err := db.pool.GetContext(ctx, &found, "SELECT coalesce(max(version_id), 0) FROM "+table); {
+	case hasCode(err, "3D000"):
+		return fmt.Errorf("%w; create the database first, with createdb", err)
 	case err != nil && !Refused(err):
 		return err
 	case found > known:
@@ -66,7 +68,9 @@ func (db *DB) Migrate(ctx context.Context, part string, files fs.FS) error {
 	if err == nil {
 		_, err = provider.Up(ctx)
 	}
-	if err != nil {
+	if hasCode(err, "42501") {
+		return fmt.Errorf("the role may not create chute's %s tables; make it the database's owner, or: GRANT CREATE ON SCHEMA public TO ROLE", part)
+	} else if err != nil {
 		return fmt.Errorf("setting up the %s tables: %w", part, err)
 	}
 	return nil

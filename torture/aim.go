@@ -3,7 +3,7 @@ package main
 import (
 	"time"
 
-	"github.com/chute/chute/internal/testkit/rig"
+	"github.com/chute/chute/wait"
 )
 
 const (
@@ -104,7 +104,7 @@ func (s *strike) seize() (*daemon, error) {
 			return d, nil
 		}
 		s.tally.midTransfer = 0
-		if err := rig.Sleep(s.ctx, poll); err != nil {
+		if err := wait.For(s.ctx, poll); err != nil {
 			return nil, err
 		}
 	}

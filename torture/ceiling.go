@@ -8,6 +8,7 @@ import (
 
 	"github.com/chute/chute/internal/testkit/rig"
 	"github.com/chute/chute/torture/input"
+	"github.com/chute/chute/wait"
 )
 
 // ceiling is the main stream's size limit. It is set while the stream is empty,
@@ -53,7 +54,7 @@ func fillStream(s *strike) error {
 			s.last(poll)
 			break
 		}
-		if err := rig.Sleep(s.ctx, poll); err != nil {
+		if err := wait.For(s.ctx, poll); err != nil {
 			return err
 		}
 	}

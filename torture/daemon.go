@@ -12,6 +12,7 @@ import (
 
 	"github.com/chute/chute/internal/testkit/proxytest"
 	"github.com/chute/chute/internal/testkit/rig"
+	"github.com/chute/chute/wait"
 )
 
 // daemon is a place for a chute process, with a proxy of its own to each server.
@@ -135,7 +136,7 @@ func (d *daemon) finish() error {
 
 // supervise does what systemd would, until ctx ends.
 func (a *arena) supervise(ctx context.Context) {
-	for rig.Sleep(ctx, 5*poll) == nil {
+	for wait.For(ctx, 5*poll) == nil {
 		for _, d := range a.crew {
 			if d.TryLock() {
 				a.troubles.add(d.revive())

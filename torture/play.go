@@ -12,9 +12,9 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/chute/chute/internal/testkit/rig"
 	"github.com/chute/chute/torture/check"
 	"github.com/chute/chute/torture/input"
+	"github.com/chute/chute/wait"
 )
 
 const (
@@ -88,7 +88,7 @@ func (a *arena) feed(ctx context.Context) error {
 			return err
 		}
 		done += weight(f)
-		if err := rig.Sleep(ctx, time.Duration(float64(a.length)*done/total)-time.Since(started)); err != nil {
+		if err := wait.For(ctx, time.Duration(float64(a.length)*done/total)-time.Since(started)); err != nil {
 			return err
 		}
 		if err := os.Rename(staged.Name(), filepath.Join(a.inbox(f.Flow), f.Name())); err != nil {
@@ -122,7 +122,7 @@ func (a *arena) drain(ctx context.Context) time.Duration {
 	var last state
 	started, changed := time.Now(), time.Now()
 	giveUp := started.Add(a.length + 2*patience)
-	for rig.Sleep(ctx, 2*poll) == nil {
+	for wait.For(ctx, 2*poll) == nil {
 		now := state{receipts: a.countReceipts(ctx)}
 		var err error
 		if now.backlog, err = a.backlog(ctx); now != last {
@@ -140,7 +140,7 @@ func (a *arena) drain(ctx context.Context) time.Duration {
 }
 
 func (a *arena) showProgress(ctx context.Context, s *storm) {
-	for rig.Sleep(ctx, max(10*time.Second, a.length/60)) == nil {
+	for wait.For(ctx, max(10*time.Second, a.length/60)) == nil {
 		b, _ := a.backlog(ctx)
 		log.Printf("%d faults so far; %v", s.total().struck, b)
 	}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/chute/chute/internal/testkit/rig"
+	"github.com/chute/chute/wait"
 )
 
 const samplesInASoak = 720
@@ -35,7 +36,7 @@ type sample [len(gauges)]float64
 func (a *arena) sample(ctx context.Context) ([][]sample, error) {
 	samples, started := make([][]sample, len(a.crew)), time.Now()
 	for time.Since(started) < a.length {
-		if err := rig.Sleep(ctx, max(time.Second, a.length/samplesInASoak)); err != nil {
+		if err := wait.For(ctx, max(time.Second, a.length/samplesInASoak)); err != nil {
 			return nil, err
 		}
 		for i, d := range a.crew {

@@ -12,7 +12,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/chute/chute/internal/testkit/rig"
+	"github.com/chute/chute/wait"
 )
 
 // In a long run the faults crowd into the first half of each cycle. They aim at
@@ -102,7 +102,7 @@ func (s *storm) rage(ctx context.Context) error {
 }
 
 func (s *strike) run(at time.Duration) error {
-	if err := rig.Sleep(s.ctx, at); err != nil {
+	if err := wait.For(s.ctx, at); err != nil {
 		return err
 	}
 	err := s.kind.strike(s)
@@ -139,7 +139,7 @@ func (s *strike) last(least time.Duration) {
 
 // pause is cut short when the run is, so that the fault is still undone.
 func (s *strike) pause(least, most time.Duration) {
-	_ = rig.Sleep(s.ctx, least+time.Duration(s.Int64N(int64(most-least)+1)))
+	_ = wait.For(s.ctx, least+time.Duration(s.Int64N(int64(most-least)+1)))
 }
 
 func (s *storm) total() (total tally) {

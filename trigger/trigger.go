@@ -65,9 +65,12 @@ func (t *Trigger) Once(ctx context.Context, patience time.Duration) error {
 		return err
 	}
 	defer s.end(ctx)
-	for {
+	for first := true; ; first = false {
 		if err := s.step(ctx); err != nil {
 			return err
+		}
+		if first && len(s.queue.timed) > 0 && s.queue.settle >= time.Second {
+			s.log.Info("waiting for files to hold still", "files", len(s.queue.timed), "settle", s.queue.settle.String())
 		}
 		left := s.unfinished()
 		if len(left) == 0 && t.onServer {

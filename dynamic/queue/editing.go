@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/chute/chute/wait"
 )
 
 const (
@@ -39,7 +41,7 @@ func (c *Client) takeTurn(ctx context.Context, l *link) (giveBack func()) {
 		if err == nil {
 			break
 		}
-		if !hasCode(err, jetstream.JSErrCodeConsumerExists) || pause(ctx, 20*time.Millisecond) != nil {
+		if !hasCode(err, jetstream.JSErrCodeConsumerExists) || wait.For(ctx, 20*time.Millisecond) != nil {
 			return func() {}
 		}
 	}

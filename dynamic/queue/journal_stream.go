@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/chute/chute/wait"
 )
 
 const codeSizeRequired jetstream.ErrorCode = 10113
@@ -112,7 +114,7 @@ func (j *Journal) unlessDenied(ctx context.Context, call func(context.Context) e
 	defer cancel(nil)
 	before, stream := j.link.denial.Load(), j.client.settings.ReceiptStream()
 	go func() {
-		for pause(ctx, 20*time.Millisecond) == nil {
+		for wait.For(ctx, 20*time.Millisecond) == nil {
 			denial := j.link.denial.Load()
 			if denial == before || denial == nil {
 				continue

@@ -13,6 +13,7 @@ import (
 
 	"github.com/chute/chute/dynamic"
 	"github.com/chute/chute/dynamic/queue/fastingest"
+	"github.com/chute/chute/wait"
 )
 
 // maxStalls bounds the tries in a row, within one call, that get no further.
@@ -165,7 +166,7 @@ func (q *Queue) complete(ctx context.Context, l *link, parcels []parcel) (*snaps
 		if !overtaken(err) && (rejection == nil || rejection.Position == 1) || stalls == maxStalls {
 			return home, explainSend(ctx, l, home, err)
 		}
-		if err := pause(ctx, rand.N(time.Millisecond<<stalls)); err != nil {
+		if err := wait.For(ctx, rand.N(time.Millisecond<<stalls)); err != nil {
 			return home, err
 		}
 	}

@@ -12,6 +12,8 @@ import (
 
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/chute/chute/wait"
 )
 
 // sizeKey marks a stream as made by chute, and holds the max_bytes that chute
@@ -45,7 +47,7 @@ func (c *Client) register(ctx context.Context, l *link, names []Name) error {
 		case own.refusal() != nil:
 			return own.refusal()
 		case own.leaderless():
-			err = pause(ctx, time.Duration(try+1)*20*time.Millisecond) // an update now would go unanswered
+			err = wait.For(ctx, time.Duration(try+1)*20*time.Millisecond) // an update now would go unanswered
 		case !inTurn:
 			inTurn = true
 			defer c.takeTurn(ctx, l)() // and then read what the one before has written

@@ -16,6 +16,7 @@ import (
 	"github.com/chute/chute/dynamic"
 	"github.com/chute/chute/internal/testkit/natstest"
 	"github.com/chute/chute/internal/testkit/proxytest"
+	"github.com/chute/chute/wait"
 )
 
 func TestCutsAtRandomPointsLoseAndRepeatNothing(t *testing.T) {
@@ -139,7 +140,7 @@ func TestABatchThatIdlesOutIsResumed(t *testing.T) {
 	s := natstest.Start(t, func(o *server.Options) { o.JetStreamLimits.MaxBatchTimeout = idle })
 	r := &rig{TB: t, server: s, client: connect(t, Settings{URL: s.URL()})}
 	d := r.place("run.1", 4000)
-	slow := breaking(d, 1500, sync.OnceValue(func() error { return pause(t.Context(), 5*idle) }))
+	slow := breaking(d, 1500, sync.OnceValue(func() error { return wait.For(t.Context(), 5*idle) }))
 	r.wantQueue(r.deliver(r.writer(), slow), d)
 }
 

@@ -9,6 +9,8 @@ import (
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/chute/chute/wait"
 )
 
 // The most that is asked for at a time.
@@ -82,7 +84,7 @@ func (l *link) scan(ctx context.Context, stream string, span scanRange, visit fu
 		if err != nil || next.Sequence == 0 {
 			return err
 		}
-		if err := pause(ctx, time.Duration(stalls)*5*time.Millisecond); err != nil {
+		if err := wait.For(ctx, time.Duration(stalls)*5*time.Millisecond); err != nil {
 			return err
 		}
 	}

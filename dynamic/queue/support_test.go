@@ -16,6 +16,7 @@ import (
 
 	"github.com/chute/chute/dynamic"
 	"github.com/chute/chute/internal/testkit/natstest"
+	"github.com/chute/chute/wait"
 )
 
 const subject = "cards.acme"
@@ -189,7 +190,7 @@ func insist(ctx context.Context, q *Queue, deliveries ...dynamic.Delivery) (all 
 	for {
 		receipts, err := try(ctx, q, deliveries...)
 		all, deliveries = append(all, receipts...), tried(deliveries[len(receipts):]...)
-		if _, doubted := errors.AsType[*dynamic.DoubtError](err); err == nil || doubted || pause(ctx, 2*time.Millisecond) != nil {
+		if _, doubted := errors.AsType[*dynamic.DoubtError](err); err == nil || doubted || wait.For(ctx, 2*time.Millisecond) != nil {
 			return all, err
 		}
 	}

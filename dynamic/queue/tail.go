@@ -10,6 +10,8 @@ import (
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go/jetstream"
 	"golang.org/x/sync/errgroup"
+
+	"github.com/chute/chute/wait"
 )
 
 // followPause is how often a follower looks for a stream or server that is not there.
@@ -41,7 +43,7 @@ func (c *Client) Tail(ctx context.Context, subject string, options TailOptions, 
 	homes, err := c.streamsToTail(ctx, subject)
 	for options.Follow && err == nil && len(homes) == 0 {
 		options.Last = 0 // whatever comes now is new
-		if err = pause(ctx, followPause); err == nil {
+		if err = wait.For(ctx, followPause); err == nil {
 			homes, err = c.streamsToTail(ctx, subject)
 		}
 	}
@@ -103,7 +105,7 @@ func (t *tailer) run(ctx context.Context, last uint64) error {
 		if err == nil || t.showErr != nil || isRefusal(err) || !t.span.follow && t.span.after == before {
 			return err
 		}
-		if err := pause(ctx, followPause); err != nil {
+		if err := wait.For(ctx, followPause); err != nil {
 			return err
 		}
 	}
@@ -176,13 +178,4 @@ func (t *tailer) read(ctx context.Context) error {
 		t.showErr = t.show(Message{Queue: m.Subject(), Sequence: m.sequence, Time: m.time, Headers: headers, Data: m.Data()})
 		return true, t.showErr
 	})
-}
-
-func pause(ctx context.Context, length time.Duration) error {
-	select {
-	case <-time.After(length):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
 }

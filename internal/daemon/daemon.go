@@ -5,7 +5,6 @@
 package daemon
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -127,24 +126,6 @@ func (d *Daemon) withDatabase(ctx context.Context, patience time.Duration, step 
 	return err
 }
 
-// takePlace makes the daemon the database's only one, or a member beside the others.
-func (d *Daemon) takePlace(ctx context.Context, once bool) (err error) {
-	if d.db.Address.Dialect == sqldb.SQLite {
-		d.seat = d.db.Seat()
-		if taken, err := d.seat.TryLock(); !taken {
-			return cmp.Or[error](err, &RunningError{Elsewhere: "is using this SQLite database; daemons can share only PostgreSQL"})
-		}
-	}
-	alone := ""
-	if once {
-		alone = "runs only once"
-	} else if d.stores.NATS.URL == "" {
-		alone = "has an embedded NATS server; give both the same nats.url"
-	}
-	d.member, err = d.join(ctx, alone, d.isPredecessor)
-	return err
-}
-
 // Project is the definitions that the daemon works by.
 func (d *Daemon) Project() *project.Project { return d.latest.Load() }
 
@@ -170,34 +151,4 @@ func (d *Daemon) Close() {
 	if d.owner != nil {
 		d.owner.release()
 	}
-}
-
-// bell wakes one goroutine. Ringing never blocks, and rings add up to one.
-type bell chan struct{}
-
-func newBell() bell { return make(bell, 1) }
-
-func (b bell) ring() {
-	select {
-	case b <- struct{}{}:
-	default:
-	}
-}
-
-// crew is goroutines that are stopped together.
-type crew struct {
-	ctx    context.Context
-	cancel context.CancelFunc
-	sync.WaitGroup
-}
-
-func newCrew(ctx context.Context) *crew {
-	c := &crew{}
-	c.ctx, c.cancel = context.WithCancel(ctx)
-	return c
-}
-
-func (c *crew) stop() {
-	c.cancel()
-	c.Wait()
 }

@@ -39,7 +39,7 @@ func (d *Daemon) openArchive() (err error) {
 
 // sweepRegularly goes on until ctx ends.
 func (d *Daemon) sweepRegularly(ctx context.Context) {
-	d.every(ctx, time.Hour, "sweeping the archive", func() error { return d.sweepArchive(ctx, false) })
+	d.outages.every(ctx, time.Hour, "sweeping the archive", func() error { return d.sweepArchive(ctx, false) })
 }
 
 // sweepArchive removes the kept messages that no delivery awaits, and what daemons that never came back have left.

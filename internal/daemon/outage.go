@@ -11,6 +11,7 @@ import (
 	"github.com/cenkalti/backoff/v5"
 
 	"github.com/chute/chute/record"
+	"github.com/chute/chute/wait"
 )
 
 // outages is the one place that retries. It logs an outage once, however many
@@ -42,9 +43,7 @@ func (o *outages) retry(ctx context.Context, doing string, do func() error) erro
 		o.mu.Lock()
 		own.last = err
 		o.mu.Unlock()
-		select {
-		case <-ctx.Done():
-		case <-time.After(pauses.NextBackOff()):
+		if wait.For(ctx, pauses.NextBackOff()) == nil {
 			err = do()
 		}
 	}

@@ -1,6 +1,7 @@
 package daemon
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -13,6 +14,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/chute/chute/internal/project"
+	"github.com/chute/chute/sqldb"
 )
 
 // Notice is what a running daemon tells commands about itself.
@@ -62,11 +64,10 @@ func own(ctx context.Context, stores project.Stores) (*owner, error) {
 			}
 			return o, nil
 		}
-		var running RunningError
 		// The first sighting may be of a dead daemon's notice that the new owner is about to remove.
-		if text, err := os.ReadFile(o.notice); err == nil && json.Unmarshal(text, &running.Notice) == nil {
+		if notice, ok := readNotice(stores); ok {
 			if sightings++; sightings > 1 {
-				return nil, &running
+				return nil, &RunningError{Notice: notice}
 			}
 		}
 	}
@@ -89,6 +90,25 @@ func (o *owner) release() {
 
 func noticePath(stores project.Stores) string { return filepath.Join(stores.DataDir, "daemon.json") }
 
+func readNotice(stores project.Stores) (notice Notice, ok bool) {
+	text, err := os.ReadFile(noticePath(stores))
+	return notice, err == nil && json.Unmarshal(text, &notice) == nil
+}
+
+// Running returns the notice of the daemon that has the project's data folder, if one does.
+func Running(ctx context.Context, stores project.Stores) (Notice, bool) {
+	if _, ok := readNotice(stores); !ok {
+		return Notice{}, false
+	}
+	owner, err := own(ctx, stores)
+	if running, ok := errors.AsType[*RunningError](err); ok {
+		return running.Notice, true
+	} else if err == nil {
+		owner.release()
+	}
+	return Notice{}, false
+}
+
 // Await returns when a daemon has announced itself.
 func Await(ctx context.Context, stores project.Stores) error {
 	for ; ctx.Err() == nil; time.Sleep(200 * time.Millisecond) {
@@ -97,4 +117,26 @@ func Await(ctx context.Context, stores project.Stores) error {
 		}
 	}
 	return ctx.Err()
+}
+
+// Exclude keeps daemons away from a SQLite database without opening it, or fails with a *RunningError.
+func Exclude(ctx context.Context, stores project.Stores) (release func(), err error) {
+	db, err := sqldb.OpenTarget(stores.Database) // it connects only when used
+	if err != nil {
+		return nil, err
+	}
+	defer db.Close()
+	owner, err := own(ctx, stores)
+	if err != nil {
+		return nil, err
+	}
+	seat := db.Seat()
+	if taken, err := seat.TryLock(); !taken {
+		owner.release()
+		return nil, cmp.Or[error](err, &RunningError{Elsewhere: "is using this SQLite database; stop that one first"})
+	}
+	return func() {
+		seat.Close()
+		owner.release()
+	}, nil
 }

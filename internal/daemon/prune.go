@@ -8,6 +8,7 @@ import (
 	"github.com/chute/chute/internal/ledger"
 	"github.com/chute/chute/internal/prune"
 	"github.com/chute/chute/record"
+	"github.com/chute/chute/wait"
 )
 
 // pruneRegularly runs in one daemon at a time. What fails waits for the next time, as no file depends on it.
@@ -26,6 +27,6 @@ func (s *shift) pruneRegularly(ctx context.Context, book *ledger.Ledger) {
 		if err != nil && ctx.Err() == nil && !errors.Is(err, ledger.ErrFenced) {
 			s.log.Warn("pruning failed, and will be tried again", "err", record.Safe(err.Error()))
 		}
-		rest(ctx, min(max(time.Duration(p.Retain), time.Minute), time.Hour))
+		_ = wait.For(ctx, min(max(time.Duration(p.Retain), time.Minute), time.Hour))
 	}
 }

@@ -3,6 +3,7 @@ package daemon
 import (
 	"context"
 	"fmt"
+	"sync"
 	"time"
 
 	"github.com/chute/chute/internal/ledger"
@@ -96,4 +97,20 @@ func (s *shift) findUnread(ctx context.Context, book *ledger.Ledger) error {
 		alerts[i] = ledger.Alert{Kind: ledger.AlertUnread, Subject: queue.Queue, Message: message}
 	}
 	return book.SetAlerts(ctx, ledger.AlertUnread, alerts)
+}
+
+// announce runs in one daemon at a time. Waking after its lease has gone, it can repeat a notification, under the same id, and nothing else.
+func (s *shift) announce(ctx context.Context, book *ledger.Ledger) {
+	var jobs sync.WaitGroup
+	defer jobs.Wait()
+	regularly := func(interval time.Duration, doing string, do func(context.Context, *ledger.Ledger) error) {
+		jobs.Go(func() { s.watch.chores.every(ctx, interval, doing, func() error { return do(ctx, book) }) })
+	}
+	jobs.Go(func() { s.keepPublishing(ctx, book) })
+	for _, webhook := range s.project.Notify {
+		jobs.Go(func() { s.keepTelling(ctx, book, webhook) })
+	}
+	regularly(min(s.glance(), 2*time.Second), "looking for late files", s.judgeDeadlines)
+	regularly(min(max(s.project.Alerts.UnreadFor()/4, s.glance()), time.Minute), lookingForUnread, s.findUnread)
+	regularly(s.glance(), "reviewing the alerts", (&reviewer{Daemon: s.Daemon}).review)
 }

@@ -4,14 +4,12 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"math"
 	"time"
 
 	systemd "github.com/coreos/go-systemd/v22/daemon"
 
 	"github.com/chute/chute/internal/ledger"
 	"github.com/chute/chute/internal/project"
-	"github.com/chute/chute/trigger"
 )
 
 // shutdownPatience is how long files that are already taken may go on after a stop.
@@ -31,29 +29,6 @@ func (d *Daemon) Run(ctx context.Context, stop <-chan struct{}, reload <-chan st
 			return nil
 		}
 	}
-}
-
-// rejoin makes the daemon a new member, unless it is stopped first.
-func (d *Daemon) rejoin(ctx context.Context, stop <-chan struct{}) (joined bool) {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	go func() {
-		select {
-		case <-stop:
-			cancel()
-		case <-ctx.Done():
-		}
-	}()
-	old := d.member
-	old.leave()
-	err := d.outages.retry(ctx, "joining the other daemons", func() error {
-		member, err := d.join(ctx, old.profile.Alone, func(other ledger.Member) bool { return other.ID == old.id })
-		if err == nil {
-			d.member = member
-		}
-		return err
-	})
-	return err == nil
 }
 
 // asMember returns a context that also ends with the membership.
@@ -148,112 +123,4 @@ func (s *shift) windDown() {
 	if s.awaitRest(brief, time.Second) != nil {
 		s.log.Info("unfinished runs will go on at the next start")
 	}
-}
-
-// Once finishes what was interrupted, takes what is in the folders, releases
-// what can be released, and returns when all has come to rest. It gives up on
-// what stays out of reach for longer than patience.
-func (d *Daemon) Once(ctx context.Context, patience time.Duration) error {
-	return d.briefly(ctx, patience, func(ctx context.Context, s *shift) error {
-		// Releasing first keeps a partner's held files ahead of its new ones.
-		if _, err := s.releaseNow(ctx, 0); err != nil {
-			return err
-		}
-		// No other daemon can join while this one is a member, so any lease of its own fences them all.
-		var books map[string]*ledger.Ledger
-		err := d.outages.retry(ctx, readingLedger, func() (err error) {
-			books, err = d.member.acquire(ctx, []string{"triggers"})
-			return err
-		})
-		if err != nil || books["triggers"] == nil {
-			return cmp.Or(err, ledger.ErrFenced)
-		}
-		var triggers []*trigger.Trigger
-		err = s.eachTrigger(func(_ ledger.Duty, create func(context.Context, *ledger.Ledger) *trigger.Trigger) {
-			triggers = append(triggers, create(ctx, books["triggers"]))
-		})
-		if err != nil {
-			return err
-		}
-		untaken := takeOnce(ctx, triggers, patience)
-		for {
-			if err := d.awaitRest(ctx, patience); err != nil {
-				return err
-			}
-			// Only what waited its turn is left. Routes that never stay the same would keep this going for ever.
-			if released, err := s.releaseNow(ctx, math.MaxInt64); err != nil || released == 0 {
-				return errors.Join(untaken, err)
-			}
-		}
-	})
-}
-
-// Finish works off the runs that are in the ledger, and takes no new files.
-func (d *Daemon) Finish(ctx context.Context, patience time.Duration) error {
-	return d.briefly(ctx, patience, func(ctx context.Context, _ *shift) error { return d.awaitRest(ctx, patience) })
-}
-
-// briefly runs the preparers and writers while work does, and cuts it short if an outage lasts.
-func (d *Daemon) briefly(ctx context.Context, patience time.Duration, work func(context.Context, *shift) error) error {
-	asked := ctx
-	ctx, giveUp := d.asMember(ctx)
-	defer giveUp(nil)
-	go func() {
-		for ; ctx.Err() == nil; time.Sleep(50 * time.Millisecond) {
-			if err := cmp.Or(d.witness.behind(), d.outages.longerThan(patience)); err != nil {
-				giveUp(err)
-			}
-		}
-	}()
-	defer d.startWriters(ctx).stop()
-	s := d.newShift(ctx)
-	defer s.stop()
-	err := s.start()
-	if err == nil {
-		if err = work(ctx, s); ctx.Err() == nil {
-			err = errors.Join(err, s.windUp(ctx))
-		}
-	}
-	if ctx.Err() != nil {
-		s.abandon(asked)
-		return context.Cause(ctx)
-	}
-	return err
-}
-
-func takeOnce(ctx context.Context, triggers []*trigger.Trigger, patience time.Duration) error {
-	takers, errs := newCrew(ctx), make([]error, len(triggers))
-	defer takers.stop()
-	for i, t := range triggers {
-		takers.Go(func() { errs[i] = t.Once(ctx, patience) })
-	}
-	takers.Wait()
-	return errors.Join(errs...)
-}
-
-// awaitRest returns when no run is working, or an outage has lasted longer than patience.
-func (d *Daemon) awaitRest(ctx context.Context, patience time.Duration) error {
-	for ; ctx.Err() == nil; time.Sleep(5 * time.Millisecond) {
-		if err := d.outages.longerThan(patience); err != nil {
-			return err
-		}
-		// A writer that is still comparing its queue with the ledger may yet find work.
-		if !d.writers.idle() {
-			continue
-		}
-		var busy bool
-		err := d.outages.retry(ctx, readingLedger, func() (err error) {
-			busy, err = d.db.Ledger.Busy(ctx)
-			return err
-		})
-		if err != nil || !busy {
-			return err
-		}
-	}
-	return ctx.Err()
-}
-
-// Held counts the project's held runs.
-func (d *Daemon) Held(ctx context.Context) (int64, error) {
-	return d.db.Ledger.Unfinished(ctx, ledger.Held)
 }

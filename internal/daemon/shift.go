@@ -9,8 +9,6 @@ import (
 
 	"github.com/chute/chute/folder"
 	"github.com/chute/chute/internal/ledger"
-	"github.com/chute/chute/internal/project"
-	"github.com/chute/chute/trigger"
 )
 
 const (
@@ -86,68 +84,21 @@ func (s *shift) stop() {
 	s.pools.Close()
 }
 
-// eachTrigger opens the triggers' folders. A trigger is made anew for each lease, as it works from what the ledger remembers.
-func (s *shift) eachTrigger(visit func(ledger.Duty, func(context.Context, *ledger.Ledger) *trigger.Trigger)) error {
-	var local []folder.Folder
-	defer func() { makeFolders(s.ctx, local) }()
-	for _, p := range s.preparers {
-		for i, settings := range p.flow.Triggers {
-			source, err := settings.Open(&s.pools)
-			if err != nil {
-				return err
-			}
-			if !settings.OnServer() {
-				local = append(local, source)
-			}
-			what := ledger.Duty{Kind: triggerDuty, Name: fmt.Sprintf("trigger %s %s", p.flow.Name, settings.Key()), Near: "flow " + p.flow.Name, Rank: i + 1}
-			visit(what, func(ctx context.Context, book *ledger.Ledger) *trigger.Trigger {
-				return p.newTrigger(ctx, book, settings, source)
-			})
-		}
-	}
-	return nil
-}
-
-// makeFolders lets files be dropped as soon as the daemon is ready. It does not wait for a mount that hangs.
-func makeFolders(ctx context.Context, folders []folder.Folder) {
-	ctx, made := context.WithTimeout(ctx, time.Second)
-	go func() {
-		defer made()
-		for _, f := range folders {
-			_ = f.Make(ctx) // its trigger reports what is wrong
-		}
-	}()
-	<-ctx.Done()
-}
-
-func (p *preparer) newTrigger(ctx context.Context, book *ledger.Ledger, settings project.Trigger, source folder.Folder) *trigger.Trigger {
-	to := &intake{preparer: p, book: book, source: ledger.Source{Flow: p.flow.Name, Trigger: settings.Key()}}
-	to.unwrapper = &unwrapper{settings: settings.Unwrapping, ctx: ctx}
-	if settings.OnServer() {
-		to.ctx = context.WithoutCancel(ctx) // what was downloaded may be the only copy
-	}
-	return trigger.New(settings.Settings, source, to, p.log.With("flow", p.flow.Name))
-}
-
-// every calls do now and then at each interval, until ctx ends.
-func (d *Daemon) every(ctx context.Context, interval time.Duration, doing string, do func() error) {
-	d.outages.every(ctx, interval, doing, do)
-}
-
 // stay starts the shift of a daemon that stays, with its triggers and chores.
 func (s *shift) stay() error {
-	err := s.eachTrigger(func(what ledger.Duty, create func(context.Context, *ledger.Ledger) *trigger.Trigger) {
-		s.addDuty(what, func(ctx context.Context, book *ledger.Ledger) {
-			if err := create(ctx, book).Run(ctx); err != nil && ctx.Err() == nil && s.member.ended.Err() == nil {
+	folders, err := s.openFolders()
+	if err != nil {
+		return err
+	}
+	for _, w := range folders {
+		s.addDuty(w.Duty, func(ctx context.Context, book *ledger.Ledger) {
+			if err := w.newTrigger(ctx, book).Run(ctx); err != nil && ctx.Err() == nil && s.member.ended.Err() == nil {
 				select {
 				case s.failed <- err:
 				default:
 				}
 			}
 		})
-	})
-	if err != nil {
-		return err
 	}
 	s.addDuty(ledger.Duty{Kind: choreDuty, Name: "chore announce"}, s.announce)
 	s.addDuty(ledger.Duty{Kind: choreDuty, Name: "chore prune"}, s.pruneRegularly)
@@ -157,7 +108,7 @@ func (s *shift) stay() error {
 	s.Go(func() { s.watchOwn(s.ctx) })
 	s.Go(func() { s.sweepRegularly(s.ctx) })
 	s.Go(func() {
-		s.every(s.ctx, time.Second, "looking for held runs to release", func() error {
+		s.outages.every(s.ctx, time.Second, "looking for held runs to release", func() error {
 			_, err := s.release(s.ctx, routeQuiet)
 			return err
 		})
@@ -167,7 +118,7 @@ func (s *shift) stay() error {
 
 // watchLedger finds the runs that a command or another daemon has made ready.
 func (s *shift) watchLedger() {
-	s.every(s.ctx, ledgerPoll, readingLedger, func() error {
+	s.outages.every(s.ctx, ledgerPoll, readingLedger, func() error {
 		for _, member := range *s.member.members.Load() {
 			for flow := range member.Definitions {
 				if member.ID != s.member.id && s.preparers[flow] == nil {

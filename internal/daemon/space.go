@@ -9,6 +9,7 @@ import (
 	"github.com/chute/chute/definition"
 	"github.com/chute/chute/internal/archive"
 	"github.com/chute/chute/internal/ledger"
+	"github.com/chute/chute/wait"
 )
 
 // Disk is the space of the disk that one of chute's folders is on.
@@ -30,7 +31,7 @@ func (d *Daemon) disks() (disks []Disk) {
 }
 
 func (s *shift) watchSpace(ctx context.Context) {
-	for s.measureSpace(ctx); rest(ctx, looks*s.glance()); {
+	for s.measureSpace(ctx); wait.For(ctx, looks*s.glance()) == nil; {
 		s.measureSpace(ctx)
 	}
 }

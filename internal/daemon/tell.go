@@ -7,6 +7,7 @@ import (
 
 	"github.com/chute/chute/internal/ledger"
 	"github.com/chute/chute/internal/notify"
+	"github.com/chute/chute/wait"
 )
 
 const (
@@ -19,7 +20,7 @@ const (
 func (s *shift) keepTelling(ctx context.Context, book *ledger.Ledger, webhook notify.Webhook) {
 	defer s.noteWebhook(webhook, nil)
 	var pauses notify.Pauses
-	for pause := eventPoll; rest(ctx, pause); {
+	for pause := eventPoll; wait.For(ctx, pause) == nil; {
 		var told bool
 		var failure error
 		if s.watch.chores.retry(ctx, readingLedger, func() (err error) {
@@ -79,7 +80,7 @@ func (s *shift) tellAll(ctx context.Context, book *ledger.Ledger) {
 				_, failure, err := s.tell(ctx, book, webhook)
 				if s.noteWebhook(webhook, failure); failure == nil && err == nil {
 					sent++
-				} else if pause := pauses.After(failure); time.Until(giveUp) < pause || !rest(ctx, pause) {
+				} else if pause := pauses.After(failure); time.Until(giveUp) < pause || wait.For(ctx, pause) != nil {
 					return
 				}
 			}

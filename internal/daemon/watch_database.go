@@ -14,9 +14,8 @@ import (
 
 	"github.com/chute/chute/internal/ledger"
 	"github.com/chute/chute/internal/notify"
+	"github.com/chute/chute/wait"
 )
-
-const readingLedger = "reading the ledger"
 
 // databaseWatch reports the one outage that can't go through the ledger.
 // Each daemon posts its own, and notes in its data folder who has been told.
@@ -50,11 +49,6 @@ func (w *databaseWatch) probe(ctx context.Context, write func() error) error {
 	return err
 }
 
-// ofDatabase reports whether nothing but the project's database can cause the pause.
-func (p pause) ofDatabase() bool {
-	return slices.Contains([]string{"opening the database", "joining the other daemons", "renewing the leases", readingLedger}, p.doing)
-}
-
 // databaseProblem says why the database can't be used, if it can't.
 func (d *Daemon) databaseProblem() error {
 	for _, pause := range d.outages.list() {
@@ -81,7 +75,7 @@ func (d *Daemon) watchDatabase(ctx context.Context) {
 		tellers = nil
 	}
 	defer stopTellers()
-	for seen := 0; rest(ctx, d.glance()); {
+	for seen := 0; wait.For(ctx, d.glance()) == nil; {
 		problem := d.databaseProblem()
 		if problem == nil {
 			if seen = 0; d.watch.serving.Load() {
@@ -148,7 +142,7 @@ func (d *Daemon) tellDirectly(ctx context.Context, webhook notify.Webhook, event
 		if failure == nil {
 			break
 		}
-		if !rest(ctx, pauses.After(failure)) {
+		if wait.For(ctx, pauses.After(failure)) != nil {
 			return
 		}
 	}

@@ -1,16 +1,13 @@
 package daemon
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"sync/atomic"
 
 	"github.com/chute/chute/internal/ledger"
-	"github.com/chute/chute/internal/project"
 	"github.com/chute/chute/internal/restore"
 	"github.com/chute/chute/record"
-	"github.com/chute/chute/sqldb"
 )
 
 // witness makes one outage of a ledger that is behind, however many workers wait for it.
@@ -53,28 +50,6 @@ func (w *witness) behind() error {
 
 // Witness is for recovering the ledger, which a daemon that has the project to itself may do.
 func (d *Daemon) Witness() *restore.Witness { return d.witness.Witness }
-
-// Exclude keeps daemons away from a SQLite database without opening it, or fails with a *RunningError.
-func Exclude(ctx context.Context, stores project.Stores) (release func(), err error) {
-	db, err := sqldb.OpenTarget(stores.Database) // it connects only when used
-	if err != nil {
-		return nil, err
-	}
-	defer db.Close()
-	owner, err := own(ctx, stores)
-	if err != nil {
-		return nil, err
-	}
-	seat := db.Seat()
-	if taken, err := seat.TryLock(); !taken {
-		owner.release()
-		return nil, cmp.Or[error](err, &RunningError{Elsewhere: "is using this SQLite database; stop that one first"})
-	}
-	return func() {
-		seat.Close()
-		owner.release()
-	}, nil
-}
 
 // mayBeBehind is for tidying up before there is a connection to NATS.
 func (d *Daemon) mayBeBehind(ctx context.Context) bool {

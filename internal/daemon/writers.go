@@ -45,7 +45,7 @@ func (d *Daemon) startWriters(ctx context.Context) *writers {
 		}
 	})
 	if d.member.id != "" {
-		ws.Go(func() { d.every(ws.ctx, ledgerPoll, readingLedger, ws.share) })
+		ws.Go(func() { d.outages.every(ws.ctx, ledgerPoll, readingLedger, ws.share) })
 	}
 	return ws
 }

@@ -36,8 +36,7 @@ func (d Desk) CheckPeers(ctx context.Context, f *project.Flow) error {
 
 // IsThisProcess reports whether a member is the daemon that runs in this process.
 func (d Desk) IsThisProcess(m ledger.Member) bool {
-	host, _ := os.Hostname() // without one, it passes for another's
-	return m.Host == host && m.PID == os.Getpid() && m.DataDir == d.DataDir
+	return m.IsHere(d.DataDir) && m.PID == os.Getpid()
 }
 
 // Dismiss closes a run for good and, with wholeZip, the other failed runs of its zip.

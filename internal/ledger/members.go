@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql/driver"
 	"fmt"
+	"os"
 	"strings"
 	"time"
 
@@ -40,6 +41,12 @@ type Profile struct {
 	Definitions  map[string]string `json:"definitions"` // each flow's pin hash
 	Duties       []Duty            `json:"duties"`
 	Destinations []string          `json:"destinations"`
+}
+
+// IsHere reports whether the daemon is on this host, and has this data folder.
+func (p Profile) IsHere(dataDir string) bool {
+	host, _ := os.Hostname() // it only tells daemons apart
+	return p.Host == host && p.DataDir == dataDir
 }
 
 // Duty is standing work that one daemon at a time does, under a lease of this name.

@@ -5,6 +5,8 @@ import (
 	"math"
 	"slices"
 	"time"
+
+	"github.com/chute/chute/wait"
 )
 
 // pruneBatch is how many runs one transaction takes, so that the daemon's own never wait long.
@@ -71,14 +73,10 @@ func (l *Ledger) gently(ctx context.Context, do func(*script)) error {
 		began = time.Now()
 		do(s)
 	})
-	if err != nil {
-		return err
+	if err == nil {
+		_ = wait.For(ctx, time.Since(began)) // the next write finds that ctx has ended
 	}
-	select {
-	case <-ctx.Done():
-	case <-time.After(time.Since(began)):
-	}
-	return nil
+	return err
 }
 
 func (p *pruning) pruneRuns(ctx context.Context) error {

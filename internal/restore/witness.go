@@ -118,7 +118,8 @@ func describeNotes(lineage ledger.Lineage, ahead []note) string {
 	newest := slices.MaxFunc(ahead, func(a, b note) int { return a.written.Compare(b.written) })
 	until := newest.written.UTC().Format(time.RFC3339)
 	if newest.ledger != lineage.ID {
-		return "this ledger is new, but another one worked with the same archive until " + until
+		return "this ledger is new, but another one worked with the same archive until " + until +
+			" (if you have just changed from SQLite to PostgreSQL, bring that one over with: chute database move)"
 	}
 	return "the archive shows work until " + until + " that the ledger does not have"
 }

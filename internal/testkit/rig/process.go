@@ -130,16 +130,6 @@ func (p *Process) Explain(err error) error {
 	return fmt.Errorf("%s: %w; %s ends: %s", name, err, file, tail)
 }
 
-// Sleep returns early, with the reason, if ctx ends.
-func Sleep(ctx context.Context, length time.Duration) error {
-	select {
-	case <-time.After(length):
-		return nil
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
-}
-
 // Logs reports whether the program's log has some text.
 func (p *Process) Logs(text string) (bool, error) {
 	log, err := os.ReadFile(p.Log)

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/chute/chute/wait"
 )
 
 // Persist repeats a request for up to two minutes, as there may be an election or a restart first.
@@ -18,7 +20,7 @@ func Persist(ctx context.Context, doing string, request func(context.Context) er
 		if cancel(); err == nil {
 			return nil
 		}
-		if Sleep(ctx, 100*time.Millisecond) != nil || time.Now().After(giveUp) {
+		if wait.For(ctx, 100*time.Millisecond) != nil || time.Now().After(giveUp) {
 			return fmt.Errorf("%s: %w", doing, err)
 		}
 	}
