@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/binary"
 	"fmt"
-	"math/bits"
 
 	"github.com/chute/chute/record"
 	"github.com/chute/chute/schemas/internal/text"
@@ -81,27 +80,13 @@ func AppendQuoted(dst []byte, s string) []byte {
 	return appendEscaped(dst, s)
 }
 
-// appendEscaped copies each word as it is searched.
 func appendEscaped(dst []byte, s string) []byte {
-	dst = append(dst, '"')
-	for at := 0; ; {
-		var word uint64
-		if at+8 <= len(s) {
-			word = text.Word(s, at)
-		} else {
-			word = text.LastWord(s, at)
-		}
-		dst = binary.LittleEndian.AppendUint64(dst, word)
-		found := text.StopsAt('"', '\\').In(word)
-		if found == 0 {
-			at += 8
-			continue
-		}
-		plain := bits.TrailingZeros64(found) / 8
-		if dst, at = dst[:len(dst)-8+plain], at+plain; at == len(s) {
+	for dst = append(dst, '"'); ; {
+		at := text.StopsAt('"', '\\').Index(s, 0)
+		if dst = append(dst, s[:at]...); at == len(s) {
 			return append(dst, '"')
 		}
-		dst, at = append(dst, jsonEscapes[s[at]]...), at+1
+		dst, s = append(dst, jsonEscapes[s[at]]...), s[at+1:]
 	}
 }
 
