@@ -29,6 +29,7 @@ type entry struct {
 type sorter struct {
 	room     mapping.Room
 	space    mapping.Workspace
+	plan     *mapping.Plan
 	progress *mapping.Progress
 	batch    record.Batch
 	rows     []int32
@@ -53,7 +54,7 @@ func newSorter(ctx context.Context, p *project.Project) (*sorter, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &sorter{room: mapping.Room{Ctx: ctx, Dir: p.DataDir}}
+	s := &sorter{plan: plan, room: mapping.Room{Ctx: ctx, Dir: p.DataDir}}
 	s.progress = plan.Start(&s.room)
 	s.space.Use(new(new(runctx.Context).Frame(nil)))
 	return s, nil
@@ -90,7 +91,9 @@ func (w *watcher) Watch(rows []flow.Written, encoded schemas.Records) error {
 		row[keyField], row[ordinalField], row[restField] = record.NewString(key), record.NewInt(w.ordinal), record.NewGroup(rest)
 		s.rows = append(s.rows, int32(i))
 	}
-	return s.progress.Push(&s.space, record.View{Batch: &s.batch, Rows: s.rows}, func(record.View) error { return nil })
+	defer s.space.Release()
+	packed := s.plan.Apply(&s.space, record.View{Batch: &s.batch, Rows: s.rows})
+	return s.progress.Push(&s.space, packed, func(record.View) error { return nil })
 }
 
 // keyOf sorts as the file does, but for sums.
