@@ -81,6 +81,7 @@ func (c *checker) judgeDefinitions(p *project.Project, err error) bool {
 func (c *checker) checkProject(ctx context.Context, p *project.Project) {
 	c.judge("console", p.Console.Check(), "")
 	c.judge("archive", p.Archive().CheckKeys(), "")
+	c.checkDaemon(ctx, p)
 	var queues []string
 	db, err := p.OpenDatabase(ctx)
 	if c.judge("database", err, p.Database.String()) {
@@ -100,6 +101,16 @@ func (c *checker) checkProject(ctx context.Context, p *project.Project) {
 	}
 	if p.UsesQueues() {
 		c.checkNATS(ctx, p, queues)
+	}
+}
+
+// checkDaemon tells whoever has edited a definition that this alone changes nothing.
+func (c *checker) checkDaemon(ctx context.Context, p *project.Project) {
+	running, ok := daemon.Running(ctx, p.Stores)
+	for _, f := range p.Flows {
+		if ok && running.Definitions[f.Name] != ledger.PinHash(f.Pin()) {
+			c.say(Warning, "flow "+f.Name, fmt.Sprintf("the running daemon has not loaded these definitions; reload it with: kill -HUP %d", running.PID))
+		}
 	}
 }
 

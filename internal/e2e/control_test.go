@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"strings"
 	"syscall"
 	"testing"
 
@@ -26,7 +27,11 @@ func TestRetryWithAndWithoutADaemon(t *testing.T) {
 		wantText(t, p.fails("runs", "retry", runs[1].ID), "n/a")
 		p.write("schemas/payment.yaml", "{format: csv, fields: {partner: string, id: string}}")
 		wantText(t, p.fails("runs", "retry", runs[1].ID), "kill -HUP")
+		wantText(t, p.must("check"), "has not loaded these definitions")
 		d.reload()
+		if found := p.must("check"); strings.Contains(found, "has not loaded") {
+			t.Errorf("after a reload, check says:\n%s", found)
+		}
 		p.must("runs", "retry", runs[1].ID)
 		p.wantIDs("q.A", "A1", "A2")
 		if run := p.run("2.csv"); run.State != "done" || len(run.Errors) > 0 {
