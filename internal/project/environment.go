@@ -25,6 +25,8 @@ func expandEnvironment(text string) (string, error) {
 		value, ok := os.LookupEnv(nameIn(match))
 		if !ok {
 			err = errors.Join(err, fmt.Errorf("the environment variable %s %w", nameIn(match), errUnset))
+		} else if value == "" && match == text { // it would pass for the default, such as no encryption
+			err = fmt.Errorf("the environment variable %s %w to anything; give it a value, or remove this key", nameIn(match), errUnset)
 		}
 		return value
 	})

@@ -46,11 +46,13 @@ func TestAVariableThatBeatsTheFileIsBlamedForItsValue(t *testing.T) {
 }
 
 func TestStoresNeedOnlyTheirOwnVariables(t *testing.T) {
+	t.Setenv("EMPTY", "")
 	for text, want := range map[string]string{
 		"flows: {a: {trigger: {from: 'sftp://me@host', password: '${UNSET}'}}}": "",
 		"notify: {webhook: '${UNSET}'}\ndestinations: {a: '${UNSET}'}":          "",
-		"database: ${UNSET}":              "UNSET is not set",
-		"flows:\n  database: sqlite:a.db": "must be keys", // meant for the top, so the default would be the wrong ledger
+		"archive: {key_file: '${EMPTY}'}":                                       "EMPTY is not set to anything",
+		"database: ${UNSET}":                                                    "UNSET is not set",
+		"flows:\n  database: sqlite:a.db":                                       "must be keys", // meant for the top, so the default would be the wrong ledger
 	} {
 		_, err := LoadStores(projectWith(t, FileName, text))
 		wantMistake(t, text, err, want)
