@@ -36,6 +36,9 @@ type Settings struct {
 	User     string          `yaml:"user"`
 	Password string          `yaml:"password"`
 	TLS      TLS             `yaml:"tls"`
+
+	// OwnerIsFree is set with a token that chute made, which the daemon's own user need not give.
+	OwnerIsFree bool `yaml:"-"`
 }
 
 // TLS is on if it names a file, or is written as `tls: true`.

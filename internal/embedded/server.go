@@ -4,7 +4,6 @@ package embedded
 import (
 	"cmp"
 	"context"
-	"encoding/base64"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -15,7 +14,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/nats-io/jwt/v2"
 	"github.com/nats-io/nats-server/v2/server"
 
 	"github.com/chute/chute/dynamic/queue"
@@ -65,9 +63,12 @@ func (s *Server) launch() error {
 	if err := s.finishEdits(); err != nil {
 		return fmt.Errorf("the embedded NATS server can't start in %s: %w", s.root, err)
 	}
-	options.StoreDir = s.root
-	nats, err := server.NewServer(options)
-	if err != nil {
+	var nats *server.Server
+	if options.StoreDir = s.root; s.settings.OwnerIsFree {
+		port := func() int { return nats.Addr().(*net.TCPAddr).Port }
+		options.Authorization, options.CustomClientAuthentication = "", neighbours{s.settings.Token, os.Geteuid(), port}
+	}
+	if nats, err = server.NewServer(options); err != nil {
 		return fmt.Errorf("the embedded NATS server can't start: %w", err)
 	}
 	logs := &logger{log: s.log, fatal: make(chan error, 1), full: s.full}
@@ -123,29 +124,6 @@ func optionsFor(settings queue.Settings) (*server.Options, error) {
 		}
 	}
 	return options, nil
-}
-
-// keyHolder admits the clients that can sign with one user's key. The server's
-// own check of a .creds file needs an operator and accounts.
-type keyHolder struct {
-	verify func(nonce, signature []byte) error
-}
-
-func holderOf(credsFile string) (server.Authentication, error) {
-	content, err := os.ReadFile(credsFile)
-	if err != nil {
-		return nil, err
-	}
-	key, err := jwt.ParseDecoratedUserNKey(content)
-	if err != nil {
-		return nil, err
-	}
-	return keyHolder{key.Verify}, nil
-}
-
-func (h keyHolder) Check(client server.ClientAuthentication) bool {
-	signature, err := base64.RawURLEncoding.DecodeString(client.GetOpts().Sig)
-	return err == nil && len(client.GetNonce()) > 0 && h.verify(client.GetNonce(), signature) == nil
 }
 
 // URL is where other processes connect, without credentials. It is empty if the server does not listen.
