@@ -27,17 +27,21 @@ type Stage struct {
 	InOrder bool
 }
 
+// CatchUp lets a stage that has too much to keep for the last one do that one's
+// work now. It waits until every earlier batch has passed all stages, and fails if one has failed.
+type CatchUp func() error
+
 // Run passes every batch of the source through the stages. newWorker makes the
 // stages of one goroutine, and gives the same kinds each time; the last must be
 // in order. A file of one chunk starts no goroutine.
 //
 // The error is the first in the file's order. Every batch before it has passed
 // all stages, and no batch after it reaches the last.
-func Run(ctx context.Context, source schemas.Source, workers int, newWorker func() []Stage) error {
+func Run(ctx context.Context, source schemas.Source, workers int, newWorker func(CatchUp) []Stage) error {
 	r := &run{ctx: ctx, source: source, newWorker: newWorker, spareWorkers: workers - 1}
-	stages := r.stages()
-	r.turns = make([]turn, len(stages))
-	r.work(stages)
+	first := r.hire()
+	r.turns = make([]turn, len(first.stages))
+	r.work(first)
 	r.helpers.Wait()
 	if errors.Is(r.err, ErrEnough) {
 		return nil
@@ -48,7 +52,7 @@ func Run(ctx context.Context, source schemas.Source, workers int, newWorker func
 type run struct {
 	ctx       context.Context
 	source    schemas.Source
-	newWorker func() []Stage
+	newWorker func(CatchUp) []Stage
 	helpers   sync.WaitGroup
 	turns     []turn // one for each stage
 	ended     atomic.Bool
@@ -61,8 +65,18 @@ type run struct {
 	err     error // belongs to whoever has the turn at the last stage
 }
 
-func (r *run) stages() []Stage {
-	return append([]Stage{{Do: r.number, InOrder: true}}, r.newWorker()...)
+type worker struct {
+	stages []Stage
+	ticket int // of the batch that it has
+}
+
+func (r *run) hire() *worker {
+	w := new(worker)
+	w.stages = append([]Stage{{Do: r.number, InOrder: true}}, r.newWorker(func() error {
+		r.turns[len(r.turns)-1].await(w.ticket)
+		return r.err
+	})...)
+	return w
 }
 
 // number has to wait its turn, as only decoding tells how many records a chunk has.
@@ -82,23 +96,23 @@ type buffers struct {
 // Small files come by the thousand, so their buffers are reused.
 var spareBuffers = sync.Pool{New: func() any { return new(buffers) }}
 
-func (r *run) work(stages []Stage) {
+func (r *run) work(w *worker) {
 	own := spareBuffers.Get().(*buffers)
 	defer spareBuffers.Put(own)
 	decode := r.source.NewDecoder()
 	for {
 		ticket, err := r.read(&own.chunk)
-		if ticket < 0 {
+		if w.ticket = ticket; ticket < 0 {
 			return
 		}
 		if err == nil {
 			err = Guarded(func() error { return decode(&own.chunk, &own.batch) })
 		}
-		for i, stage := range stages {
+		for i, stage := range w.stages {
 			if stage.InOrder {
 				r.turns[i].await(ticket)
 			}
-			last := i == len(stages)-1
+			last := i == len(w.stages)-1
 			if err == nil && (!last || r.err == nil) {
 				err = Guarded(func() error { return stage.Do(&own.batch) })
 			}
@@ -127,8 +141,8 @@ func (r *run) read(chunk *schemas.Chunk) (ticket int, err error) {
 		r.ended.Store(true)
 	} else if r.spareWorkers > 0 {
 		r.spareWorkers--
-		stages := r.stages()
-		r.helpers.Go(func() { r.work(stages) })
+		helper := r.hire()
+		r.helpers.Go(func() { r.work(helper) })
 	}
 	if err == io.EOF { //nolint:errorlint // a wrapped EOF is a failed read, not the end
 		return -1, nil

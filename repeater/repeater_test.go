@@ -47,7 +47,7 @@ func (s *counting) NewDecoder() schemas.Decoder {
 
 // collect runs a source through a stage of uneven speed, and returns what came out.
 func collect(t *testing.T, source *counting, stage func(line int64) error) (origins []record.Origin, err error) {
-	err = Run(t.Context(), source, 6, func() []Stage {
+	err = Run(t.Context(), source, 6, func(CatchUp) []Stage {
 		return []Stage{
 			{Do: func(batch *record.Batch) error {
 				for range rand.IntN(20) {
@@ -93,6 +93,34 @@ func TestTheFirstErrorInTheFileWins(t *testing.T) {
 		if origins, err := collect(t, source, stage); err == nil || !strings.Contains(err.Error(), want) || len(origins) != 200 {
 			t.Errorf("%d records and %v, want 200 and %q", len(origins), err, want)
 		}
+	}
+}
+
+func TestAStageThatCatchesUpComesAfterEveryEarlierBatch(t *testing.T) {
+	var lines []int64 // of the batches that have passed
+	err := Run(t.Context(), &counting{chunks: 1000}, 6, func(catchUp CatchUp) []Stage {
+		return []Stage{
+			{InOrder: true, Do: func(batch *record.Batch) error {
+				if batch.Len() != 3 {
+					return nil
+				}
+				err := catchUp()
+				if line := batch.Origins[0].Line; (err != nil) != (line > 502) || err == nil && lines[len(lines)-1] != line-1 {
+					t.Errorf("chunk %d caught up with %v", line, err)
+				}
+				return err
+			}},
+			{Do: func(*record.Batch) error { runtime.Gosched(); return nil }},
+			{InOrder: true, Do: func(batch *record.Batch) error {
+				if lines = append(lines, int64(len(lines)+1)); len(lines) == 502 {
+					return errors.New("bad")
+				}
+				return nil
+			}},
+		}
+	})
+	if err == nil || len(lines) != 502 {
+		t.Errorf("%d chunks, %v", len(lines), err)
 	}
 }
 

@@ -92,7 +92,14 @@ func (b *binder) scope() formula.Scope { return formula.Scope{Fields: b.layout, 
 
 func (b *binder) add(s step) {
 	s.calls = describeChain(b.chain)
-	b.plan.steps = append(b.plan.steps, s)
+	switch p := b.plan; {
+	case s.start != nil:
+		p.inOrder, p.after = append(append(p.inOrder, p.after...), s), nil
+	case p.InOrder():
+		p.after = append(p.after, s)
+	default:
+		p.before = append(p.before, s)
+	}
 }
 
 // compileAll compiles a list of formulas, and places their mistakes by position.

@@ -3,8 +3,6 @@
 package mapping
 
 import (
-	"slices"
-
 	"github.com/chute/chute/definition"
 	"github.com/chute/chute/record"
 )
@@ -25,7 +23,8 @@ type Plan struct {
 
 	vars     definition.Ordered[Var]
 	maxState definition.Size
-	steps    []step
+	// inOrder is the steps from the first to the last that must see rows in order.
+	before, inOrder, after []step
 }
 
 // step is one of two things.
@@ -40,16 +39,20 @@ type step struct {
 	calls string
 }
 
-// InOrder reports whether the plan needs Start, as it has a step that must see rows in order.
-func (p *Plan) InOrder() bool {
-	return slices.ContainsFunc(p.steps, func(s step) bool { return s.start != nil })
-}
+// InOrder reports whether the plan has a step that must see rows in order. Its
+// rows then go through Apply, a Progress and Finish, and otherwise through Apply alone.
+func (p *Plan) InOrder() bool { return len(p.inOrder) > 0 }
 
 // Apply runs the steps before the first one that must see rows in order. The
 // result lasts until the workspace is used again.
-func (p *Plan) Apply(w *Workspace, rows record.View) record.View {
-	for i := 0; i < len(p.steps) && p.steps[i].start == nil; i++ {
-		rows = p.steps[i].run(w, rows)
+func (p *Plan) Apply(w *Workspace, rows record.View) record.View { return runAll(p.before, w, rows) }
+
+// Finish is Apply for the steps after the last such one.
+func (p *Plan) Finish(w *Workspace, rows record.View) record.View { return runAll(p.after, w, rows) }
+
+func runAll(steps []step, w *Workspace, rows record.View) record.View {
+	for i := range steps {
+		rows = steps[i].run(w, rows)
 	}
 	return rows
 }

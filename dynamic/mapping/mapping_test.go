@@ -94,11 +94,11 @@ func run(t testing.TB, plan *Plan, rows []string, atOnce int) (out []string, fil
 		}
 		return nil
 	}
-	push := emit
+	push, finish := emit, func(view record.View) error { return emit(plan.Finish(&w, view)) }
 	var progress *Progress
 	if plan.InOrder() {
 		progress = plan.Start(room)
-		push = func(view record.View) error { return progress.Push(&w, view, emit) }
+		push = func(view record.View) error { return progress.Push(&w, view, finish) }
 	}
 	number := int64(0)
 	for chunk := range slices.Chunk(rows, atOnce) {
@@ -115,7 +115,7 @@ func run(t testing.TB, plan *Plan, rows []string, atOnce int) (out []string, fil
 		}
 	}
 	if progress != nil && err == nil {
-		err = progress.Flush(&w, emit)
+		err = progress.Flush(&w, finish)
 	}
 	for _, fault := range w.Faults {
 		out = append(out, fault.Error())
@@ -220,7 +220,7 @@ func TestARunTimeErrorNamesTheChainOfCalls(t *testing.T) {
 }
 
 func TestACallAddsNoStepOfItsOwn(t *testing.T) {
-	if plan, err := bind(t, "steps: [{call: double, with: {x: n}}]", nil); err != nil || len(plan.steps) != 1 {
+	if plan, err := bind(t, "steps: [{call: double, with: {x: n}}]", nil); err != nil || len(plan.before) != 1 {
 		t.Fatalf("got %+v, %v", plan, err)
 	}
 }

@@ -1,8 +1,6 @@
 package mapping
 
 import (
-	"slices"
-
 	"github.com/chute/chute/record"
 )
 
@@ -16,7 +14,7 @@ type state interface {
 	flush(w *Workspace, emit Emit) error
 }
 
-// Progress is one delivery's way through the steps that Apply leaves. Calls must not overlap.
+// Progress is one delivery's way through the steps between Apply and Finish. Calls must not overlap.
 type Progress struct {
 	*Room
 	plan   *Plan
@@ -26,8 +24,7 @@ type Progress struct {
 
 // Start begins a delivery.
 func (p *Plan) Start(room *Room) *Progress {
-	first := slices.IndexFunc(p.steps, func(s step) bool { return s.start != nil })
-	progress := &Progress{Room: room, plan: p, steps: p.steps[first:], states: make([]state, len(p.steps)-first)}
+	progress := &Progress{Room: room, plan: p, steps: p.inOrder, states: make([]state, len(p.inOrder))}
 	for i, s := range progress.steps {
 		if s.start != nil {
 			progress.states[i] = s.start(progress)

@@ -1,9 +1,9 @@
 package flow
 
 import (
+	"cmp"
 	"fmt"
 
-	"github.com/chute/chute/dynamic/mapping"
 	"github.com/chute/chute/record"
 	"github.com/chute/chute/repeater"
 )
@@ -27,14 +27,13 @@ func (w *worker) collect(*record.Batch) error {
 	if err := w.reportFaults(); err != nil {
 		return err
 	}
-	for _, p := range w.pieces {
-		err := w.settle(p)
-		if progress := p.delivery.progress; progress != nil && err == nil {
-			err = w.inOrder(p.delivery, p.partner, func(emit mapping.Emit) error { return progress.Push(&w.space, p.waiting, emit) })
-		}
-		if err != nil {
+	for i := range w.pieces {
+		if err := w.settle(&w.pieces[i]); err != nil {
 			return err
 		}
+	}
+	if err := w.settleLater(); err != nil || w.haltedBy != nil {
+		return cmp.Or(err, w.haltedBy)
 	}
 	if w.lastBatch && !w.sealed {
 		return repeater.ErrEnough
@@ -57,7 +56,7 @@ func (w *worker) reportFaults() error {
 }
 
 // settle reports the worker's faults, and gives a piece to its delivery. It runs in order.
-func (w *worker) settle(p piece) error {
+func (w *worker) settle(p *piece) error {
 	if err := w.reportFaults(); err != nil {
 		return err
 	}
@@ -78,38 +77,4 @@ func (w *worker) settle(p piece) error {
 		}
 	}
 	return d.Sink.Write(records, w.lines[p.from:][:p.encoded])
-}
-
-// inOrder runs a delivery's remaining steps, and settles what they give out as it comes.
-func (w *worker) inOrder(d *Delivery, partner *Partner, run func(mapping.Emit) error) error {
-	emit := func(view record.View) error {
-		p, size := piece{delivery: d, partner: partner, from: len(w.encoded.Ends)}, len(w.encoded.Data)
-		w.encode(&p, view)
-		w.account(&p)
-		err := w.settle(p)
-		w.encoded.Data, w.encoded.Ends, w.lines = w.encoded.Data[:size], w.encoded.Ends[:p.from], w.lines[:p.from]
-		return err
-	}
-	w.space.Use(&d.frame)
-	if err := run(emit); err != nil {
-		return err
-	}
-	return emit(record.View{}) // for the faults of steps that gave nothing out
-}
-
-// flush takes what the steps of each delivery kept until the end of the file.
-func (w *worker) flush() error {
-	w.faults = w.faults[:0]
-	for _, partner := range w.result.Partners {
-		for _, d := range partner.Deliveries {
-			if d.progress == nil || w.result.Failure != nil {
-				continue
-			}
-			if err := w.inOrder(d, partner, func(emit mapping.Emit) error { return d.progress.Flush(&w.space, emit) }); err != nil {
-				return err
-			}
-			d.progress = nil
-		}
-	}
-	return nil
 }

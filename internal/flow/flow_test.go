@@ -28,6 +28,9 @@ var texts = Texts{
 		"odd":    {Content: "steps: [filter: n % 2 == 1, map: {n: n}]"},
 		"invert": {Content: "steps: [map: {n: 12 / n, m: 24 / n}]"},
 		"late":   {Content: "steps: [sort: n desc, map: {n: 12 / n}]"},
+		"many":   {Content: "steps: [each: {of: '1..(n % 9000 == 0 ? 70000 : n % 3)', as: i}, distinct: [n, i], map: {who: run.partner, n: n, i: i}]"},
+		"once":   {Content: "steps: [distinct: n % 20000, map: {n: 12 / (n % 5000)}]"},
+		"greedy": {Content: "{max_state: 1KiB, steps: [distinct: n]}"},
 		"swap":   {Content: "steps: [set: {n: partner, partner: n, twice: n * 2, file: twice + 1, name: file.name}]"},
 	},
 }
@@ -126,6 +129,41 @@ func TestAMixedFileOfManyChunksKeepsEachPartnersOrder(t *testing.T) {
 	}
 	if tr.Records != 100_000 || len(tr.queues) != len(want) {
 		t.Fatalf("%d records in %d queues, want %d queues", tr.Records, len(tr.queues), len(want))
+	}
+}
+
+func TestStepsThatSeeRowsInOrderKeepItAcrossChunks(t *testing.T) {
+	var rows strings.Builder
+	want := map[string][]string{}
+	for n := 1; n <= 40_000; n++ {
+		partner, items := []string{"A", "B", "C"}[n%7%3], n%3
+		if fmt.Fprintf(&rows, "%s,%d\n", partner, n); n%9000 == 0 {
+			items = 70_000 // more than a worker keeps
+		}
+		for i := 1; i <= items; i++ {
+			want["q."+partner] = append(want["q."+partner], fmt.Sprintf("%s,%d,%d", partner, n, i))
+		}
+		want["all."+partner] = append(want["all."+partner], fmt.Sprint(partner, ",", n))
+	}
+	tr := prepare(t, newFlow(t, Spec{}), Job{}, rows.String(), route("*", "a", "queue", "all.{partner}"), route("*", "b", "mapping", "many"))
+	for queue, messages := range want {
+		tr.want(t, queue, messages...)
+	}
+
+	tr = prepare(t, newFlow(t, Spec{OnError: OnErrorSkip, Lookup: &LookupSpec{Key: `"A"`}}), Job{}, rows.String(), route("A", "main", "mapping", "once"))
+	if got := tr.Partners[0].Deliveries[0].Counts; got != (Counts{40_000, 20_000, 4, 19_996}) || len(tr.faults) != 4 || !strings.Contains(tr.faults[3], "line 20001") {
+		t.Errorf("the counts are %+v, and the faults %q", got, tr.faults)
+	}
+}
+
+func TestABadRecordIsReportedBeforeALaterOnePassesALimit(t *testing.T) {
+	rows := "A,x\n"
+	for n := range 100 {
+		rows += fmt.Sprintln("A,", n)
+	}
+	tr := prepare(t, newFlow(t, Spec{}), Job{}, rows, route("A", "main", "mapping", "greedy"))
+	if tr.wantFailure(t, "line 2, field n"); len(tr.faults) != 2 || !strings.Contains(tr.faults[1], "max_state") {
+		t.Errorf("the faults are %q", tr.faults)
 	}
 }
 

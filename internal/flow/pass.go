@@ -29,6 +29,7 @@ type pass struct {
 	partners map[string]*Partner // by folded key
 	workers  []*worker
 	room     mapping.Room
+	halted   bool // a step that sees rows in order has failed
 
 	result       Result
 	first        *record.Error    // the first fault

@@ -16,7 +16,7 @@ type piece struct {
 	samples  [][]record.Value
 	stamps   []Stamp
 	watched  []Written
-	waiting  record.View // for the steps that must see rows in order
+	waiting  record.View // for the steps that are left
 }
 
 // Stamp is what a write strategy says of one record.
@@ -44,7 +44,7 @@ func (w *worker) produce(d *Delivery, partner *Partner, view record.View, read i
 	if view = d.mapping.Apply(&w.space, view); d.progress == nil {
 		w.encode(&p, view)
 	} else {
-		p.waiting = w.carry(view)
+		p.waiting = w.carried.add(view)
 	}
 	w.account(&p)
 	w.pieces = append(w.pieces, p)
@@ -74,19 +74,6 @@ func (w *worker) choose(d *Delivery, view record.View) record.View {
 		w.taken[row] = w.taken[row] || err != nil || holds.Bool()
 	}
 	return record.View{Batch: view.Batch, Rows: w.chosen}
-}
-
-// carry copies rows out of the workspace, which the next piece needs.
-func (w *worker) carry(view record.View) record.View {
-	values, origins := len(w.carried.Values), len(w.carried.Origins)
-	for _, row := range view.Rows {
-		w.carried.Values, w.carried.Origins = append(w.carried.Values, view.Row(row)...), append(w.carried.Origins, view.Origins[row])
-	}
-	for len(w.counting) < len(view.Rows) {
-		w.counting = append(w.counting, int32(len(w.counting)))
-	}
-	batch := &record.Batch{Width: view.Width, Values: w.carried.Values[values:], Origins: w.carried.Origins[origins:]}
-	return record.View{Batch: batch, Rows: w.counting[:len(view.Rows)]}
 }
 
 // encode adds a mapping's output to the piece.

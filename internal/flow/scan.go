@@ -19,7 +19,7 @@ func Scan(ctx context.Context, schema schemas.Schema, content io.Reader, file ru
 	if err != nil {
 		return nil, err
 	}
-	return source.Layout(), repeater.Run(ctx, source, runtime.GOMAXPROCS(0), func() []repeater.Stage {
+	return source.Layout(), repeater.Run(ctx, source, runtime.GOMAXPROCS(0), func(repeater.CatchUp) []repeater.Stage {
 		return []repeater.Stage{{InOrder: true, Do: func(batch *record.Batch) error { return each(source.Layout(), batch) }}}
 	})
 }

@@ -35,9 +35,14 @@ type worker struct {
 	lines        []int64 // of the encoded records
 	shares       []share
 	pieces       []piece
-	carried      record.Batch // the waiting rows of all pieces, whatever their widths
-	counting     []int32      // 0, 1, 2, ...
+	carried      rowStore // the waiting rows of pieces
 	faults       []Fault
+
+	// What advance makes.
+	later    []piece
+	passed   rowStore // their rows
+	haltedBy error    // ends the file, once the batch's faults have been reported
+	catchUp  repeater.CatchUp
 }
 
 // share is one partner's part of a batch.
@@ -51,25 +56,27 @@ var spareWorkers = sync.Pool{New: func() any {
 	return &worker{keyIndex: map[string]int32{}, readerOf: map[*Partner]int32{}}
 }}
 
-func (p *pass) newWorker() []repeater.Stage {
+func (p *pass) newWorker(catchUp repeater.CatchUp) []repeater.Stage {
 	w := spareWorkers.Get().(*worker)
-	w.pass, p.workers = p, append(p.workers, w)
+	w.pass, w.catchUp, p.workers = p, catchUp, append(p.workers, w)
 	return []repeater.Stage{
 		{Do: w.readKeys},
 		{Do: w.lookUp, InOrder: true},
 		{Do: w.transform},
+		{Do: w.advance, InOrder: true},
+		{Do: func(*record.Batch) error { w.finishLater(); return nil }},
 		{Do: w.collect, InOrder: true},
 	}
 }
 
 func (w *worker) release() {
-	w.pass, w.space.Faults, w.space.Filtered = nil, nil, 0
+	w.pass, w.catchUp, w.space.Faults, w.space.Filtered = nil, nil, nil, 0
 	spareWorkers.Put(w)
 }
 
 // transform gives each route a view of its partner's rows, and maps and encodes them.
 func (w *worker) transform(batch *record.Batch) error {
-	w.encoded.Data, w.encoded.Ends, w.lines = w.encoded.Data[:0], w.encoded.Ends[:0], w.lines[:0]
+	w.dropEncoded(0)
 	w.shares, w.pieces = w.shares[:0], w.pieces[:0]
 	w.carried.Reset(0)
 	w.taken = append(w.taken[:0], make([]bool, batch.Len())...)
@@ -95,8 +102,13 @@ func (w *worker) transform(batch *record.Batch) error {
 		}
 		w.shares = append(w.shares, s)
 	}
-	slices.SortStableFunc(w.faults, func(a, b Fault) int { return cmp.Compare(a.Record, b.Record) })
 	return nil
+}
+
+// dropEncoded forgets all but the first count records.
+func (w *worker) dropEncoded(count int) {
+	end := w.encoded.Slice(count, 0).Start
+	w.encoded.Data, w.encoded.Ends, w.lines = w.encoded.Data[:end], w.encoded.Ends[:count], w.lines[:count]
 }
 
 // blame notes the source schema's faults in the given rows. partner may be nil.
