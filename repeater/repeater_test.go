@@ -111,7 +111,7 @@ func TestAStageThatCatchesUpComesAfterEveryEarlierBatch(t *testing.T) {
 				return err
 			}},
 			{Do: func(*record.Batch) error { runtime.Gosched(); return nil }},
-			{InOrder: true, Do: func(batch *record.Batch) error {
+			{InOrder: true, Do: func(*record.Batch) error {
 				if lines = append(lines, int64(len(lines)+1)); len(lines) == 502 {
 					return errors.New("bad")
 				}

@@ -61,7 +61,7 @@ func (w *worker) settle(p *piece) error {
 		return err
 	}
 	d := p.delivery
-	d.Counts.add(p.counts)
+	d.add(p.counts)
 	if err := d.sums.merge(d.summed, p.sums); err != nil {
 		return err
 	}
