@@ -76,9 +76,14 @@ func (w *writer) step(ctx context.Context) (more bool, err error) {
 	if w.isForOthers(w.lane) {
 		return false, nil
 	}
+	// A queue that gets no answer must not take the turn of one that does. Its outage ends with its first good step.
+	turns, paused := w.sending, w.outages.has(delivering(w.lane))
+	if paused {
+		turns = w.retrying
+	}
 	if w.queue != nil {
-		w.sending <- struct{}{}
-		defer func() { <-w.sending }()
+		turns <- struct{}{}
+		defer func() { <-turns }()
 	}
 	if err := w.compare(ctx); err != nil {
 		return true, err
@@ -92,7 +97,7 @@ func (w *writer) step(ctx context.Context) (more bool, err error) {
 			recording.Go(func() error { return w.finish(c.pending, c.receipts) })
 		}
 		more = c.full || len(c.receipts) < len(c.pending)
-		goesOn = c.overlaps && c.err == nil && len(c.receipts) == len(c.pending) && (c.full || w.woken()) && len(w.sending) < maxSending
+		goesOn = c.overlaps && !paused && c.err == nil && len(c.receipts) == len(c.pending) && (c.full || w.woken()) && len(turns) < maxSending
 	}
 	if err := recording.Wait(); err != nil {
 		return true, err
@@ -168,6 +173,9 @@ func (w *writer) outgoing(pending []ledger.Delivery) []dynamic.Delivery {
 		out := delivery.Outgoing()
 		out.Untried = w.spools.isUntried(out.ID)
 		out.Open = func(ctx context.Context) (dynamic.Messages, error) {
+			if delivery.OnlyConfirm() {
+				return nil, &dynamic.DoubtError{ID: out.ID, Reason: "the table does not have it, but may have been sent its rows afresh while the ledger was behind"}
+			}
 			w.spools.spare(lastOpened)
 			lastOpened = out.ID
 			messages, err := w.openMessages(ctx, delivery)

@@ -16,9 +16,9 @@ import (
 type writers struct {
 	*Daemon
 	*crew
-	comparing, sending chan struct{}
-	recorder           recorder
-	pools              folder.Pools
+	comparing, sending, retrying chan struct{}
+	recorder                     recorder
+	pools                        folder.Pools
 
 	leasing sync.Mutex // held while a lease is being taken or given up
 	mu      sync.Mutex
@@ -30,7 +30,7 @@ type writers struct {
 func (d *Daemon) startWriters(ctx context.Context) *writers {
 	ws := &d.writers
 	ws.Daemon, ws.crew, ws.byLane, ws.pools = d, newCrew(ctx), map[ledger.Lane]*writer{}, folder.Pools{}
-	ws.comparing, ws.sending = make(chan struct{}, maxComparing), make(chan struct{}, maxSending)
+	ws.comparing, ws.sending, ws.retrying = make(chan struct{}, maxComparing), make(chan struct{}, maxSending), make(chan struct{}, maxSending)
 	ws.addWorking(1)
 	ws.Go(func() {
 		for {

@@ -139,3 +139,36 @@ func TestAFileThatHasGrownFromALostOneIsHeld(t *testing.T) {
 	p.once(0)
 	p.wantIDs("q.A", "A1", "A2", "A3")
 }
+
+func TestRowsThatWereSentAgainInTheLostPastAreNotSentAThirdTime(t *testing.T) {
+	t.Parallel()
+	books := "sqlite:" + filepath.Join(t.TempDir(), "books.db")
+	w := warehouse(t, books, "CREATE TABLE paid (partner TEXT, id TEXT, amount TEXT, day TEXT, note TEXT)",
+		"CREATE TRIGGER closed BEFORE INSERT ON paid WHEN new.id = 'A2' BEGIN SELECT RAISE(ABORT, 'closed'); END")
+	p := newProject(t, setup{top: `receipts: false, destinations: {paid: "` + books + `#paid"}`})
+	p.route("A", "destination", "paid")
+	// The ledger is copied as it is when three deliveries are pending.
+	p.sql(`CREATE TRIGGER unfinished BEFORE UPDATE ON chute_deliveries BEGIN SELECT RAISE(ABORT, 'not yet'); END`)
+	for _, id := range []string{"A1", "A2", "A3"} {
+		p.drop(id, payments(id))
+	}
+	d := p.start()
+	eventually(t, "the runs to be prepared", func() bool { return len(p.column("SELECT id FROM chute_runs WHERE NOT todo")) == 3 })
+	d.kill()
+	p.sql("DROP TRIGGER unfinished")
+	putBack := p.copyLedger()
+	p.once(1)
+	w.sql("DROP TRIGGER closed")
+	p.must("runs", "retry", p.run("A2").ID)
+
+	putBack()
+	p.must("database", "recover", "--yes")
+	p.start()
+	p.awaitRest()
+	wantList(t, "the table", w.column("SELECT id FROM paid ORDER BY id"), []string{"A1", "A2", "A3"})
+	doubted := p.wantStates("done", "held", "done")[1]
+	wantText(t, doubted.Error, "in doubt", "while the ledger was behind")
+	p.must("runs", "retry", doubted.ID)
+	p.awaitRest()
+	wantList(t, "the table", w.column("SELECT id FROM paid ORDER BY id"), []string{"A1", "A2", "A2", "A3"}) // on purpose
+}

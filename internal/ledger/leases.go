@@ -30,7 +30,7 @@ func (l *Ledger) Under(lease Lease, lost func()) *Ledger {
 func UnderAll(books []*Ledger) *Ledger {
 	under := *books[0]
 	for _, book := range books[1:] {
-		under.along = append(under.along, book.lease.Epoch)
+		under.along = append(under.along, book.lease)
 	}
 	return &under
 }
@@ -50,9 +50,14 @@ func (s *script) fence(l *Ledger) {
 	if l.lease.Epoch == 0 {
 		return
 	}
+	// The names count too, as a replica that lagged gives the newest epochs out again.
+	names, epochs := pq.StringArray{l.lease.Name}, pq.Int64Array{l.lease.Epoch}
+	for _, lease := range l.along {
+		names, epochs = append(names, lease.Name), append(epochs, lease.Epoch)
+	}
 	var held int
-	among, epochs := l.oneOf(append([]int64{l.lease.Epoch}, l.along...))
-	if s.get(&held, "SELECT count(*) FROM chute_leases WHERE holder = ? AND epoch"+among, l.lease.Holder, epochs) && held <= len(l.along) {
+	if s.get(&held, `SELECT count(*) FROM unnest(CAST(? AS TEXT[]), CAST(? AS BIGINT[])) wanted (name, epoch)
+		WHERE (SELECT holder FROM chute_leases WHERE name = wanted.name AND epoch = wanted.epoch) = ?`, names, epochs, l.lease.Holder) && held < len(names) {
 		s.err = ErrFenced
 		l.lost()
 	}

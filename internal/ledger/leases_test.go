@@ -24,6 +24,20 @@ func TestAReplacedWriterReadsNoNotes(t *testing.T) {
 	}
 }
 
+// A replica that lagged has lost the newest leases, and gives their epochs out again.
+func TestALeaseIsNotAnotherWithItsEpoch(t *testing.T) {
+	b := open(t, pgtest.Start(t).NewDatabase(t))
+	b.must(b.Join(b.Context(), "one", Profile{}, nil, nil))
+	lost, err := b.Acquire(b.Context(), "one", []string{"queue a"})
+	b.must(err)
+	b.exec("TRUNCATE chute_leases RESTART IDENTITY")
+	_, err = b.Acquire(b.Context(), "one", []string{"queue b"})
+	b.must(err)
+	if err := b.Under(lost[0], func() {}).Held(b.Context()); !errors.Is(err, ErrFenced) {
+		t.Fatalf("got %v, want ErrFenced", err)
+	}
+}
+
 func TestASharedCommitNeedsEveryLease(t *testing.T) {
 	b := open(t, pgtest.Start(t).NewDatabase(t))
 	b.must(b.Join(b.Context(), "one", Profile{}, nil, nil))

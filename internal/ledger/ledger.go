@@ -27,7 +27,7 @@ var migrations embed.FS
 type Ledger struct {
 	db    *sqldb.DB
 	lease Lease   // that writes depend on, if any
-	along []int64 // the epochs of the holder's other leases that they depend on
+	along []Lease // the holder's other leases that they depend on
 	lost  func()
 	watch *watch // nil in a command
 }

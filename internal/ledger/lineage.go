@@ -16,6 +16,7 @@ import (
 type Lineage struct {
 	ID     string `db:"id"`
 	Pruned string `db:"pruned"` // the greatest id of a run that was deleted
+	Rested string `db:"rested"` // the greatest id of a life that was deleted
 	Behind string `db:"behind"` // what showed that it lacks some of the past
 	Since  Time   `db:"since"`  // when that was seen, or else when it was last recovered
 	Moved  string `db:"moved"`
@@ -60,19 +61,6 @@ func (l *Ledger) MarkBehind(ctx context.Context, evidence string) error {
 	return l.Under(Lease{}, nil).write(ctx, func(s *script) { // it is so, whoever has the lease
 		s.exec("UPDATE chute_lineage SET behind = ?, since = ? WHERE behind = ''", evidence, Now())
 	})
-}
-
-// Life is how far one process got.
-type Life struct {
-	ID      string `db:"id"`
-	Steps   int64  `db:"steps"`
-	Stepped Time   `db:"stepped"`
-}
-
-// Life is what the ledger has of a process. It is zero for one that it never knew.
-func (l *Ledger) Life(ctx context.Context, id string) (life Life, err error) {
-	_, err = found(l.db.Get(ctx, &life, "SELECT * FROM chute_lives WHERE id = ?", id))
-	return life, err
 }
 
 // Reached is a sequence of a stream up to which the ledger knows of all that it sent there.

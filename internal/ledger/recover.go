@@ -151,12 +151,12 @@ func (r *recovery) keepPlace(run Run) {
 // LostNumbers is a number above those of all the deliveries that a run may have had in a past that the
 // ledger lost, or 0. Tables and consumers would take another delivery with such an id for a repeat.
 func (l *Ledger) LostNumbers(ctx context.Context, run Run) (int64, error) {
-	var recovered Time
-	err := l.db.Get(ctx, &recovered, "SELECT since FROM chute_lineage")
-	if run.Started.After(recovered.Time) {
+	var since Time
+	err := l.db.Get(ctx, &since, "SELECT since FROM chute_lineage")
+	if run.Started.After(since.Time) {
 		return 0, err
 	}
-	return recovered.UnixMilli(), err // so it is higher again if the same backup is restored twice
+	return since.UnixMilli(), err // so it is higher again if the same backup is restored twice
 }
 
 func (r *recovery) note(action RepairAction, run Run, detail string) {
@@ -192,7 +192,14 @@ func (r *recovery) doubtOpen(run Run) {
 	}
 }
 
-// stopPending leaves alone the deliveries whose destination can say how far they got.
+// recovered is the stage of a table's delivery that was pending in a ledger that was behind.
+const recovered = "recovered"
+
+// OnlyConfirm reports whether the delivery is done if its table has it, and otherwise in doubt.
+// The table may have refused it in the lost past, and its rows have been sent again under another id.
+func (d Delivery) OnlyConfirm() bool { return d.Stage == recovered }
+
+// stopPending lets those deliveries go on whose destination can say how far they got.
 func (r *recovery) stopPending(run Run, why string, all bool) (stopped bool) {
 	var pending []Delivery
 	r.list(&pending, selectDeliveries+"WHERE d.run = ? AND d.state = 'pending' ORDER BY d.number", run.Seq)
@@ -201,6 +208,9 @@ func (r *recovery) stopPending(run Run, why string, all bool) (stopped bool) {
 		inTable, staged := d.Queue == "" && d.FileName == "", d.Stage != ""
 		repeats := r.lost[run.SHA256] || r.lost[run.File] || r.get(new(int), "SELECT 1 FROM chute_suspects WHERE sha256 = ? AND file = '' LIMIT 1", run.SHA256)
 		if !all && !repeats && (inTable || staged || d.Queue != "" && read && keptAfter <= d.FloorSeq) {
+			if inTable {
+				r.exec("UPDATE chute_deliveries SET stage = ? WHERE place = ?", recovered, d.Place)
+			}
 			continue
 		}
 		r.withdraw(&Doubted{}, r.load(run.Seq), d, holdOf(d, HoldDoubt, doubtAfterRestore(run, why)))

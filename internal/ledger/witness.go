@@ -7,7 +7,7 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/oklog/ulid/v2"
+	"github.com/chute/chute/sqldb"
 )
 
 // Witness is what remembers, outside the ledger, how far the ledger had got.
@@ -30,16 +30,11 @@ type watch struct {
 	trusted   atomic.Pointer[Lineage] // as it was when compared; nil calls for comparing again
 	comparing sync.Mutex
 
-	mu    sync.Mutex
-	life  string
-	steps int64 // known to be committed
-	lost  bool  // some of those have gone since
+	count count
 }
 
 // Watch makes the ledger check its past with a witness before it lets anything be sent. It comes before any use.
-func (l *Ledger) Watch(witness Witness) {
-	l.watch = &watch{Witness: witness, life: ulid.Make().String()}
-}
+func (l *Ledger) Watch(witness Witness) { l.watch = &watch{Witness: witness} }
 
 // Vouch returns when the ledger is not known to be behind. Without a witness it
 // does not wait, and gives a *BehindError.
@@ -91,7 +86,7 @@ func (l *Ledger) compareAll(ctx context.Context) error {
 	switch {
 	case evidence != "":
 		return l.distrust(ctx, evidence)
-	case w.hasLost():
+	case w.count.hasLost():
 		return l.distrust(ctx, "the database has lost what this daemon had recorded in it, as after a failover")
 	case err == nil:
 		w.trusted.Store(&lineage)
@@ -134,36 +129,6 @@ func (l *Ledger) witnessed(ctx context.Context, do func(*script)) error {
 	return l.counted(ctx, func(s *script, _ bool) { do(s) })
 }
 
-// step is what counting one finds.
-type step struct {
-	Steps          int64
-	Behind, Server string
-}
-
-// counted adds a step to the process's count, in the same transaction, and then tells the witness.
-// Each process has a count of its own, so that others' later steps can't hide the loss of its own.
-func (l *Ledger) counted(ctx context.Context, do func(s *script, trusted bool)) error {
-	w, now, life := l.watch, step{}, ""
-	returning := " RETURNING steps, (SELECT behind FROM chute_lineage) AS behind, " + l.serverSQL() + " AS server"
-	err := l.write(ctx, func(s *script) {
-		var steps int64
-		life, steps = w.position()
-		if steps > 0 && !s.get(&now, "UPDATE chute_lives SET steps = steps + 1, stepped = ? WHERE id = ? AND steps >= ?"+returning,
-			Now(), life, steps) && s.err == nil {
-			life, steps = w.beginAnew(), 0
-		}
-		if steps == 0 {
-			s.get(&now, "INSERT INTO chute_lives (id, steps, stepped) VALUES (?, 1, ?) ON CONFLICT (id) DO UPDATE SET steps = chute_lives.steps + 1"+returning,
-				life, Now())
-		}
-		do(s, s.err == nil && w.trusts(now))
-	})
-	if err == nil {
-		w.committed(life, now.Steps)
-	}
-	return err
-}
-
 // Sendable returns the deliveries that wait in a lane behind a place. It gives only what was read under the lease,
 // from the ledger that Vouch compared: after a failover, deliveries that were sent can be pending again.
 func (l *Ledger) Sendable(ctx context.Context, lane Lane, after int64, limit int) ([]Delivery, error) {
@@ -171,13 +136,15 @@ func (l *Ledger) Sendable(ctx context.Context, lane Lane, after int64, limit int
 		var pending []Delivery
 		err := l.db.Select(ctx, &pending, selectDeliveries+`WHERE d.messages > 0 AND d.queue = ? AND d.state = 'pending' AND d.destination = ?
 			AND d.place > ? ORDER BY d.place LIMIT ?`, lane.Queue, lane.Destination, after, limit)
-		if err != nil || len(pending) == 0 || l.lease.Epoch == 0 { // an SQLite file does not fail over
+		if err != nil || len(pending) == 0 || l.watch == nil {
 			return pending, err
 		}
 		var now step
 		s := l.reader(ctx)
-		s.fence(l)
-		if s.get(&now, "SELECT behind, "+l.serverSQL()+" AS server FROM chute_lineage"); s.err != nil || l.watch.trusts(now) {
+		if s.fence(l); l.db.Address.Dialect == sqldb.Postgres { // an SQLite file has one daemon, and does not fail over
+			s.get(&now, "SELECT behind, "+l.serverSQL()+" AS server FROM chute_lineage")
+		}
+		if s.err != nil || l.watch.trusts(now) {
 			return pending, s.err
 		}
 		if err := l.Vouch(ctx); err != nil {
@@ -189,40 +156,11 @@ func (l *Ledger) Sendable(ctx context.Context, lane Lane, after int64, limit int
 // trusts reports whether the ledger is still the one that was compared, and otherwise calls for comparing again.
 func (w *watch) trusts(now step) bool {
 	compared := w.trusted.Load()
-	if compared != nil && compared.Server == now.Server && now.Behind == "" && !w.hasLost() {
+	if compared != nil && compared.Server == now.Server && now.Behind == "" && !w.count.hasLost() {
 		return true
 	}
 	w.trusted.Store(nil)
 	return false
-}
-
-func (w *watch) position() (life string, steps int64) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	return w.life, w.steps
-}
-
-func (w *watch) hasLost() bool {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	return w.lost
-}
-
-// beginAnew leaves the old count short for good.
-func (w *watch) beginAnew() (life string) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.life, w.steps, w.lost = ulid.Make().String(), 0, true
-	return w.life
-}
-
-func (w *watch) committed(life string, steps int64) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if life == w.life && steps > w.steps {
-		w.steps = steps
-		w.Keep(life, steps)
-	}
 }
 
 // queuesOf lists where passes mean to send.

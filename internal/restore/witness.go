@@ -99,12 +99,12 @@ func (w *Witness) notesAhead(ctx context.Context, lineage ledger.Lineage, all []
 		if one.ledger != lineage.ID && !lineage.Unused {
 			continue // another project's
 		}
-		life, err := w.book.Life(ctx, one.life)
+		lags, stepped, err := w.book.Lags(ctx, one.life, one.steps)
 		if err != nil {
 			return nil, err
 		}
-		if life.Steps < one.steps {
-			one.known = life.Stepped.Time
+		if lags {
+			one.known = stepped
 			ahead = append(ahead, one)
 		}
 	}

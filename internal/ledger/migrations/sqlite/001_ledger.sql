@@ -59,7 +59,7 @@ CREATE TABLE chute_deliveries (
     file_name     TEXT NOT NULL,                 -- below a folder destination
     table_pin     TEXT NOT NULL,                 -- a table's structure, in chute_definitions
     missed        BIGINT NOT NULL DEFAULT 0,     -- updates that found no row; they count as rejected
-    stage         TEXT NOT NULL DEFAULT '',      -- of a file: staged or published; refused if none of it was taken
+    stage         TEXT NOT NULL DEFAULT '',      -- of a file: staged or published; of a table's: recovered; refused if none of it was taken
     read_count    BIGINT NOT NULL,
     filtered      BIGINT NOT NULL,
     rejected      BIGINT NOT NULL,
@@ -231,6 +231,7 @@ CREATE TABLE chute_deadlines (
 CREATE TABLE chute_lineage (
     id     TEXT NOT NULL,
     pruned TEXT NOT NULL DEFAULT '',             -- the greatest id of a run that was deleted
+    rested TEXT NOT NULL DEFAULT '',             -- the greatest id of a life that was deleted
     behind TEXT NOT NULL DEFAULT '',             -- what showed that it lacks some of the past
     since  BIGINT,                               -- when that was seen, or else when it was last recovered
     moved  TEXT NOT NULL DEFAULT ''              -- the database that has taken this one's place
