@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"regexp/syntax"
 	"strconv"
+	"strings"
 
 	"github.com/chute/chute/record"
 )
@@ -29,6 +30,8 @@ type pattern struct {
 	*regexp.Regexp
 	size   int // instructions, each of which may run for each byte of text
 	ranges int // of characters, which are costly only to compile
+	// needs is text that every match has. Looking for it first spares most searches that would fail.
+	needs string
 }
 
 func compilePattern(text string) (*pattern, *fault) {
@@ -47,7 +50,23 @@ func compilePattern(text string) (*pattern, *fault) {
 	if err != nil {
 		return nil, bad
 	}
-	return &pattern{compiled, size, ranges}, nil
+	return &pattern{compiled, size, ranges, neededText(tree)}, nil
+}
+
+func neededText(tree *syntax.Regexp) (longest string) {
+	switch tree.Op {
+	case syntax.OpLiteral:
+		if tree.Flags&syntax.FoldCase == 0 {
+			return string(tree.Rune)
+		}
+	case syntax.OpConcat, syntax.OpCapture, syntax.OpPlus:
+		for _, sub := range tree.Sub {
+			if text := neededText(sub); len(text) > len(longest) {
+				longest = text
+			}
+		}
+	}
+	return longest
 }
 
 func measure(tree *syntax.Regexp) (size, ranges int) {
@@ -87,12 +106,15 @@ func (c *call) search(fn func(e *Env, p *pattern, text string) record.Value) ter
 }
 
 func matches(_ *Env, p *pattern, text string) record.Value {
-	return record.NewBool(p.MatchString(text))
+	return record.NewBool(strings.Contains(text, p.needs) && p.MatchString(text))
 }
 
 // all finds every match. Each search may read on to the end of the text, though
 // few do, so each is charged a part of that.
 func (p *pattern) all(e *Env, text string) ([][]int, bool) {
+	if !strings.Contains(text, p.needs) {
+		return nil, true
+	}
 	cost := itemCost*(4+p.NumSubexp()) + int(int64(len(text))*int64(p.size)/16)
 	found := p.FindAllStringSubmatchIndex(text, (budget-e.spent)/cost+1)
 	return found, e.spendTimes(int64(len(found)), cost)
@@ -111,6 +133,9 @@ func extracted(text string, match []int) record.Value {
 
 func buildExtract(c *call) term {
 	return c.search(func(_ *Env, p *pattern, text string) record.Value {
+		if !strings.Contains(text, p.needs) {
+			return null
+		}
 		return extracted(text, p.FindStringSubmatchIndex(text))
 	})
 }

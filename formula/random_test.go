@@ -193,3 +193,27 @@ func TestNumbersAreFoundAsBySearchingTheList(t *testing.T) {
 		t.Errorf("the outcomes were %v, which tests too little", seen)
 	}
 }
+
+func TestPatternsAgreeWithRegexp(t *testing.T) {
+	g := grammar{
+		"leaf p": {"a", "b", "ab", "é", "A", " & ", "[ab]", "[aA]", ".", "^", "$", `\b`, ""},
+		"p":      {"<p><p>", "<p><p><p>", "(<p>)", "(?:<p>|<p>)", "(?:<p>)+", "(?:<p>)*", "(?:<p>)?", "(?:<p>){0,2}", "(?i:<p>)"},
+		"leaf t": {"a", "b", "A", "B", "é", "É", " & ", ""},
+		"t":      {"<t><t>"},
+	}
+	scope := Scope{Fields: record.Layout{{Name: "t", Type: of(record.String)}}}
+	random := rand.New(rand.NewPCG(7, 8))
+	for range 1500 {
+		source := g.write(random, "p", 3)
+		plain := regexp.MustCompile(source)
+		f := must(Compile(fmt.Sprintf(`let p = %q; [t matches p, extract(t, "(" + p + ")") != nil, len(extractAll(t, p)), replaceRegex(t, p, "_")]`, source), scope))
+		for range 10 {
+			s := g.write(random, "t", 3)
+			found := record.NewBool(plain.MatchString(s))
+			want := list(found, found, record.NewInt(int64(len(plain.FindAllString(s, -1)))), text(plain.ReplaceAllString(s, "_")))
+			if got, err := f.Eval(&Env{Row: []record.Value{text(s)}, Arena: new(record.Arena)}); err != nil || !record.Equal(got, want) {
+				t.Fatalf("%s on %q gives %s, %v; want %s", source, s, got, err, want)
+			}
+		}
+	}
+}
