@@ -27,11 +27,12 @@ type Flow struct {
 
 	conversion *Conversion // nil for a flow with triggers
 
-	fileKey  memo[struct{}, *formula.Formula]
-	keys     memo[string, *formula.Formula]
-	plans    memo[planKey, *plan]
-	routes   memo[routeKey, *boundRoute]
-	unmapped memo[struct{}, *Flow] // the flow that delivers stamped errors
+	fileKey    memo[struct{}, *formula.Formula]
+	keys       memo[string, *formula.Formula]
+	plans      memo[planKey, *plan]
+	conditions memo[conditionKey, *formula.Formula]
+	routes     memo[routeKey, *boundRoute]
+	unmapped   memo[struct{}, *Flow] // the flow that delivers stamped errors
 }
 
 // New returns a flow with its defaults filled in. Check looks deeper.

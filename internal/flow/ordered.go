@@ -16,7 +16,7 @@ func (w *worker) advance(*record.Batch) error {
 	w.later, w.haltedBy = w.later[:0], nil
 	w.passed.Reset(0)
 	for i := 0; i < len(w.pieces) && !w.halted; i++ {
-		if p := &w.pieces[i]; p.delivery.progress != nil {
+		if p := &w.pieces[i]; len(p.waiting.Rows) > 0 {
 			w.space.Use(&p.delivery.frame)
 			w.haltedBy = p.delivery.progress.Push(&w.space, p.waiting, func(view record.View) error { return w.keep(p, view) })
 			w.halted = w.haltedBy != nil

@@ -39,12 +39,13 @@ func (w *worker) produce(d *Delivery, partner *Partner, view record.View, read i
 	if len(w.carried.Values) == 0 {
 		w.space.Release()
 	}
-	view = w.choose(d, view)
-	w.space.Use(&d.frame)
-	if view = d.mapping.Apply(&w.space, view); d.progress == nil {
-		w.encode(&p, view)
-	} else {
-		p.waiting = w.carried.add(view)
+	if view = w.choose(d, view); len(view.Rows) > 0 {
+		w.space.Use(&d.frame)
+		if view = d.mapping.Apply(&w.space, view); d.progress == nil {
+			w.encode(&p, view)
+		} else {
+			p.waiting = w.carried.add(view)
+		}
 	}
 	w.account(&p)
 	w.pieces = append(w.pieces, p)

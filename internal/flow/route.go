@@ -45,8 +45,7 @@ func (f *Flow) bindRoute(in input, route lookup.Route) (*boundRoute, error) {
 		}
 		b.tablePin = in.table
 		if route.Condition != "" {
-			scope := formula.Scope{Fields: in.layout, Context: runctx.Layout(b.vars.Layout)}
-			if b.condition, err = formula.CompileCondition(route.Condition, scope); err != nil {
+			if b.condition, err = f.conditionFor(in, route.Condition, b.vars.Layout); err != nil {
 				return nil, fmt.Errorf("its condition: %w", err)
 			}
 		}
@@ -65,6 +64,15 @@ func (f *Flow) bindRoute(in input, route lookup.Route) (*boundRoute, error) {
 			return nil, fmt.Errorf("schema %s needs the var %s; %s", b.placeholders.TargetSchema, missing, f.howToGive(missing))
 		}
 		return b, nil
+	})
+}
+
+type conditionKey struct{ input, vars, source string }
+
+// conditionFor lets partners share a condition, which then stays in the processor's cache.
+func (f *Flow) conditionFor(in input, source string, vars record.Layout) (*formula.Formula, error) {
+	return f.conditions.get(conditionKey{in.signature, newInput(vars).signature, source}, func() (*formula.Formula, error) {
+		return formula.CompileCondition(source, formula.Scope{Fields: in.layout, Context: runctx.Layout(vars)})
 	})
 }
 
