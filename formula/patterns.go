@@ -4,8 +4,10 @@ import (
 	"errors"
 	"regexp"
 	"regexp/syntax"
+	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/chute/chute/record"
 )
@@ -56,7 +58,7 @@ func compilePattern(text string) (*pattern, *fault) {
 func neededText(tree *syntax.Regexp) (longest string) {
 	switch tree.Op {
 	case syntax.OpLiteral:
-		if tree.Flags&syntax.FoldCase == 0 {
+		if tree.Flags&syntax.FoldCase == 0 && !slices.Contains(tree.Rune, utf8.RuneError) { // which matches any broken byte too
 			return string(tree.Rune)
 		}
 	case syntax.OpConcat, syntax.OpCapture, syntax.OpPlus:
