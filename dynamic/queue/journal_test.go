@@ -73,15 +73,28 @@ func TestAWriterThatWakesUpStoresNothing(t *testing.T) {
 	servers := natstest.StartCluster(t, 3)
 	url := servers[0].URL()
 	c, rival := connect(t, Settings{URL: url, Replicas: 3}), connect(t, Settings{URL: servers[1].URL(), Replicas: 3})
+	// A server has no responder for a new stream until it has heard from the leader. The daemon tries again too.
+	rivalAppends := func(since Place, ids ...string) (end Place) {
+		eventually(t, "the rival's receipts are stored", func() bool {
+			var err error
+			end, err = appendTo(t, opened(t, rival), since, ids...)
+			return err == nil
+		})
+		return end
+	}
 	first := opened(t, c)
-	mark := journaled(t, rival, Place{}, "a", "b")
+	mark := rivalAppends(Place{}, "a", "b")
 	second := opened(t, c)
-	journaled(t, rival, mark, "c")
+	rivalAppends(mark, "c")
 	wantOvertaken := func(j *Journal, since Place, ids ...string) {
 		t.Helper()
-		if _, err := appendTo(t, j, since, ids...); !errors.Is(err, ErrOvertaken) {
-			t.Fatalf("got %v", err)
-		}
+		eventually(t, "the writer is told that it was overtaken", func() bool {
+			_, err := appendTo(t, j, since, ids...)
+			if err == nil {
+				t.Fatal("it stored its receipts")
+			}
+			return errors.Is(err, ErrOvertaken)
+		})
 	}
 	wantOvertaken(second, mark, "c", "d")
 	stream := must(natstest.Connect(t, url).Stream(t.Context(), "CHUTE_RUNS"))
