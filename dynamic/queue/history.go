@@ -37,6 +37,11 @@ type rawMessage struct {
 	Time     time.Time `json:"time"`
 }
 
+func (m rawMessage) headers() nats.Header {
+	header, _ := nats.DecodeHeadersMsg(m.Header) // what has none is not chute's
+	return header
+}
+
 // message asks a stream's leader for one message.
 func (l *link) message(ctx context.Context, stream string, question map[string]any) (rawMessage, error) {
 	var answer struct {
@@ -51,8 +56,7 @@ func (l *link) message(ctx context.Context, stream string, question map[string]a
 
 func (h *history) get(ctx context.Context, question map[string]any) (entry, error) {
 	message, err := h.link.message(ctx, h.home.stream.name, question)
-	header, _ := nats.DecodeHeadersMsg(message.Header) // what has none is foreign
-	return parseEntry(message.Sequence, header), err
+	return parseEntry(message.Sequence, message.headers()), err
 }
 
 // last returns the queue's last message, whoever wrote it.

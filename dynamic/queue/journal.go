@@ -92,8 +92,7 @@ func (j *Journal) Append(ctx context.Context, since Place, ids []string, bodies 
 
 func (j *Journal) get(ctx context.Context, question map[string]any) (Place, error) {
 	message, err := j.link.message(ctx, j.home.stream.name, question)
-	header, _ := nats.DecodeHeadersMsg(message.Header) // what has none has no id
-	return Place{message.Sequence, header.Get(HeaderID)}, err
+	return Place{message.Sequence, message.headers().Get(HeaderID)}, err
 }
 
 // unsent leaves out the receipts that were stored without their sender learning of it.

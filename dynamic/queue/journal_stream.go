@@ -75,10 +75,7 @@ func (j *Journal) setUp(ctx context.Context) error {
 	bounded, cancel := context.WithTimeout(ctx, 2*patience)
 	defer cancel()
 	if now.exists() {
-		config := map[string]any{}
-		for key, value := range now.rawConfig {
-			config[key] = value
-		}
+		config := now.editableConfig()
 		if config["num_replicas"] = max(now.Config.Replicas, j.replicas()); !now.subjects.covers(j.subject) {
 			config["subjects"] = append(slices.Clone(now.Config.Subjects), j.subject)
 		}

@@ -11,9 +11,7 @@ import (
 
 // isLone reports whether the stream's only server can restart, and lose its
 // tail, while our connection to another server of its cluster lasts.
-func (s *snapshot) isLone() bool {
-	return s.Config.Replicas <= 1 && s.Cluster != nil && s.Cluster.Name != ""
-}
+func (s *snapshot) isLone() bool { return s.Config.Replicas <= 1 && s.clustered() }
 
 // tails are what a lone stream must still have.
 type tails struct {
@@ -45,10 +43,7 @@ func (c *Client) watchTails(ctx context.Context, l *link) {
 			return
 		case <-ticker.C:
 		}
-		c.mu.Lock()
-		streams := c.streams
-		c.mu.Unlock()
-		if slices.ContainsFunc(streams, func(s *stream) bool { return s.lostATail(ctx, l) }) {
+		if slices.ContainsFunc(c.knownStreams(), func(s *stream) bool { return s.lostATail(ctx, l) }) {
 			return
 		}
 	}

@@ -115,6 +115,5 @@ func (h *history) lostInGap(ctx context.Context, r dynamic.Receipt, next entry) 
 	if next.exists() {
 		life = next.batch[:min(lifeLength, len(next.batch))]
 	}
-	clustered := h.home.Cluster != nil && h.home.Cluster.Name != ""
-	return clustered || before.batch[:lifeLength] != life, nil
+	return h.home.clustered() || before.batch[:lifeLength] != life, nil
 }

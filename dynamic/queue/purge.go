@@ -8,8 +8,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/nats-io/nats.go/jetstream"
-
 	"github.com/chute/chute/dynamic"
 )
 
@@ -179,14 +177,9 @@ func (c *Client) Purge(ctx context.Context, purge Purge, dryRun bool) (messages 
 	}
 	name := purge.home.stream.name
 	if dryRun {
-		var from [2]uint64
-		for i, after := range []uint64{0, purge.below - 1} {
-			err = errors.Join(err, l.withCursor(ctx, name, scanRange{subject: purge.Subject, after: after}, func(cursor jetstream.Consumer) error {
-				from[i] = cursor.CachedInfo().NumPending
-				return nil
-			}))
-		}
-		return from[0] - min(from[0], from[1]), err
+		all, allErr := l.count(ctx, name, scanRange{subject: purge.Subject})
+		staying, err := l.count(ctx, name, scanRange{subject: purge.Subject, after: purge.below - 1})
+		return all - min(all, staying), errors.Join(allErr, err)
 	}
 	// In a stream that was made again, the sequences are those of other messages.
 	if now, err := purge.home.stream.read(ctx, l); err != nil || now.store != purge.home.store {

@@ -107,12 +107,8 @@ func (c *Client) create(ctx context.Context, l *link, subjects []string) error {
 	})
 }
 
-// update replaces the whole configuration, so it starts from the server's own words.
 func (c *Client) update(ctx context.Context, l *link, own *snapshot, subjects []string) error {
-	config := map[string]any{}
-	for key, value := range own.rawConfig {
-		config[key] = value
-	}
+	config := own.editableConfig()
 	config["subjects"] = slices.Concat(own.Config.Subjects, subjects)
 	if c.needsReplicas(own) {
 		config["num_replicas"] = c.settings.Replicas

@@ -79,6 +79,5 @@ func (c *Client) replicaWarnings(s *snapshot) (warnings []string) {
 	return warnings
 }
 
-func (s *snapshot) leaderless() bool {
-	return s.Cluster != nil && s.Cluster.Name != "" && s.Cluster.Leader == ""
-}
+func (s *snapshot) clustered() bool  { return s.Cluster != nil && s.Cluster.Name != "" }
+func (s *snapshot) leaderless() bool { return s.clustered() && s.Cluster.Leader == "" }

@@ -65,6 +65,15 @@ func (l *link) withCursor(ctx context.Context, stream string, span scanRange, us
 	return use(cursor)
 }
 
+// count says how many messages are in a span.
+func (l *link) count(ctx context.Context, stream string, span scanRange) (messages uint64, err error) {
+	err = l.withCursor(ctx, stream, span, func(cursor jetstream.Consumer) error {
+		messages = cursor.CachedInfo().NumPending
+		return nil
+	})
+	return messages, err
+}
+
 // scan reads messages in order until visit returns false, or, unless it follows,
 // until there are no more. Only the stream's leader can say that: a consumer is
 // put on any replica, even one that is still catching up.

@@ -5,8 +5,6 @@ import (
 	"net/url"
 	"time"
 
-	"github.com/nats-io/nats.go"
-
 	"github.com/chute/chute/dynamic"
 )
 
@@ -119,8 +117,7 @@ func (c *Client) LastReceipt(ctx context.Context, flow string) (StoredReceipt, e
 	if last.Sequence == 0 {
 		return StoredReceipt{}, err
 	}
-	header, _ := nats.DecodeHeadersMsg(last.Header) // what has none names no ledger
-	return StoredReceipt{header.Get(HeaderLedger), dynamic.Mark{Store: home.store, Sequence: last.Sequence}, last.Data}, err
+	return StoredReceipt{last.headers().Get(HeaderLedger), dynamic.Mark{Store: home.store, Sequence: last.Sequence}, last.Data}, err
 }
 
 // ReceiptsSince visits, in order, a flow's receipts that were stored since a time.

@@ -57,12 +57,15 @@ func (c *Client) stream(name string) *stream {
 	return s
 }
 
+func (c *Client) knownStreams() []*stream {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.streams
+}
+
 // knownHome returns the stream that had subject when we last looked, or nil.
 func (c *Client) knownHome(subject string) *snapshot {
-	c.mu.Lock()
-	streams := c.streams
-	c.mu.Unlock()
-	for _, s := range streams {
+	for _, s := range c.knownStreams() {
 		if known := s.latest.Load(); known != nil && known.subjects.covers(subject) {
 			return known
 		}
@@ -121,6 +124,15 @@ func (s *snapshot) decode(answer []byte) error {
 	return json.Unmarshal(answer, &struct {
 		Config *map[string]json.RawMessage `json:"config"`
 	}{&s.rawConfig})
+}
+
+// editableConfig is the server's own words, as an update replaces the whole configuration.
+func (s *snapshot) editableConfig() map[string]any {
+	config := map[string]any{}
+	for key, value := range s.rawConfig {
+		config[key] = value
+	}
+	return config
 }
 
 func (s *snapshot) exists() bool { return s.store != "" }

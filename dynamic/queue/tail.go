@@ -141,11 +141,7 @@ func (t *tailer) seek(ctx context.Context, last uint64) error {
 	}
 	probe, tooLate := t.span, t.home.State.LastSeq
 	for {
-		var pending uint64
-		err := l.withCursor(ctx, t.home.stream.name, probe, func(cursor jetstream.Consumer) error {
-			pending = cursor.CachedInfo().NumPending
-			return nil
-		})
+		pending, err := l.count(ctx, t.home.stream.name, probe)
 		if pending >= last {
 			t.span.after, t.skip = probe.after, pending-last
 		} else {
