@@ -97,6 +97,13 @@ func (c *Client) Epoch() uint64 {
 // Reconnected hints to one listener that Epoch has changed.
 func (c *Client) Reconnected() <-chan struct{} { return c.reconnected }
 
+// Outage says why there is no connection to NATS, if there is none.
+func (c *Client) Outage() error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.outage
+}
+
 // MaxPayload is the server's limit on a message with its headers. During an
 // outage it is the last one known.
 func (c *Client) MaxPayload(ctx context.Context) (int, error) {

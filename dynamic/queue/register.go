@@ -149,7 +149,7 @@ func (c *Client) explainConfig(err error) error {
 	case !ok:
 		return err
 	case hasCode(err, codeNotClustered):
-		return c.refuseLoneServer()
+		return c.refuseUnclustered()
 	case hasCode(err, codeNoPeers):
 		return fmt.Errorf("the NATS cluster has too few servers with room for %d replicas of the stream %s (%s); "+
 			"start the rest, or lower nats.replicas or nats.max_bytes", max(c.settings.Replicas, 1), c.own.name, objection.Description)

@@ -35,7 +35,7 @@ func (c *Client) needsReplicas(s *snapshot) bool {
 	return s.stream == c.own && s.exists() && c.lacksReplicas(s)
 }
 
-func (c *Client) refuseLoneServer() error {
+func (c *Client) refuseUnclustered() error {
 	return refuse("nats.replicas is %d, but %s is not in a cluster; run %[1]d servers as one, or remove nats.replicas",
 		c.settings.Replicas, c.settings)
 }
@@ -48,7 +48,7 @@ func (c *Client) checkCluster(l *link, own *snapshot) (warnings []string, err er
 	}
 	// A server without JetStream may be a leaf of a cluster that has it.
 	if l.conn.ConnectedClusterName() == "" && l.hasJetStream() {
-		return nil, c.refuseLoneServer()
+		return nil, c.refuseUnclustered()
 	}
 	if own.exists() {
 		warnings = append(warnings, fmt.Sprintf("the stream %s has %d of the %d replicas in nats.replicas; chute adds the rest before it next sends to it",

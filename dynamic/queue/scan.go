@@ -100,6 +100,25 @@ func (l *link) scan(ctx context.Context, stream string, span scanRange, visit fu
 	return fmt.Errorf("the replicas of the stream %s are behind its leader; look in the NATS servers' logs", stream)
 }
 
+// scanSince visits the messages from a time up to the snapshot's end.
+func (s *snapshot) scanSince(ctx context.Context, l *link, span scanRange, since time.Time, visit func(stored)) error {
+	question := map[string]any{"next_by_subj": ">", "start_time": since}
+	if since.IsZero() {
+		question = map[string]any{"next_by_subj": ">", "seq": 1}
+	}
+	first, err := l.message(ctx, s.stream.name, question)
+	if err != nil || first.Sequence == 0 {
+		return err
+	}
+	span.after = first.Sequence - 1
+	return l.scan(ctx, s.stream.name, span, func(m stored) (bool, error) {
+		if m.sequence <= s.State.LastSeq {
+			visit(m)
+		}
+		return m.sequence < s.State.LastSeq, nil
+	})
+}
+
 // scanReplica fetches page by page, because the library's iterator drops messages when it is bounded by bytes.
 func (l *link) scanReplica(ctx context.Context, stream string, span scanRange, visit func(stored) (bool, error)) error {
 	pageSize := uint64(max(pageBytes/max(l.conn.MaxPayload(), 1), 1))

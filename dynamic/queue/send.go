@@ -98,7 +98,7 @@ func (s *sender) seal(ctx context.Context) error {
 		err = s.publish(ctx, id, false)
 	}
 	if errors.Is(err, fastingest.ErrSilent) && s.end.home.Config.Replicas <= 1 {
-		// A lone server ignores the id for ever if the batch's last write failed
+		// With one replica, the server ignores the id for ever if the batch's last write failed
 		// while it was ending. It has seen our seal before whatever we send next.
 		s.mute = id
 	}

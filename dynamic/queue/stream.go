@@ -73,6 +73,18 @@ func (c *Client) knownHome(subject string) *snapshot {
 	return nil
 }
 
+// findHome is nil for a queue that no stream has.
+func (c *Client) findHome(ctx context.Context, l *link, subject string) (*snapshot, error) {
+	if home := c.knownHome(subject); home != nil && home.current(l) {
+		return home, nil
+	}
+	homes, err := c.streamsWith(ctx, l, subject)
+	if len(homes) == 0 {
+		return nil, err
+	}
+	return homes[0], nil
+}
+
 // streamsWith asks which streams overlap a subject or wildcard, and reads them.
 func (c *Client) streamsWith(ctx context.Context, l *link, subject string) ([]*snapshot, error) {
 	var answer struct {

@@ -14,7 +14,7 @@ import (
 	"github.com/chute/chute/wait"
 )
 
-// followPause is how often a follower looks for a stream or server that is not there.
+// followPause is how often Tail, when it follows, looks for a stream or server that is not there.
 const followPause = 200 * time.Millisecond
 
 // TailOptions choose messages. After and Last apply to each stream by itself.

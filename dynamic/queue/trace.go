@@ -57,18 +57,6 @@ func (c *Client) LastOn(ctx context.Context, subject string) (_ Trace, ok bool, 
 	return home.trace(subject, last), err == nil && last.exists(), err
 }
 
-// findHome is nil for a queue that no stream has.
-func (c *Client) findHome(ctx context.Context, l *link, subject string) (*snapshot, error) {
-	if home := c.knownHome(subject); home != nil && home.current(l) {
-		return home, nil
-	}
-	homes, err := c.streamsWith(ctx, l, subject)
-	if len(homes) == 0 {
-		return nil, err
-	}
-	return homes[0], nil
-}
-
 func (s *snapshot) trace(subject string, e entry) Trace {
 	return Trace{ID: e.delivery, Queue: subject, Last: dynamic.Mark{Store: s.store, Sequence: e.sequence}, Stored: e.n, Count: e.count}
 }

@@ -21,7 +21,7 @@ func (c *Client) Unread(ctx context.Context, queues []string, before time.Time) 
 	if err != nil {
 		return nil, err
 	}
-	readers := map[*stream][]follower{}
+	followers := map[*stream][]follower{}
 	for _, subject := range queues {
 		home := c.knownHome(subject)
 		if home == nil {
@@ -33,12 +33,12 @@ func (c *Client) Unread(ctx context.Context, queues []string, before time.Time) 
 			}
 			home = homes[0]
 		}
-		if _, listed := readers[home.stream]; !listed {
-			if readers[home.stream], err = home.stream.readersOfOld(ctx, l, before); err != nil && !hasCode(err, jetstream.JSErrCodeStreamNotFound) {
+		if _, listed := followers[home.stream]; !listed {
+			if followers[home.stream], err = home.stream.followersOfOld(ctx, l, before); err != nil && !hasCode(err, jetstream.JSErrCodeStreamNotFound) {
 				return nil, err
 			}
 		}
-		best := furthest(readers[home.stream], subject)
+		best := furthest(followers[home.stream], subject)
 		if best.caughtUp {
 			continue
 		}
@@ -53,8 +53,8 @@ func (c *Client) Unread(ctx context.Context, queues []string, before time.Time) 
 	return unread, nil
 }
 
-// readersOfOld takes a stream with nothing from before a time as read, which spares a question for each queue.
-func (s *stream) readersOfOld(ctx context.Context, l *link, before time.Time) ([]follower, error) {
+// followersOfOld takes a stream with nothing from before a time as read, which spares a question for each queue.
+func (s *stream) followersOfOld(ctx context.Context, l *link, before time.Time) ([]follower, error) {
 	now, err := s.read(ctx, l)
 	if err != nil || now.State.Msgs == 0 || !now.State.FirstTime.Before(before) {
 		return []follower{{caughtUp: true}}, err
@@ -69,11 +69,4 @@ func furthest(followers []follower, subject string) (best follower) {
 		}
 	}
 	return best
-}
-
-// Outage says why there is no connection to NATS, if there is none.
-func (c *Client) Outage() error {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.outage
 }
