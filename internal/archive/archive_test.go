@@ -190,7 +190,7 @@ func TestARestartRemovesOnlyItsOwnUnsealedPacks(t *testing.T) {
 
 func TestReserveIsKept(t *testing.T) {
 	dir := t.TempDir()
-	free, total, err := made(dir, 0).Free()
+	free, total, err := FreeIn(dir)
 	if err != nil || free == 0 || total < free {
 		t.Fatalf("%d of %d free, %v", free, total, err)
 	}

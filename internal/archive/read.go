@@ -24,6 +24,12 @@ type damage struct{ error }
 
 func (d damage) Unwrap() []error { return []error{d.error, ErrDamaged} }
 
+// fromDisk reports whether reading failed, as opposed to what was read being wrong.
+func fromDisk(err error) bool {
+	_, ok := errors.AsType[*fs.PathError](err)
+	return ok
+}
+
 // Content is the plain bytes of something stored.
 type Content struct {
 	*io.SectionReader
@@ -100,7 +106,7 @@ func (a *Archive) content(file stored) (*io.SectionReader, error) {
 
 // explain tells an error of decrypting from one of the disk.
 func (s stored) explain(err error) error {
-	if _, fromSystem := errors.AsType[*fs.PathError](err); fromSystem {
+	if fromDisk(err) {
 		return err
 	}
 	return damage{fmt.Errorf("%s has been changed or cut short; restore it from a backup", s.Name())}

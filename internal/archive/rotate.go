@@ -85,7 +85,7 @@ func (a *Archive) keyOf(name string) (string, error) {
 	}
 	defer file.Close()
 	id, err := keys.Needed(file)
-	if _, fromSystem := errors.AsType[*fs.PathError](err); id != "" || fromSystem {
+	if id != "" || fromDisk(err) {
 		return id, err
 	}
 	return Unknown, nil

@@ -10,10 +10,7 @@ import (
 // ErrFull is the cause when a file would eat into the reserve of free space.
 var ErrFull = errors.New("the archive's disk is too full")
 
-// Free returns the bytes that chute may still write to the archive's disk, and its size.
-func (a *Archive) Free() (free, total uint64, err error) { return FreeIn(a.dir) }
-
-// FreeIn is Free for the disk of any folder.
+// FreeIn returns the bytes that chute may still write to a folder's disk, and the disk's size.
 func FreeIn(dir string) (free, total uint64, err error) {
 	if free, total, err = diskSpace(dir); err != nil {
 		return 0, 0, fmt.Errorf("measure the free space in %s: %w", dir, err)
@@ -46,7 +43,7 @@ func (r *room) Fits(size int64) error {
 	if need <= r.allowed {
 		return nil
 	}
-	free, _, err := a.Free()
+	free, _, err := FreeIn(a.dir)
 	if err != nil {
 		return err
 	}

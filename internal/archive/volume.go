@@ -117,7 +117,7 @@ func (a *Archive) filesIn(volume string, visit func(Entry) error) error {
 		header, err := members.Next()
 		if errors.Is(err, io.EOF) {
 			return nil
-		} else if _, fromSystem := errors.AsType[*fs.PathError](err); fromSystem {
+		} else if fromDisk(err) {
 			return err
 		} else if err != nil {
 			return Damage(fmt.Errorf("read %s: %w", a.Path(volume), err))
