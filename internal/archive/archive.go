@@ -80,6 +80,8 @@ func (a *Archive) Make() error {
 
 func (a *Archive) path(name string) string { return filepath.Join(a.dir, name) }
 
+func locate(volume string, offset int64) string { return volume + "@" + strconv.FormatInt(offset, 10) }
+
 // VolumeOf is the name of the volume that a location is in.
 func VolumeOf(location string) string {
 	name, _, _ := strings.Cut(location, "@")

@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"hash"
 	"io"
-	"strconv"
 	"sync"
 
 	runctx "github.com/chute/chute/context"
@@ -67,8 +66,6 @@ func (p *Pack) Add(file runctx.File, content io.Reader) (location, sum string, e
 	}
 	return locate(name, offset+header), hex.EncodeToString(digest.Sum(nil)), nil
 }
-
-func locate(volume string, offset int64) string { return volume + "@" + strconv.FormatInt(offset, 10) }
 
 func (p *Pack) encrypts() bool { return p.key.ID != "" }
 

@@ -1,11 +1,7 @@
 package archive
 
 import (
-	"archive/tar"
-	"errors"
 	"fmt"
-	"io"
-	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
@@ -81,50 +77,3 @@ func (v *ageTar) seal() error {
 }
 
 func (v *ageTar) discard() { v.Discard() }
-
-// Entry is a file in a volume.
-type Entry struct {
-	Location, Path string
-	Size           int64
-	Modified       time.Time
-}
-
-// FilesSince visits, in order, the files of every volume that may have been sealed at or after t.
-// A damaged volume gives the files that can be listed, and then its error to damaged.
-func (a *Archive) FilesSince(t time.Time, visit func(Entry) error, damaged func(error)) error {
-	for volume, err := range a.Volumes() {
-		if err == nil && (!VolumeBegun(volume.Name).Add(extendFor).Before(t) || !volume.Modified.Before(t)) {
-			err = a.filesIn(volume.Name, visit)
-		}
-		if errors.Is(err, ErrDamaged) {
-			damaged(err)
-		} else if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (a *Archive) filesIn(volume string, visit func(Entry) error) error {
-	content, err := a.Read(volume)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil // it was pruned just now
-	} else if err != nil {
-		return err
-	}
-	defer content.Close()
-	for members := tar.NewReader(content); ; {
-		header, err := members.Next()
-		if errors.Is(err, io.EOF) {
-			return nil
-		} else if fromDisk(err) {
-			return err
-		} else if err != nil {
-			return Damage(fmt.Errorf("read %s: %w", a.Path(volume), err))
-		}
-		offset, _ := content.Seek(0, io.SeekCurrent) // it can't fail
-		if err := visit(Entry{locate(volume, offset), header.Name, header.Size, header.ModTime}); err != nil {
-			return err
-		}
-	}
-}
