@@ -8,6 +8,7 @@ import (
 const (
 	minCardDigits, maxCardDigits = 13, 19
 	keptCardDigits               = 4
+	ebcdicZero                   = 'ð'
 )
 
 // MaskCards stars all but the last four digits of each number that passes for
@@ -41,7 +42,7 @@ func (s cardSearch) mask(text string) string {
 	}
 	var masked strings.Builder
 	var buffer [2 * maxCardDigits]digit
-	number, copied, gap := buffer[:0], 0, false
+	number, copied, gap, inLetters := buffer[:0], 0, false, false
 	endNumber := func() {
 		s.mark(number)
 		for _, d := range number {
@@ -57,6 +58,11 @@ func (s cardSearch) mask(text string) string {
 	for at, r := range text {
 		switch value, isDigit := digitOf(r); {
 		case isDigit:
+			// A letter that passes for a digit, like the ó of pagó, is no part of a number beside it.
+			if isLetter := r-rune(value) == ebcdicZero; isLetter != inLetters {
+				endNumber()
+				inLetters = isLetter
+			}
 			number, gap = append(number, digit{at: at, value: value, beginsGroup: gap || len(number) == 0}), false
 		case !gap && (r == ' ' || r == '-' || r == '\u00a0'):
 			gap = true
@@ -87,7 +93,7 @@ func hasLongNumber(text string) bool {
 
 // digitOf also knows full-width digits, and EBCDIC's as they look when they are read as Latin-1.
 func digitOf(r rune) (value byte, ok bool) {
-	for _, zero := range [...]rune{'0', 'ð', '０'} {
+	for _, zero := range [...]rune{'0', ebcdicZero, '０'} {
 		if r <= zero+9 {
 			return byte(r - zero), r >= zero
 		}

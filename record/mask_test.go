@@ -30,6 +30,21 @@ func TestMaskCards(t *testing.T) {
 	}
 }
 
+// In Latin-1, the letters from ð to ù have the bytes of EBCDIC's digits.
+func TestACardIsMaskedWhateverLetterIsBesideIt(t *testing.T) {
+	for letter := 'À'; letter <= 'ÿ'; letter++ {
+		for _, format := range []string{"pag%[1]c%[2]s.csv", "%[2]s%[1]cver.csv", "%[1]c%[2]s%[1]c"} {
+			text := fmt.Sprintf(format, letter, "4111111111111111")
+			if got, want := MaskCards(text), fmt.Sprintf(format, letter, "************1111"); got != want {
+				t.Errorf("MaskCards(%q) = %q, want %q", text, got, want)
+			}
+		}
+	}
+	if got, want := MaskCards("1ôñññññññññññññññ2"), "1************ññññ2"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
 // One in ten runs of digits passes the Luhn check, so these two try many.
 func TestACardIsMaskedWhateverNumberIsBesideIt(t *testing.T) {
 	random := rand.New(rand.NewPCG(4, 1))
