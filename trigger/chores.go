@@ -60,21 +60,29 @@ func (s *session) cleanUp(ctx context.Context, paths ...string) {
 	}
 	_ = disposals.Wait() // each clearing has its own error
 	for _, c := range clearings {
-		s.noteChore(ctx, c.path, s.conclude(ctx, c))
+		c.err = s.review(ctx, c)
+	}
+	// Only now is it known whether a marker that they share releases a newer one of them.
+	for _, c := range clearings {
+		if c.err == nil {
+			c.err = s.conclude(ctx, c)
+		}
+		s.noteChore(ctx, c.path, c.err)
 	}
 }
 
 // clearing is one try at removing or moving an original.
 type clearing struct {
-	path     string
-	wasAside bool
-	verified *folder.Entry // under its hidden name, once it is known to be the file that was taken
-	disposed bool
-	err      error
+	path      string
+	wasAside  bool
+	verified  *folder.Entry // under its hidden name, once it is known to be the file that was taken
+	disposed  bool
+	hasMarker bool
+	err       error
 }
 
-// conclude brings the session in line with what became of an original, and clears its marker.
-func (s *session) conclude(ctx context.Context, c *clearing) error {
+// review brings the session in line with what became of an original, and with what has its name now.
+func (s *session) review(ctx context.Context, c *clearing) error {
 	path := c.path
 	if c.verified != nil && c.err != nil {
 		c.err = errors.Join(c.err, s.restore(ctx, path, true))
@@ -88,22 +96,25 @@ func (s *session) conclude(ctx context.Context, c *clearing) error {
 	} else if c.err != nil {
 		return c.err
 	}
-	hasMarker := s.settings.marker.isSet() && s.settings.After != Keep && s.memory.files[path].left == ""
-	if !c.disposed || c.wasAside || hasMarker {
-		if c.disposed {
-			s.memory.missed(path)
-		}
-		if err := s.look(ctx, path); err != nil {
-			return err
-		}
+	c.hasMarker = s.settings.marker.isSet() && s.settings.After != Keep && s.memory.files[path].left == ""
+	if c.disposed && !c.wasAside && !c.hasMarker {
+		return nil
 	}
-	if hasMarker {
-		if err := s.clearMarker(ctx, path); err != nil {
+	if c.disposed {
+		s.memory.missed(path)
+	}
+	return s.look(ctx, path)
+}
+
+// conclude clears an original's marker, and forgets the original if it is gone.
+func (s *session) conclude(ctx context.Context, c *clearing) error {
+	if c.hasMarker {
+		if err := s.clearMarker(ctx, c.path); err != nil {
 			return err
 		}
 	}
 	if c.disposed {
-		s.memory.forget(path)
+		s.memory.forget(c.path)
 	}
 	return nil
 }

@@ -92,3 +92,17 @@ func TestNextUploadsMarkerSurvivesTheCleanUp(t *testing.T) {
 		})
 	}
 }
+
+func TestSharedMarkerSurvivesForTheNextUploadOfAnyOfItsFiles(t *testing.T) {
+	for _, name := range []string{"a.csv", "a.xml"} {
+		scenario(t, `marker: "{stem}.done"`, func(w *world) {
+			w.drop("a.csv", "C", 0)
+			w.drop("a.xml", "X", 0)
+			w.drop("a.done", "", 1)
+			w.before("Seal", func() { w.drop(name, "2", 2); w.drop("a.done", "", 3) })
+			w.once()
+			w.wantTaken("a.csv=C", "a.xml=X", name+"=2")
+			w.wantLeft()
+		})
+	}
+}
