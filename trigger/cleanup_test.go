@@ -6,6 +6,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 )
@@ -14,17 +15,18 @@ import (
 func (w *world) crashAt(n int) (crashed bool) {
 	ctx, cancel := context.WithCancel(w.Context())
 	defer cancel()
+	var calls atomic.Int64 // removals run side by side
 	w.on(func(string, string) error {
-		if n--; n < 0 {
+		if calls.Add(1) > int64(n) {
 			cancel()
 		}
 		return ctx.Err()
 	})
 	defer w.on(nil)
-	if err := w.trigger().Once(ctx, time.Minute); n >= 0 {
+	if err := w.trigger().Once(ctx, time.Minute); ctx.Err() == nil {
 		w.must(err)
 	}
-	return n < 0
+	return ctx.Err() != nil
 }
 
 func TestCrashAtAnyStepTakesEachFileOnce(t *testing.T) {
