@@ -137,7 +137,7 @@ func (s *script) noteRestart(condition string, args ...any) {
 	s.list(&runs, "SELECT * FROM chute_runs WHERE state <> 'working' AND "+condition, args...)
 	for _, run := range runs {
 		was := run.State
-		run.State = Working
+		run.State, run.Finished = Working, Time{}
 		s.saved = append(s.saved, change{Run: &run, was: was})
 	}
 }

@@ -8,6 +8,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/oklog/ulid/v2"
+
 	"github.com/chute/chute/dynamic"
 	"github.com/chute/chute/internal/testkit/pgtest"
 	"github.com/chute/chute/sqldb"
@@ -17,6 +19,7 @@ func TestAnnouncing(t *testing.T) {
 	pgtest.OnBoth(t, func(t *testing.T, newDatabase func(testing.TB) string) {
 		for name, test := range map[string]func(*book){
 			"a run has a receipt for each finish":         receiptForEachFinish,
+			"a run that begins again has not finished":    restartIsNoFinish,
 			"a run's alert opens and ends once":           alertOfARun,
 			"an outage ends only if nobody has seen it":   sightings,
 			"a notification stays the same until told":    spans,
@@ -96,6 +99,34 @@ func receiptForEachFinish(b *book) {
 	if box, err = b.Outbox(b.Context(), "f"); err != nil || len(box.IDs) != 1 || box.Mark.ID != "new" {
 		b.Errorf("%v are left, at %v (%v)", box.IDs, box.Mark, err)
 	}
+}
+
+func restartIsNoFinish(b *book) {
+	run := Run{ID: ulid.Make().String(), File: "a.pgp", Location: "v@1", Started: Now()}
+	run.Original = Original{File: "a.pgp", Refusal: Refusal{Trigger: "t", Problem: "no key"}}
+	b.must(b.Take(b.Context(), Source{"f", "t"}, []Run{run}, nil, nil))
+	b.failRun(b.fresh(run))
+	run = b.fresh(run)
+	run.File, run.Location, run.Original = "a.csv", "v@2", Original{}
+	b.must(b.Take(b.Context(), Source{"f", "t"}, []Run{run}, nil, nil))
+	if run = b.fresh(run); !run.Finished.IsZero() {
+		b.Errorf("it is %s, and finished at %v", run.State, run.Finished)
+	}
+	b.failRun(run)
+	// A recovery begins a run again too, to put back how it ended.
+	_, err := b.Recover(b.Context(), Gap{Receipts: []Receipt{{ID: run.ID, Number: 3, State: Dismissed, Finished: Now()}}}, false)
+	b.must(err)
+	b.want(run, Dismissed)
+
+	box, err := b.Outbox(b.Context(), "f")
+	b.must(err)
+	var got []string
+	for _, body := range box.Bodies {
+		var r Receipt
+		b.must(json.Unmarshal(body, &r))
+		got = append(got, fmt.Sprint(r.State, " ", r.Number))
+	}
+	b.wantStrings(got, "failed 1", "failed 2")
 }
 
 func TestAReceiptIsShortenedToFit(t *testing.T) {

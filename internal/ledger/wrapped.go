@@ -53,7 +53,7 @@ func (l *Ledger) Refused(ctx context.Context, source Source) (runs []Run, err er
 func (s *script) retake(r Run) {
 	s.noteRestart("seq = ? AND location NOT IN (?, '')", r.Seq, r.Location)
 	if s.exec(`UPDATE chute_runs SET partner = ?, file = ?, size = ?, modified = ?, sha256 = ?, location = ?, again = ?, started = ?, original = ?, zip = ?, member = ?,
-		todo = TRUE, version = version + 1, state = 'working', finished = 0 WHERE seq = ? AND location NOT IN (?, '')`,
+		todo = TRUE, version = version + 1, state = 'working', finished = NULL WHERE seq = ? AND location NOT IN (?, '')`,
 		r.Partner, r.File, r.Size, r.Modified, r.SHA256, r.Location, r.Again, r.Started, r.Original, r.Zip, r.Member, r.Seq, r.Location) > 0 {
 		s.exec("UPDATE chute_holds SET released = TRUE WHERE run = ?", r.Seq)
 		s.noteRenaming(r.Seq)
