@@ -163,14 +163,14 @@ func (s *alerting) alertOf(run Run) {
 	if run.Todo {
 		return
 	}
+	troubled := run.Outcome == Failed || run.Outcome == Held
 	for _, kind := range []AlertKind{AlertFailed, AlertHeld} {
-		troubled := run.Outcome == Failed || run.Outcome == Held
 		// Only a run that was prepared before, or decided on, can have one.
 		if string(kind) != string(run.Outcome) && run.Version > 1 && (troubled || run.State != Working) {
 			s.end(kind, run.ID, fmt.Sprintf("the run is now %s", run.Outcome))
 		}
 	}
-	if run.Outcome == Failed || run.Outcome == Held {
+	if troubled {
 		s.raise(Alert{Kind: AlertKind(run.Outcome), Subject: run.ID, Flow: run.Flow, Partner: run.Partner, File: run.Path(), Message: run.Error})
 	}
 }

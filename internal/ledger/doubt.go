@@ -34,11 +34,11 @@ func (l *Ledger) stop(ctx context.Context, delivery Delivery, hold Hold, untried
 	err = l.write(ctx, func(s *script) {
 		run := s.load(delivery.Run)
 		s.withdraw(&doubted, run, delivery, hold)
-		if !delivery.InOrder || s.err != nil {
+		if !delivery.InOrder {
 			return
 		}
 		var behind []Delivery
-		s.err = s.tx.Select(ctx, &behind, selectDeliveries+`WHERE d.messages > 0 AND d.queue = ? AND d.state = 'pending' AND d.destination = ?
+		s.list(&behind, selectDeliveries+`WHERE d.messages > 0 AND d.queue = ? AND d.state = 'pending' AND d.destination = ?
 			AND d.partner_key = ? AND r.flow = ? AND d.run > ? ORDER BY d.place`, delivery.Queue, delivery.Destination, delivery.PartnerKey, run.Flow, run.Seq)
 		for _, later := range behind {
 			own, hold := s.load(later.Run), doubtOf(later, "it was queued behind delivery "+delivery.ID()+", which is in doubt")

@@ -148,6 +148,10 @@ func (r *recovery) keepPlace(run Run) {
 	}
 }
 
+func (r *recovery) doubtEveryone(run Run, why string) {
+	r.hold(run, Hold{PartnerKey: Everyone, Partner: "any partner", Kind: HoldDoubt, Reason: doubtAfterRestore(run, why)})
+}
+
 // LostNumbers is a number above those of all the deliveries that a run may have had in a past that the
 // ledger lost, or 0. Tables and consumers would take another delivery with such an id for a repeat.
 func (l *Ledger) LostNumbers(ctx context.Context, run Run) (int64, error) {
@@ -181,7 +185,7 @@ func (r *recovery) doubtOpen(run Run) {
 			stopped = true
 		}
 		if run.Todo {
-			r.hold(run, Hold{PartnerKey: Everyone, Partner: "any partner", Kind: HoldDoubt, Reason: doubtAfterRestore(run, why)})
+			r.doubtEveryone(run, why)
 		}
 		run.Todo, run.Version = false, run.Version+1
 		r.explainHolds(&run)

@@ -44,7 +44,7 @@ func (r *recovery) holdStray(run Run, why string) {
 	if run.Todo, run.Version = false, 1; run.IsRefused() {
 		run.Outcome, run.Error = Failed, run.Original.Refusal.Problem+"; "+run.Original.Refusal.Remedy
 	} else {
-		r.hold(run, Hold{PartnerKey: Everyone, Partner: "any partner", Kind: HoldDoubt, Reason: doubtAfterRestore(run, why)})
+		r.doubtEveryone(run, why)
 		r.explainHolds(&run)
 	}
 	r.keepPlace(run)

@@ -70,11 +70,11 @@ func (l *Ledger) TodoOfZip(ctx context.Context, zip string) (runs []Run, err err
 
 // failedWith changes the other failed runs of a failed run's zip.
 func (s *script) failedWith(run Run, change func(*Run)) {
-	if run.Zip == "" || run.Outcome != Failed || s.err != nil {
+	if run.Zip == "" || run.Outcome != Failed {
 		return
 	}
 	var others []Run
-	s.err = s.tx.Select(s.ctx, &others, "SELECT * FROM chute_runs WHERE "+ofZip+" AND outcome = 'failed' AND NOT todo AND seq <> ?", run.Zip, run.Seq)
+	s.list(&others, "SELECT * FROM chute_runs WHERE "+ofZip+" AND outcome = 'failed' AND NOT todo AND seq <> ?", run.Zip, run.Seq)
 	for _, other := range others {
 		change(&other)
 		other.Version++

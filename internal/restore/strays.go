@@ -32,8 +32,7 @@ func (w *Witness) addStrays(ctx context.Context, gap *ledger.Gap, since time.Tim
 	paths := map[string]bool{}
 	err = store.FilesSince(since, func(entry archive.Entry) error {
 		// A pruned run's file stays while another run needs its volume. A key rotation makes old volumes look new.
-		volume, _, _ := strings.Cut(entry.Location, "@")
-		if begun := archive.VolumeBegun(volume); !begun.Add(2*slack).Before(since) && !prunedSince(lineage, begun) {
+		if begun := archive.VolumeBegun(archive.VolumeOf(entry.Location)); !begun.Add(2*slack).Before(since) && !prunedSince(lineage, begun) {
 			entries, paths[entry.Path] = append(entries, entry), true
 		}
 		return ctx.Err()
