@@ -96,12 +96,7 @@ func (l *Ledger) Tally(ctx context.Context) (map[State]int64, error) {
 	return all.Files, err
 }
 
-// tally ends each transaction, and keeps the counts and the search index in step with it.
-func (s *script) tally() {
-	s.count(s.saved)
-	s.index()
-}
-
+// count keeps chute_activity in step with runs that have changed.
 func (s *script) count(changes []change) {
 	slots := map[int64]counts{}
 	for _, c := range changes {

@@ -80,7 +80,7 @@ func (r *recovery) adoptDelivery(run Run, line ReceiptLine) {
 	if !r.get(new(int), "SELECT 1 FROM chute_deliveries WHERE run = ? AND number = ?", run.Seq, line.Number) {
 		route, _ := json.Marshal(lookup.Route{Name: line.Route}) // plain strings can't fail
 		r.exec("INSERT INTO chute_definitions (hash, body) VALUES (?, ?) ON CONFLICT DO NOTHING", PinHash(unknownDefinitions), unknownDefinitions)
-		r.insert(Delivery{
+		r.insertDelivery(Delivery{
 			Run: run.Seq, Number: line.Number, PartnerKey: line.PartnerKey, Partner: line.Partner, Route: string(route),
 			Definitions: PinHash(unknownDefinitions), Start: line.Start, Queue: line.Queue, Destination: line.Destination, OfErrors: line.OfErrors,
 			Counts: line.Counts, Messages: line.Messages, Hash: line.Hash, Totals: line.Totals,

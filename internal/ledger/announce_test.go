@@ -290,7 +290,7 @@ func BenchmarkReceipts(bench *testing.B) {
 	must(l.write(ctx, func(s *script) {
 		for i := range runs {
 			runs[i] = &Run{Seq: int64(i + 1), ID: fmt.Sprintf("%026d", i), Flow: "f", SHA256: strings.Repeat("f", 64), Started: Now(), Finished: Now()}
-			s.insert(Delivery{Run: runs[i].Seq, Number: 1, State: Done, Route: `{"flow":"f","partner_id":"ACME","name":"main"}`, Queue: "q"})
+			s.insertDelivery(Delivery{Run: runs[i].Seq, Number: 1, State: Done, Route: `{"flow":"f","partner_id":"ACME","name":"main"}`, Queue: "q"})
 		}
 	}))
 	for bench.Loop() {

@@ -109,7 +109,7 @@ var insertDeliveries = sqldb.NewBulk(`INSERT INTO chute_deliveries (run, number,
 	mapping, target_schema, queue, destination, of_errors, file_name, table_pin, read_count, filtered, rejected, written, messages, hash, floor_store, floor_seq, totals)
 	VALUES`, "(?"+strings.Repeat(", ?", 24)+")", "")
 
-func (s *script) insert(d Delivery) {
+func (s *script) insertDelivery(d Delivery) {
 	s.tx.Later(insertDeliveries,
 		d.Run, d.Number, d.State, d.PartnerKey, d.Partner, d.Route, d.Definitions, d.Start, d.InOrder,
 		d.Mapping, d.TargetSchema, d.Queue, d.Destination, d.OfErrors, d.FileName, d.TablePin,
@@ -160,6 +160,12 @@ func (l *Ledger) Lanes(ctx context.Context) (lanes []Lane, err error) {
 	for _, queue := range queues {
 		lanes = append(lanes, Lane{Queue: queue})
 	}
+	return lanes, err
+}
+
+// PendingLanes lists the lanes that deliveries wait in. It is for PostgreSQL, which has an index for it.
+func (l *Ledger) PendingLanes(ctx context.Context) (lanes []Lane, err error) {
+	err = l.db.Select(ctx, &lanes, "SELECT DISTINCT queue, destination FROM chute_deliveries WHERE state = 'pending'")
 	return lanes, err
 }
 

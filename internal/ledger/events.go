@@ -150,12 +150,6 @@ func (l *Ledger) ForgetEvents(ctx context.Context, webhooks []string, before tim
 	return l.write(ctx, func(s *script) { s.exec("DELETE FROM chute_events WHERE seq <= ?", through) })
 }
 
-// OldestWorking is when the oldest working run was taken, or zero.
-func (l *Ledger) OldestWorking(ctx context.Context) (taken Time, err error) {
-	_, err = found(l.db.Get(ctx, &taken, "SELECT started FROM chute_runs WHERE state = 'working' AND state <> 'done' ORDER BY seq LIMIT 1"))
-	return taken, err
-}
-
 // Backlog is what waits to be announced.
 type Backlog struct {
 	Receipts int64 `db:"receipts"`

@@ -9,12 +9,8 @@ package ledger
 import (
 	"context"
 	"crypto/sha256"
-	"database/sql"
-	"database/sql/driver"
 	"embed"
 	"encoding/hex"
-	"errors"
-	"fmt"
 	"time"
 
 	"github.com/chute/chute/sqldb"
@@ -41,6 +37,9 @@ func Open(ctx context.Context, db *sqldb.DB) (*Ledger, error) {
 	return l, l.refuseMoved(ctx)
 }
 
+// Peek is Open for a database that must stay as it is. Reads fail unless it is up to date.
+func Peek(db *sqldb.DB) *Ledger { return &Ledger{db: db} }
+
 // PinLasts is how long after Pin new deliveries may name definitions, which prune removes once they are unused.
 const PinLasts = time.Hour
 
@@ -64,83 +63,4 @@ func PinHash(definitions string) string {
 func (l *Ledger) Pinned(ctx context.Context, hash string) (definitions string, err error) {
 	err = l.db.Get(ctx, &definitions, "SELECT body FROM chute_definitions WHERE hash = ?", hash)
 	return definitions, err
-}
-
-// Time is a moment as the ledger stores it. The zero Time is never.
-type Time struct{ time.Time }
-
-// Now is the present, to the ledger's precision.
-func Now() Time { return Time{time.Now().UTC().Truncate(time.Microsecond)} }
-
-// Value implements driver.Valuer.
-func (t Time) Value() (driver.Value, error) {
-	if t.IsZero() {
-		return nil, nil
-	}
-	return t.UnixMicro(), nil
-}
-
-// Scan implements sql.Scanner.
-func (t *Time) Scan(stored any) error {
-	switch stored := stored.(type) {
-	case nil:
-		t.Time = time.Time{}
-	case int64:
-		t.Time = time.UnixMicro(stored).UTC()
-	default:
-		return fmt.Errorf("a time is stored as %T", stored)
-	}
-	return nil
-}
-
-// found turns the absence of a row from an error into an answer.
-func found(err error) (bool, error) {
-	if errors.Is(err, sql.ErrNoRows) {
-		return false, nil
-	}
-	return err == nil, err
-}
-
-// script runs statements one after another, and remembers the first error.
-type script struct {
-	ctx context.Context
-	tx  sqldb.Queries
-	err error
-
-	saved   []change // in order; a run can be here more than once
-	isSaved map[int64]bool
-	toIndex indexWork
-}
-
-// change is a run as it was saved, and its state before.
-type change struct {
-	*Run
-	was State
-}
-
-func (l *Ledger) write(ctx context.Context, do func(*script)) error {
-	return l.db.Write(ctx, func(tx sqldb.Queries) error {
-		s := &script{ctx: ctx, tx: tx, isSaved: map[int64]bool{}}
-		s.fence(l)
-		do(s)
-		s.tally()
-		s.announce()
-		return s.err
-	})
-}
-
-// exec returns how many rows the statement changed.
-func (s *script) exec(query string, args ...any) (changed int64) {
-	if s.err == nil {
-		changed, s.err = s.tx.Exec(s.ctx, query, args...)
-	}
-	return changed
-}
-
-// get reports whether there was a row.
-func (s *script) get(into any, query string, args ...any) (ok bool) {
-	if s.err == nil {
-		ok, s.err = found(s.tx.Get(s.ctx, into, query, args...))
-	}
-	return ok
 }

@@ -164,9 +164,3 @@ func (l *Ledger) Evict(ctx context.Context) error {
 func (l *Ledger) Leave(ctx context.Context, id string) error {
 	return l.write(ctx, func(s *script) { s.exec(evictOne, id) })
 }
-
-// PendingLanes lists the lanes that deliveries wait in. It is for PostgreSQL, which has an index for it.
-func (l *Ledger) PendingLanes(ctx context.Context) (lanes []Lane, err error) {
-	err = l.db.Select(ctx, &lanes, "SELECT DISTINCT queue, destination FROM chute_deliveries WHERE state = 'pending'")
-	return lanes, err
-}

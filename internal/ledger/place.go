@@ -140,7 +140,7 @@ func (s placing) placeShares(run *Run, shares []Share, repeated bool) (pending [
 				delivery.State = Pending
 				pending = append(pending, delivery)
 			}
-			s.insert(delivery)
+			s.insertDelivery(delivery)
 		}
 	}
 	if held || repeated {
@@ -156,7 +156,7 @@ func (s placing) placeShares(run *Run, shares []Share, repeated bool) (pending [
 	for _, share := range duplicates {
 		for _, delivery := range share.Deliveries {
 			delivery.State, delivery.Messages = Duplicate, 0
-			s.insert(delivery)
+			s.insertDelivery(delivery)
 		}
 	}
 	return pending

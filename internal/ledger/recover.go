@@ -21,7 +21,7 @@ type Gap struct {
 	Lives     []Life
 	Ends      []dynamic.Mark    // of the streams that were read
 	KeptAfter map[string]uint64 // by store: no message after this sequence has been removed
-	Strict    map[string]bool   // the flows whose order is
+	Strict    map[string]bool   // by flow: its order is strict
 }
 
 // Damage is a part of the archive that can't be read, and may have had lost files.
@@ -226,7 +226,7 @@ func (r *recovery) stopPending(run Run, why string, all bool) (stopped bool) {
 // reserveNumbers records what the queues have of a run as held deliveries, so that a retry gives other ids.
 func (r *recovery) reserveNumbers(run Run, traces []Trace) {
 	for _, t := range traces {
-		r.insert(Delivery{
+		r.insertDelivery(Delivery{
 			Run: run.Seq, Number: t.Number, State: Held, PartnerKey: flow.StoredKey(t.Partner), Partner: t.Partner,
 			Route: "{}", Queue: t.Queue, Messages: t.Count,
 		})

@@ -105,6 +105,12 @@ func (l *Ledger) Busy(ctx context.Context) (bool, error) {
 	return found(l.db.Get(ctx, new(int), "SELECT 1 FROM chute_runs WHERE state = 'working' AND state <> 'done' LIMIT 1"))
 }
 
+// OldestWorking is when the oldest working run was taken, or zero.
+func (l *Ledger) OldestWorking(ctx context.Context) (taken Time, err error) {
+	_, err = found(l.db.Get(ctx, &taken, "SELECT started FROM chute_runs WHERE state = 'working' AND state <> 'done' ORDER BY seq LIMIT 1"))
+	return taken, err
+}
+
 // Todo returns a flow's oldest runs that wait to be prepared.
 func (l *Ledger) Todo(ctx context.Context, flow string, limit int) (runs []Run, err error) {
 	err = l.db.Select(ctx, &runs, `SELECT *, NOT EXISTS (SELECT 1 FROM chute_runs WHERE flow = r.flow AND file = r.file AND folder = r.folder AND seq < r.seq) AS new_name

@@ -66,9 +66,9 @@ func (p *pruning) loadOpen(ctx context.Context) error {
 	return s.err
 }
 
-// witnesses finds, for the plain bytes of each wrapped file that is still listed but sent nothing,
+// standIns finds, for the plain bytes of each wrapped file that is still listed but sent nothing,
 // one run that shows it. Those bytes are claimed by a run that came under another hash.
-func (p *pruning) witnesses(s *script) map[inFlow]int64 {
+func (p *pruning) standIns(s *script) map[inFlow]int64 {
 	var runs []Run
 	if len(p.open.listed) > 0 {
 		s.list(&runs, `SELECT seq, flow, sha256, original FROM chute_runs
@@ -104,7 +104,7 @@ func (p *pruning) expiredStubs(ctx context.Context, after int64) (stubs []stub, 
 
 // forgetStubs deletes the stubs that nothing needs, with their claims.
 func (p *pruning) forgetStubs(ctx context.Context) error {
-	var witnesses map[inFlow]int64
+	var standIns map[inFlow]int64
 	p.open = nil // pruning the runs may have taken long
 	for after := int64(0); ; {
 		stubs, err := p.expiredStubs(ctx, after)
@@ -115,12 +115,12 @@ func (p *pruning) forgetStubs(ctx context.Context) error {
 			return err
 		}
 		s := p.reader(ctx)
-		if after = stubs[len(stubs)-1].Seq; witnesses == nil {
-			witnesses = p.witnesses(s)
+		if after = stubs[len(stubs)-1].Seq; standIns == nil {
+			standIns = p.standIns(s)
 		}
 		var seqs []int64
 		for _, one := range stubs {
-			if !p.stopsDuplicate(one, witnesses[bytesOf(one.Run)]) && !p.showsGrowth(s, one.Run) {
+			if !p.stopsDuplicate(one, standIns[bytesOf(one.Run)]) && !p.showsGrowth(s, one.Run) {
 				seqs = append(seqs, one.Seq)
 			}
 		}
@@ -138,8 +138,8 @@ func (p *pruning) forgetStubs(ctx context.Context) error {
 }
 
 // stopsDuplicate reports whether a stub's bytes can come again and count as received, however long ago that was.
-func (p *pruning) stopsDuplicate(one stub, witness int64) bool {
-	return witness == one.Seq || one.Claims && (witness != 0 || p.open.bytes[bytesOf(one.Run)] || p.open.listed[bytesOf(one.AsArrived())])
+func (p *pruning) stopsDuplicate(one stub, standIn int64) bool {
+	return standIn == one.Seq || one.Claims && (standIn != 0 || p.open.bytes[bytesOf(one.Run)] || p.open.listed[bytesOf(one.AsArrived())])
 }
 
 // showsGrowth reports whether a listed file or an unfinished run may be compared with a stub.
