@@ -8,16 +8,16 @@ import (
 	"github.com/chute/chute/dynamic"
 )
 
-// Tail is the newer part of a stream.
-type Tail struct {
+// Recent is the newer part of a stream.
+type Recent struct {
 	End dynamic.Mark
 	// KeptAfter is a sequence after which the stream is known to have lost no message to a purge or a limit.
 	KeptAfter uint64
 	Traces    []Trace
 }
 
-// Tails reads every header that was stored since a time, in chute's stream and in those that have the queues.
-func (c *Client) Tails(ctx context.Context, queues []string, since time.Time) (tails []Tail, err error) {
+// Since reads every header that was stored since a time, in chute's stream and in those that have the queues.
+func (c *Client) Since(ctx context.Context, queues []string, since time.Time) (all []Recent, err error) {
 	l, err := c.link(ctx)
 	if err != nil {
 		return nil, err
@@ -38,22 +38,22 @@ func (c *Client) Tails(ctx context.Context, queues []string, since time.Time) (t
 		} else if !home.exists() {
 			continue
 		}
-		tail, err := home.tail(ctx, l, since)
+		recent, err := home.recent(ctx, l, since)
 		if err != nil {
 			return nil, err
 		}
-		tails = append(tails, tail)
+		all = append(all, recent)
 	}
-	return tails, nil
+	return all, nil
 }
 
-func (s *snapshot) tail(ctx context.Context, l *link, since time.Time) (Tail, error) {
-	tail := Tail{End: dynamic.Mark{Store: s.store, Sequence: s.State.LastSeq}}
+func (s *snapshot) recent(ctx context.Context, l *link, since time.Time) (Recent, error) {
+	recent := Recent{End: dynamic.Mark{Store: s.store, Sequence: s.State.LastSeq}}
 	var previous uint64
 	places := map[[2]string]int{}
 	err := s.scanSince(ctx, l, scanRange{headersOnly: true}, since, func(m stored) {
 		if m.sequence != previous+1 {
-			tail.KeptAfter = m.sequence - 1
+			recent.KeptAfter = m.sequence - 1
 		}
 		previous = m.sequence
 		e := parseEntry(m.sequence, m.Headers())
@@ -62,17 +62,17 @@ func (s *snapshot) tail(ctx context.Context, l *link, since time.Time) (Tail, er
 		}
 		key := [2]string{e.delivery, m.Subject()}
 		if _, ok := places[key]; !ok {
-			places[key], tail.Traces = len(tail.Traces), append(tail.Traces, Trace{})
+			places[key], recent.Traces = len(recent.Traces), append(recent.Traces, Trace{})
 		}
 		trace := s.trace(m.Subject(), e)
 		trace.Partner, _ = url.PathUnescape(m.Headers().Get(HeaderPartner)) // chute escaped them
 		trace.File, _ = url.PathUnescape(m.Headers().Get(HeaderFile))
-		tail.Traces[places[key]] = trace
+		recent.Traces[places[key]] = trace
 	})
 	if s.State.NumDeleted == 0 {
-		tail.KeptAfter = max(s.State.FirstSeq, 1) - 1
+		recent.KeptAfter = max(s.State.FirstSeq, 1) - 1
 	} else if previous != s.State.LastSeq {
-		tail.KeptAfter = s.State.LastSeq
+		recent.KeptAfter = s.State.LastSeq
 	}
-	return tail, err
+	return recent, err
 }

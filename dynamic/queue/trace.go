@@ -14,7 +14,7 @@ type Trace struct {
 	Stored    int64        // that message's number
 	Count     int64
 
-	Partner, File string // only in a Tail
+	Partner, File string // only from Since
 }
 
 // End is where chute's stream ends. Its Sequence is 0 if nothing was ever stored.

@@ -101,11 +101,11 @@ func (w *Witness) addTraces(ctx context.Context, gap *ledger.Gap, since time.Tim
 		}
 	}
 	slices.Sort(queues)
-	tails, err := w.nats.Tails(ctx, slices.DeleteFunc(slices.Compact(queues), func(name string) bool { return name == "" }), since)
+	streams, err := w.nats.Since(ctx, slices.DeleteFunc(slices.Compact(queues), func(name string) bool { return name == "" }), since)
 	gap.KeptAfter = map[string]uint64{}
-	for _, tail := range tails {
-		gap.Ends, gap.KeptAfter[tail.End.Store] = append(gap.Ends, tail.End), tail.KeptAfter
-		for _, t := range tail.Traces {
+	for _, recent := range streams {
+		gap.Ends, gap.KeptAfter[recent.End.Store] = append(gap.Ends, recent.End), recent.KeptAfter
+		for _, t := range recent.Traces {
 			explained, err := w.book.Explains(ctx, t.ID, t.Queue, t.Last)
 			if err != nil {
 				return err
