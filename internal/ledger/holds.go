@@ -78,7 +78,7 @@ func (l *Ledger) Release(ctx context.Context, causes []Cause) error {
 		for _, cause := range causes {
 			args := []any{cause.Flow, cause.PartnerKey, cause.Kind, cause.Fingerprint}
 			s.noteRestart("seq IN (SELECT run FROM chute_holds WHERE "+ofCause+")", args...)
-			s.exec(`UPDATE chute_runs SET todo = TRUE, version = version + 1, state = 'working'
+			s.exec(`UPDATE chute_runs SET todo = TRUE, version = version + 1, state = 'working', finished = NULL
 				WHERE seq IN (SELECT run FROM chute_holds WHERE `+ofCause+")", args...)
 			s.exec("UPDATE chute_holds SET released = TRUE WHERE "+ofCause, args...)
 		}
