@@ -166,7 +166,7 @@ func silentServer(t *testing.T, s server) {
 		t.Fatal(err)
 	}
 	defer silent.Close()
-	w := serve(t, elsewhere{s, silent.Addr()}, "timeout: 200ms")
+	w := serve(t, elsewhere{s, silent.Addr()}, "timeout: 2s")
 	if err := w.trigger().Once(t.Context(), 0); !says(err, "did not answer") || !says(err, "check that the port") {
 		t.Errorf("got %v", err)
 	}

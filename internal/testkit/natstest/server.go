@@ -121,12 +121,22 @@ func ReadAll(t testing.TB, url, subject string, options ...nats.Option) []Messag
 		return nil
 	}
 	check(err)
+	// The consumer may be on a replica that is behind, so it must reach the leader's count.
+	stored := 0
+	home, err := js.Stream(t.Context(), stream)
+	if check(err); home.CachedInfo().Config.Replicas > 1 {
+		info, err := home.Info(t.Context(), jetstream.WithSubjectFilter(subject))
+		check(err)
+		for _, count := range info.State.Subjects {
+			stored += int(count)
+		}
+	}
 	consumer, err := js.CreateConsumer(t.Context(), stream, jetstream.ConsumerConfig{
 		FilterSubject: subject, AckPolicy: jetstream.AckNonePolicy, MemoryStorage: true, Replicas: 1,
 	})
 	check(err)
 	var messages []Message
-	for left := int(consumer.CachedInfo().NumPending); left > 0; {
+	for left := max(stored, int(consumer.CachedInfo().NumPending)); left > 0; {
 		const page = 50 // of the largest messages, a server drops a client that is 64 behind
 		batch, err := consumer.Fetch(min(left, page), jetstream.FetchMaxWait(patience))
 		check(err)
