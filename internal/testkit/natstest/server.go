@@ -2,7 +2,6 @@
 package natstest
 
 import (
-	"errors"
 	"net"
 	"path/filepath"
 	"testing"
@@ -102,55 +101,4 @@ type Message struct {
 	Sequence uint64
 	Header   nats.Header
 	Data     []byte
-}
-
-// ReadAll returns the messages of a subject or wildcard, as a consumer sees
-// them, from the server at url. A subject without a stream has none.
-func ReadAll(t testing.TB, url, subject string, options ...nats.Option) []Message {
-	t.Helper()
-	js := Connect(t, url, options...)
-	defer js.Conn().Close()
-	check := func(err error) {
-		t.Helper()
-		if err != nil {
-			t.Fatalf("reading %s: %v", subject, err)
-		}
-	}
-	stream, err := js.StreamNameBySubject(t.Context(), subject)
-	if errors.Is(err, jetstream.ErrStreamNotFound) {
-		return nil
-	}
-	check(err)
-	// The consumer may be on a replica that is behind, so it must reach the leader's count.
-	stored := 0
-	home, err := js.Stream(t.Context(), stream)
-	if check(err); home.CachedInfo().Config.Replicas > 1 {
-		info, err := home.Info(t.Context(), jetstream.WithSubjectFilter(subject))
-		check(err)
-		for _, count := range info.State.Subjects {
-			stored += int(count)
-		}
-	}
-	consumer, err := js.CreateConsumer(t.Context(), stream, jetstream.ConsumerConfig{
-		FilterSubject: subject, AckPolicy: jetstream.AckNonePolicy, MemoryStorage: true, Replicas: 1,
-	})
-	check(err)
-	var messages []Message
-	for left := max(stored, int(consumer.CachedInfo().NumPending)); left > 0; {
-		const page = 50 // of the largest messages, a server drops a client that is 64 behind
-		batch, err := consumer.Fetch(min(left, page), jetstream.FetchMaxWait(patience))
-		check(err)
-		before := left
-		for message := range batch.Messages() {
-			place, err := message.Metadata()
-			check(err)
-			messages = append(messages, Message{Subject: message.Subject(), Sequence: place.Sequence.Stream, Header: message.Headers(), Data: message.Data()})
-			left--
-		}
-		if check(batch.Error()); left == before {
-			check(nats.ErrTimeout)
-		}
-	}
-	check(js.DeleteConsumer(t.Context(), stream, consumer.CachedInfo().Name))
-	return messages
 }
