@@ -59,6 +59,11 @@ func open(t *testing.T, address string) *book {
 	return b
 }
 
+func (b *book) exec(statement string, args ...any) {
+	_, err := b.db.Exec(b.Context(), statement, args...)
+	b.must(err)
+}
+
 func (b *book) must(err error) {
 	b.Helper()
 	if err != nil {
@@ -330,9 +335,8 @@ func memory(b *book) {
 }
 
 func newerFormat(b *book) {
-	_, err := b.db.Exec(b.Context(), "INSERT INTO chute_ledger_version (version_id, is_applied) VALUES (99, TRUE)")
-	b.must(err)
-	_, err = Open(b.Context(), b.db)
+	b.exec("INSERT INTO chute_ledger_version (version_id, is_applied) VALUES (99, TRUE)")
+	_, err := Open(b.Context(), b.db)
 	if newer, ok := errors.AsType[*sqldb.NewerError](err); !ok || newer.Found != 99 {
 		b.Fatalf("got %v", err)
 	}

@@ -42,8 +42,7 @@ func (b *book) skipSeqs(n int) {
 	if b.db.Address.Dialect == sqldb.Postgres {
 		query = "SELECT setval('chute_runs_seq_seq', nextval('chute_runs_seq_seq') + ?)"
 	}
-	_, err := b.db.Exec(b.Context(), query, n)
-	b.must(err)
+	b.exec(query, n)
 }
 
 func (b *book) search(filter Filter, page int) (ids []string) {

@@ -40,11 +40,6 @@ func (b *book) process() (*book, *diary) {
 	return other, noted
 }
 
-func (b *book) exec(statement string, args ...any) {
-	_, err := b.db.Exec(b.Context(), statement, args...)
-	b.must(err)
-}
-
 func (b *book) ageLives() {
 	b.exec("UPDATE chute_lives SET stepped = ?", Time{Now().Add(-restAfter - time.Hour)})
 }
